@@ -20,6 +20,7 @@ from acp_server.tasks import Tasks
 
 if TYPE_CHECKING:
     from acp_server.tools.mcp import McpServers
+    from acp_server.workspace.checkpoints import Checkpoints
     from acp_server.workspace.client_files import ClientFiles
     from acp_server.workspace.lending import Editor
 
@@ -49,6 +50,7 @@ class Engine:
         self.mcp: McpServers | None = None  # made when a server is first configured
         # Open while anyone holds them.
         self.sessions: WeakValueDictionary[str, Session] = WeakValueDictionary()
+        self._checkpoints: dict[str, Checkpoints] = {}
         self._following = False
 
     @property
@@ -57,6 +59,13 @@ class Engine:
 
     def settings(self, root: str | None = None) -> Settings:
         return load_settings(self.home, root)
+
+    def checkpoints(self, root: str) -> "Checkpoints":
+        if root not in self._checkpoints:
+            from acp_server.workspace.checkpoints import Checkpoints
+
+            self._checkpoints[root] = Checkpoints(self.home, root)
+        return self._checkpoints[root]
 
     async def open(self, session_id: str) -> Session:
         """By any full id of its line. The session stays up to date for as long as it is held."""

@@ -200,7 +200,6 @@ async def repin(engine: Engine, session: Session, host: Host, folder: str) -> No
 
 async def delete(engine: Engine, rows: Sequence[SessionRow]) -> None:
     """Leave nothing of these sessions behind, and give the space back."""
-    from acp_server.agent.spans import checkpoints_of
     from acp_server.agent.upkeep import remove_output
     from acp_server.store import breadcrumbs, search
 
@@ -215,7 +214,7 @@ async def delete(engine: Engine, rows: Sequence[SessionRow]) -> None:
                     remove_output(scratch_folder(engine.home, name))
             if not await engine.store.read(sessions.uses_root, row.root):
                 with suppress(BatonError):
-                    await checkpoints_of(engine.home, row.root).drop()
+                    await engine.checkpoints(row.root).drop()
     finally:
         breadcrumbs.drop(engine.home, gone)
         await engine.store.write(search.scrub)

@@ -8,9 +8,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from acp_server.agent.engine import Engine
 from acp_server.agent.session import Session
@@ -19,18 +17,8 @@ from acp_server.events import Checkpointed, Notice
 from acp_server.store import buffers
 from acp_server.workspace.roots import is_within
 
-if TYPE_CHECKING:
-    from acp_server.workspace.checkpoints import Checkpoints
-
 LINGER_SECONDS = 0.2
 _prepared: set[tuple[Path, str]] = set()
-
-
-@lru_cache(maxsize=64)
-def checkpoints_of(home: Path, root: str) -> "Checkpoints":
-    from acp_server.workspace.checkpoints import Checkpoints
-
-    return Checkpoints(home, root)
 
 
 class Spans:
@@ -76,9 +64,7 @@ class Spans:
         after = await self._take()
         changed = bool(after)
         with suppress(BatonError):  # kept, so that /undo can say what is wrong
-            changed = changed and await checkpoints_of(self._engine.home, span.root).differ(
-                span.before, after
-            )
+            changed = changed and await self._engine.checkpoints(span.root).differ(span.before, after)
         if changed:
             saved = await self._engine.store.read(buffers.saved_since, self._opened_at)
             spared = tuple(path for path in saved if is_within(path, [span.root]))
@@ -87,7 +73,7 @@ class Spans:
     async def _take(self) -> str:
         if self._enabled:
             try:
-                return await checkpoints_of(self._engine.home, self._session.state.cwd).take()
+                return await self._engine.checkpoints(self._session.state.cwd).take()
             except BatonError as error:
                 self._enabled = False
                 self._session.stream(Notice(f"/undo will not cover this turn's commands. {error}", "warning"))

@@ -10,7 +10,6 @@ from acp_server import events as ev
 from acp_server.agent.engine import Engine
 from acp_server.agent.run import Run
 from acp_server.agent.session import Session
-from acp_server.agent.spans import checkpoints_of
 from acp_server.agent.state import Review
 from acp_server.errors import BatonError
 from acp_server.plans import Move
@@ -94,7 +93,7 @@ async def changes(engine: Engine, session: Session, deeds: Deeds) -> list[Change
         elif isinstance(step, Move):
             found.append(step)
         else:
-            own = await checkpoints_of(engine.home, step.root).changes(step.before, step.after)
+            own = await engine.checkpoints(step.root).changes(step.before, step.after)
             found += (
                 Change(c.path, exact(c.before, c.mode_before), exact(c.after, c.mode_after))
                 for c in own

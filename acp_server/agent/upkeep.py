@@ -8,7 +8,6 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from acp_server.agent.engine import Engine
-from acp_server.agent.spans import checkpoints_of
 
 IDLE_SECONDS = 2.0
 KEPT_OUTPUT_DAYS = 7
@@ -27,7 +26,7 @@ async def _when_idle(engine: Engine, root: str) -> None:
 
     await catch_up(engine.store)
     if (engine.home / "checkpoints").exists():
-        await checkpoints_of(engine.home, root).forget_old()
+        await engine.checkpoints(root).forget_old()
     if (engine.home / "output").exists():
         await asyncio.to_thread(_clear_old_output, engine.home / "output")
 

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
@@ -37,8 +37,16 @@ class Change(NamedTuple):
     path: str
     before: bytes | None  # None where there was no file; for a link, its target
     after: bytes | None
-    mode_before: int  # 0o100644, 0o100755, 0o120000 for a link, or 0
+    mode_before: int  # as in `st_mode`, or 0
     mode_after: int
+
+
+class Unrecorded(NamedTuple):
+    """A change to something whose bytes are not kept."""
+
+    path: str
+    change: Literal["created", "removed", "changed"]
+    why: str
 
 
 class Checkpoints:
@@ -54,6 +62,9 @@ class Checkpoints:
 
     async def changes(self, before: str, after: str) -> list[Change]:
         return [] if before == after else await self._locked(lambda git: _changes(git, before, after))
+
+    async def unrecorded(self, before: str, after: str) -> list[Unrecorded]:
+        return [] if before == after else await self._locked(lambda git: _unrecorded(git, before, after))
 
     async def differ(self, before: str, after: str) -> bool:
         """Names also differ when only a file that is left out came or went."""
@@ -106,6 +117,14 @@ def _rows(git: Shadow, before: str, after: str) -> list[tuple[str, ...]]:
         (path, *header[1:].split()[:4])
         for header, path in zip(fields[::2], fields[1::2], strict=True)
         if header[-1] not in "AD" or unseen.isdisjoint([path, *map(str, PurePosixPath(path).parents)])
+    ]
+
+
+def _unrecorded(git: Shadow, before: str, after: str) -> list[Unrecorded]:
+    old, new = (set(json.loads(c.partition(b"\n\n")[2])) for c in _read(git, [before, after]).values())
+    return [
+        Unrecorded(os.path.join(git.root, path), "created" if path in new else "removed", "it is not kept")
+        for path in sorted(old ^ new)
     ]
 
 
