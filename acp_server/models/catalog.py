@@ -1,6 +1,7 @@
 """The providers that Baton knows, and what it assumes about their models."""
 
 import re
+from typing import Literal
 
 from acp_server.messages import Value
 from acp_server.settings import Dialect
@@ -89,6 +90,38 @@ _WINDOWS = (
     (r"gpt-5", 272_000),
     (r"gemini|gpt-4\.1|deepseek-(v[4-9]|flash)", 1_000_000),
 )
+
+
+class Quirks(Value, frozen=True):
+    """How a host's Chat Completions differs from what most servers take."""
+
+    output_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    cache_field: Literal["prompt_cache_key", "cache_control"] | None = None
+    effort_field: Literal["reasoning_effort", "reasoning"] = "reasoning_effort"
+    thinking_switch: bool = False  # reasoning is turned off by `thinking`, not by an effort of "none"
+    needs_reasoning_content: bool = False  # on every reply, even one that another model wrote
+    # For hosts that refuse an unsigned tool call: the documented stand-in for calls that another model made.
+    placeholder_signature: str = ""
+
+
+# The first whose host matches, and whose text is in the model's name, applies.
+_QUIRKS = (
+    ("api.openai.com", "", Quirks("max_completion_tokens", cache_field="prompt_cache_key")),
+    ("openrouter.ai", "anthropic/", Quirks(effort_field="reasoning", cache_field="cache_control")),
+    ("openrouter.ai", "", Quirks(effort_field="reasoning")),
+    ("api.deepseek.com", "", Quirks(thinking_switch=True, needs_reasoning_content=True)),
+    (
+        "generativelanguage.googleapis.com",
+        "",
+        Quirks(placeholder_signature="skip_thought_signature_validator"),
+    ),
+)
+_NO_QUIRKS = Quirks()
+
+
+def quirks_of(host: str, model: str) -> Quirks:
+    """By host, not by provider, since a user's own provider may point to any of these."""
+    return next((quirks for name, text, quirks in _QUIRKS if name == host and text in model), _NO_QUIRKS)
 
 
 def usual_window(provider: str, model: str) -> int:

@@ -12,8 +12,8 @@ from acp_server.models.request import Completion, OnDelta, Request
 from acp_server.settings import Settings
 
 if TYPE_CHECKING:
+    from acp_server.models.embedded.process import Embedded
     from acp_server.models.exchange import Exchanges
-    from acp_server.models.local import Embedded
 
 
 class Models:
@@ -49,7 +49,7 @@ class Models:
             await self._embedded.close()
 
     async def _serve(self, settings: Settings, model: ModelRef) -> Endpoint:
-        from acp_server.models.local import Embedded
+        from acp_server.models.embedded.process import Embedded
 
         self._embedded = self._embedded or Embedded()
         return await self._embedded.serve(settings, model)

@@ -2,10 +2,8 @@
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import suppress
-from importlib import import_module
-from typing import Any, Protocol, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -13,44 +11,29 @@ from msgspec.structs import replace
 from acp_server.errors import BatonError
 from acp_server.events import Notice
 from acp_server.messages import ModelRef
+from acp_server.models.dialects import DialectModule, load_dialect
 from acp_server.models.endpoints import Endpoint, section
-from acp_server.models.failures import ErrorEvent, Feature, Passing, Refused, redacted, refusal
-from acp_server.models.history import History, Target, Unit
+from acp_server.models.failures import ErrorEvent, Feature, Refused, Retryable, redacted, refusal
+from acp_server.models.history import History, Target
 from acp_server.models.http import Response
 from acp_server.models.providers import context_window
 from acp_server.models.request import Completion, ContextTooLong, OnDelta, Request, StreamBroken
 from acp_server.models.stream import Events, Reader, is_json
 from acp_server.models.transport import Transport
-from acp_server.settings import Dialect, NetworkSettings, Settings
+from acp_server.settings import NetworkSettings, Settings
 
 FIRST_BACKOFF = 0.5
 LONGEST_BACKOFF = 16
 LONGEST_WAIT = 90  # a provider that asks for more seconds than this is not waited for
-LINGER_SECONDS = 0.5  # after a reply's last event, for the end of the response that frees the connection
+LINGER_SECONDS = 0.5  # to wait for the response's end after its last event, so that the connection is reused
 MAX_ERROR_BYTES = 2**16
-MOST_TOOLS = 128  # on Chat Completions at OpenAI; the built-in ones come first
+MOST_TOOLS = 128  # OpenAI's limit on Chat Completions; built-in tools come first, so they stay
 
-_MODULES = {"openai": "chat", "local": "chat", "anthropic": "anthropic", "responses": "responses"}
-_MISSED = {
+_FEATURE_NAMES = {
     "images": "images",
     "effort": "the reasoning settings",
     "many_tools": f"the tools after the {MOST_TOOLS}th",
 }
-
-
-class Speaker(Protocol):
-    """What each dialect's module has."""
-
-    ROUTE: str
-    Reader: Callable[[OnDelta], Reader]
-
-    def headers(self, key: str) -> dict[str, str]: ...
-    def body(self, request: Request, history: History) -> bytes: ...
-    def translate(self, unit: Unit, target: Target) -> list[Any]: ...
-
-
-def speaker(dialect: Dialect) -> Speaker:
-    return cast(Speaker, import_module(f"acp_server.models.{_MODULES[dialect]}"))
 
 
 class _UseResponses(Exception):
@@ -61,11 +44,11 @@ class Exchanges:
     def __init__(self, resting: set[str]) -> None:
         self._resting = resting
         self._transport = Transport()
-        self._windows: dict[ModelRef, int] = {}  # as the providers' refusals named them
+        self._windows: dict[ModelRef, int] = {}  # context sizes that providers named in their errors
         self._responses_only: set[tuple[str, str]] = set()  # addresses and models
 
     def warm_up(self, settings: Settings, endpoint: Endpoint) -> None:
-        speaker(endpoint.dialect)
+        load_dialect(endpoint.dialect)
         if endpoint.base_url:
             self._transport.origin(settings.network, endpoint.base_url)
 
@@ -87,7 +70,7 @@ class Exchanges:
     async def _ask(
         self, settings: Settings, endpoint: Endpoint, model: ModelRef, request: Request, on_delta: OnDelta
     ) -> Completion:
-        dialect, failures = speaker(endpoint.dialect), 0
+        dialect, failures = load_dialect(endpoint.dialect), 0
         effort = settings.model.effort if request.session else "default"
         target = Target(
             endpoint.dialect, endpoint.host, model.name, effort, section(settings, model.provider).max_output
@@ -120,7 +103,7 @@ class Exchanges:
                     raise
                 given_up.append(untried[0])
                 history = history.without(untried[0])
-            except Passing as error:
+            except Retryable as error:
                 if reader.text or reader.thought:
                     raise StreamBroken(error.summary, error.reason, error.next) from None
                 failures += 1
@@ -129,15 +112,20 @@ class Exchanges:
                     await _back_off(error, failures, settings.network.retries, on_delta)
                 finally:
                     self._resting.discard(request.session)
-        request.memo[History] = history  # what was given up is remembered only now that it has helped
-        for missed in filter(None, map(_MISSED.get, given_up)):
-            on_delta(Notice(f"{model} refused {missed}, so they are left out.", "warning"))
+        request.memo[History] = history  # only a request that succeeded shows what to leave out
+        for name in filter(None, map(_FEATURE_NAMES.get, given_up)):
+            on_delta(Notice(f"{model} refused {name}, so they are left out.", "warning"))
         reply = reader.reply(target.issuer, history.call_ids)
         window = self._windows.get(model) or context_window(settings, model)
         return Completion(reply, reader.usage, reader.stop or "completed", window)
 
     async def _exchange(
-        self, network: NetworkSettings, endpoint: Endpoint, dialect: Speaker, body: bytes, reader: Reader
+        self,
+        network: NetworkSettings,
+        endpoint: Endpoint,
+        dialect: DialectModule,
+        body: bytes,
+        reader: Reader,
     ) -> None:
         headers, events = dialect.headers(endpoint.key), Events()
         try:
@@ -148,7 +136,7 @@ class Exchanges:
                 reader.read(events.stray)
         except ErrorEvent as event:
             raise refusal(endpoint, 200, msgspec.json.encode({"error": event.args[0]}), {}) from None
-        except Passing:
+        except Retryable:
             if reader.stop is None:
                 raise
         if reader.stop is None:
@@ -187,16 +175,16 @@ async def read_up_to(chunks: AsyncIterator[bytes], limit: int) -> bytes:
 def _unfinished(endpoint: Endpoint, reader: Reader, stray: bytes) -> BatonError:
     name = f"{endpoint.provider} ({endpoint.host})"
     if reader.text or reader.thought or reader.calls:
-        return Passing(
+        return Retryable(
             f"The reply from {name} broke off", "the stream ended before the reply did", "try again"
         )
     if stray.strip():
         reason = redacted(endpoint, stray.decode(errors="replace"))
         return BatonError(f"{name} did not answer with a model's reply", reason, "check the base URL")
-    return Passing(f"{name} sent an empty reply", next="try again, or choose another model with /model")
+    return Retryable(f"{name} sent an empty reply", next="try again, or choose another model with /model")
 
 
-async def _back_off(error: Passing, failures: int, retries: int, on_delta: OnDelta) -> None:
+async def _back_off(error: Retryable, failures: int, retries: int, on_delta: OnDelta) -> None:
     """Wait before the next try, or raise if there is to be none."""
     if error.wait is not None and error.wait > LONGEST_WAIT:
         advice = f"try again in {_duration(error.wait)}, or choose another model with /model"

@@ -1,4 +1,4 @@
-"""What a provider's refusal means: try again, ask more plainly, compact, or tell the user."""
+"""What a provider's refusal means: try again, leave a feature out, compact, or tell the user."""
 
 import re
 import time
@@ -37,11 +37,11 @@ _BAD_KEY = (
     r"api.key.{0,12}(not valid|invalid|expired)|(invalid|valid|incorrect).{0,3}api.key|authentication_error"
 )
 _NO_CREDIT = r"insufficient_quota|credit balance|insufficient.balance"
-_PASSING = r"overloaded|rate.?limit|server_error|api_error|unavailable|timeout|timed out|try again"
+_RETRYABLE = r"overloaded|rate.?limit|server_error|api_error|unavailable|timeout|timed out|try again"
 
 
-class Passing(BatonError):
-    """A failure that the same request may not meet again."""
+class Retryable(BatonError):
+    """A temporary failure: the same request may succeed later."""
 
     wait: float | None = None  # in seconds, if the provider named it
     most_retries = 10
@@ -85,16 +85,16 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, headers: Mapping[str, 
         if limit := re.search(_LIMITS, text, re.IGNORECASE):
             too_long.window = int(next(filter(None, limit.groups()))[:9]) or None
         return too_long
-    # llama.cpp answers 500 where a model's template, or its lack of eyes, refuses the request.
+    # llama.cpp answers 500 when a model's chat template refuses the request, or it takes no images.
     if status in (400, 404, 422) or (status == 500 and says(r"must alternate|image input is not supported")):
         advice = "check the model's name and the address with `baton doctor`" if status == 404 else ""
         refused = Refused(summary, reason, advice)
         refused.features = tuple(feature for feature, words in _REFUSED if re.search(words, message, re.I))
         return refused
-    if status in (408, 409, 429) or status >= 500 or (status == 200 and says(_PASSING)):
-        passing = Passing(summary, reason, "try again later, or choose another model with /model")
-        passing.wait = _wait(headers, text)
-        return passing
+    if status in (408, 409, 429) or status >= 500 or (status == 200 and says(_RETRYABLE)):
+        retryable = Retryable(summary, reason, "try again later, or choose another model with /model")
+        retryable.wait = _wait(headers, text)
+        return retryable
     if 300 <= status < 400:
         where = redacted(endpoint, headers.get("location", "another address"))
         return BatonError(

@@ -22,12 +22,13 @@ from acp_server.messages import (
     UserMessage,
     attachment_text,
 )
+from acp_server.models.catalog import Quirks, quirks_of
 from acp_server.models.failures import Feature
 from acp_server.settings import Dialect, Effort
 from acp_server.text import digest
 
 NO_IMAGE = "[An image was left out: the model did not accept it.]"
-GO_ON = UserMessage((Text("Continue."),))  # newer models refuse a request that ends with their own words
+CONTINUE = UserMessage((Text("Continue."),))  # newer models refuse a request that ends with their own words
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 # Results travel together, because providers want them in one message or with nothing in between.
@@ -48,6 +49,10 @@ class Target(Struct, frozen=True):
     def issuer(self) -> str:
         return f"{self.dialect} {self.host} {self.model}"
 
+    @property
+    def quirks(self) -> Quirks:
+        return quirks_of(self.host, self.model)
+
     def native(self, reply: Reply) -> Any:
         """What this model attached to a reply, if the reply is its own."""
         return reply.native if reply.issuer == self.issuer and "signatures" not in self.without else None
@@ -58,30 +63,31 @@ class History:
         self.target, self._translate = target, translate
         self.call_ids: set[str] = set()
         self._messages: list[Message] = []
-        self._ends: list[int] = [0]  # for each unit, the count of messages up to its end
-        self._sizes: list[int] = [0]  # and that of bytes
-        self._encoded = bytearray()  # every item follows a comma
+        self._ends: list[int] = [0]  # for each unit, the number of messages up to its end
+        self._sizes: list[int] = [0]  # for each unit, the number of encoded bytes up to its end
+        self._encoded = bytearray()  # JSON items, each with a comma before it
         self._lacking: dict[Feature, int] = {}  # how many messages at the start go without a feature
 
     def without(self, feature: Feature) -> "History":
         """The same conversation, for a provider that refused `feature`."""
-        plainer = History(self.target, self._translate)
-        plainer._lacking = dict(self._lacking)
-        # One image may be too large, and compaction voids the signatures before it. Later ones may do.
+        reduced = History(self.target, self._translate)
+        reduced._lacking = dict(self._lacking)
+        # These are dropped from the messages so far only: the cause may be one oversized image, or signatures
+        # that compaction made invalid.
         if feature in ("images", "signatures"):
-            plainer._lacking[feature] = len(self._messages)
+            reduced._lacking[feature] = len(self._messages)
         else:
-            plainer.target = replace(self.target, without=self.target.without | {feature})
-        return plainer
+            reduced.target = replace(self.target, without=self.target.without | {feature})
+        return reduced
 
     def body(
         self, fields: dict[str, Any], key: str, opening: list[Any], messages: Sequence[Message]
     ) -> bytes:
         """`fields` as JSON, and last among them a list named `key`, of `opening` and the messages."""
-        told = list(_alternating(messages) if "free_order" in self.target.without else messages)
-        if told and isinstance(told[-1], Reply):
-            told.append(GO_ON)
-        self._update(told)
+        sent = list(_alternating(messages) if "free_order" in self.target.without else messages)
+        if sent and isinstance(sent[-1], Reply):
+            sent.append(CONTINUE)
+        self._update(sent)
         head = encode(fields | {key: opening})[:-2]
         with memoryview(self._encoded) as encoded:
             return b"".join((head, encoded if opening else encoded[1:], b"]}"))

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from acp_server.errors import BatonError
 from acp_server.events import Notice, Said, Thought
 from acp_server.messages import ModelRef, Text, UserMessage
+from acp_server.models.dialects import load_dialect
+from acp_server.models.embedded.process import Embedded
 from acp_server.models.endpoints import Endpoint, require_key
-from acp_server.models.exchange import Exchanges, check_status, read_up_to, speaker
-from acp_server.models.local import Embedded
+from acp_server.models.exchange import Exchanges, check_status, read_up_to
 from acp_server.models.request import Request
 from acp_server.models.transport import Transport
 from acp_server.settings import Settings
@@ -34,7 +35,7 @@ class _Answered(Exception):
 
 
 async def list_models(settings: Settings, endpoint: Endpoint) -> list[str]:
-    transport, headers = Transport(), speaker(endpoint.dialect).headers(endpoint.key)
+    transport, headers = Transport(), load_dialect(endpoint.dialect).headers(endpoint.key)
     try:
         async with (
             asyncio.timeout(LISTING_SECONDS),

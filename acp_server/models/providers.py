@@ -61,7 +61,7 @@ def model_choices(home: Path, settings: Settings, current: ModelRef | None) -> l
     with suppress(BatonError):
         choices.append(default_model(home, settings))
     for provider in BUILT_IN | settings.providers:
-        # Both reach the same models with the same key, so the older dialect is offered only by choice.
+        # `openai` and `responses` serve the same models, so `openai` is listed only if the user set it up.
         unasked = provider == "openai" and provider not in (chosen_provider(settings), *settings.providers)
         with suppress(BatonError):
             if not unasked and _is_set_up(home, settings, provider):

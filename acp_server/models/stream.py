@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class Events:
-    """Splits bytes into the data of their events. Names and ids say nothing that the data does not."""
+    """Splits bytes into the data of their events. Event names and ids are ignored: the data repeats them."""
 
     def __init__(self) -> None:
         self.stray = b""  # what is no part of an event: perhaps plain JSON, or a web page
@@ -80,7 +80,7 @@ class Reader:
         self.calls: list[Call] = []
         self.usage = Usage()
         self.stop: Literal["completed", "output_limit", "refusal"] | None = None
-        self.ended = False  # nothing of use can follow
+        self.ended = False  # the stream's last event has come
         self._on_delta = on_delta
         self._size = 0
 
@@ -142,13 +142,13 @@ class Reader:
         return Reply(text, thought, tuple(calls.values()), issuer if native else "", native)
 
 
-def span(piece: str, whole: str) -> list[int] | str:
+def to_span(piece: str, whole: str) -> list[int] | str:
     """Where `piece` lies in `whole`, so that it is not stored twice."""
     start = whole.find(piece)
     return piece if start < 0 else [start, start + len(piece)]
 
 
-def spanned(piece: list[int] | str, whole: str) -> str:
+def from_span(piece: list[int] | str, whole: str) -> str:
     return piece if isinstance(piece, str) else whole[piece[0] : piece[1]]
 
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 from acp_server import __version__
 from acp_server.errors import BatonError
 from acp_server.models.endpoints import Endpoint
-from acp_server.models.failures import Passing, redacted
+from acp_server.models.failures import Retryable, redacted
 from acp_server.models.http import Origin, Response, Unreachable
 from acp_server.network import is_loopback, proxy_for, trust
 from acp_server.settings import NetworkSettings
@@ -75,11 +75,11 @@ def _failure(error: Exception, network: NetworkSettings, endpoint: Endpoint) -> 
     if reason.startswith("Tunnel connection failed: 4"):
         return BatonError(f"Cannot reach {name}", reason, "check the proxy's settings")
     if isinstance(error, Unreachable):
-        unreached = Passing(f"Cannot reach {name}", reason, "check that it is up and the address is right")
+        unreached = Retryable(f"Cannot reach {name}", reason, "check that it is up and the address is right")
         if is_loopback(endpoint.host):  # no network is in between to come back
             unreached.most_retries = 1
         return unreached
     if isinstance(error, TimeoutError):
         reason = f"nothing came for {network.stall_seconds:g} s"
-        return Passing(f"{name} stalled", reason, "try again, or raise `network.stall_seconds`")
-    return Passing(f"The connection to {name} broke", reason, "try again")
+        return Retryable(f"{name} stalled", reason, "try again, or raise `network.stall_seconds`")
+    return Retryable(f"The connection to {name} broke", reason, "try again")

@@ -8,7 +8,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from acp_server.messages import Attachment, Image, Reply, Text, ToolCall, ToolResult, Usage, UserMessage
-from acp_server.models.exchange import speaker
+from acp_server.models.dialects import load_dialect
 from acp_server.models.history import History, Target
 from acp_server.models.request import Request
 from tests.models.asking import TOOLS, chunk, settings, sse, stored, user
@@ -106,7 +106,7 @@ def conversations(draw):
     conversations(), conversations(), st.integers(0, 12), st.sets(st.sampled_from(["images", "free_order"]))
 )
 def test_any_conversation_is_valid_whatever_was_encoded_before(dialect, messages, other, shared, without):
-    spoken, target = speaker(dialect), Target(dialect, "host", "model", without=frozenset(without))
+    spoken, target = load_dialect(dialect), Target(dialect, "host", "model", without=frozenset(without))
     used = History(target, spoken.translate)
     for earlier in (other, messages[:shared] + other, messages[:shared]):
         spoken.body(Request("System", earlier, TOOLS), used)
@@ -121,7 +121,7 @@ def test_any_conversation_is_valid_whatever_was_encoded_before(dialect, messages
 
 
 def test_a_message_is_translated_once(dialect):
-    spoken, translated = speaker(dialect), []
+    spoken, translated = load_dialect(dialect), []
     history = History(Target(dialect, "host", "model"), lambda unit, _: translated.append(unit) or [1])
     messages = []
     for number in range(20):
@@ -193,7 +193,7 @@ async def test_openrouter_details_and_gemini_signatures_go_back(asker, model):
 )
 def test_calls_by_another_model_get_the_fields_that_a_provider_insists_on(host, needed):
     reply = Reply(thought="private", calls=(ToolCall("x", "read_file", A),))
-    sent = json.dumps(speaker("openai").translate(reply, Target("openai", host, "model")))
+    sent = json.dumps(load_dialect("openai").translate(reply, Target("openai", host, "model")))
     assert needed in sent and "private" not in sent
 
 

@@ -144,4 +144,6 @@ def test_a_bad_address_is_named(bad):
 def test_choosing_a_model_loads_no_http_and_no_dialect():
     code = "import sys, acp_server.models.client, acp_server.models.providers; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not [name for name in ("http.client", "httpx2", "models.chat", "models.local") if name in loaded]
+    assert not [
+        name for name in ("urllib3", "httpx2", "models.dialects", "models.embedded") if name in loaded
+    ]

@@ -14,7 +14,7 @@ import pytest
 
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef, Reply, ToolCall, ToolResult
-from acp_server.models.local import Embedded
+from acp_server.models.embedded.process import Embedded
 from acp_server.models.request import ContextTooLong
 from tests.models.asking import settings, user
 from tests.support import parts
@@ -144,7 +144,7 @@ async def test_the_embedded_server_dies_with_baton(world, launch):
 
     def server():
         listed = world.execute("ps", "-A", "-ww", "-o", "ppid=,pid=,args=").stdout.splitlines()
-        rows = [line.split() for line in listed if "local_server" in line]
+        rows = [line.split() for line in listed if "embedded/server.py" in line]
         return next((int(row[1]) for row in rows if int(row[0]) == editor.process.pid), None)
 
     pid = await until(server, "the embedded server")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acp_server.errors import BatonError
-from acp_server.models.exchange import speaker
+from acp_server.models.dialects import load_dialect
 from acp_server.models.failures import ErrorEvent
 from acp_server.models.history import Target, encode
 from acp_server.models.stream import Events
@@ -36,7 +36,7 @@ def streamed(dialect, step):
 
 def read(dialect, chunks):
     shown, events = [], Events()
-    reader = speaker(dialect).Reader(shown.append)
+    reader = load_dialect(dialect).Reader(shown.append)
     for data in [data for each in chunks for data in events.feed(each)] + list(events.finish()):
         reader.read(data)
     reply = reader.reply(Target(dialect, "host", "model").issuer, set())
@@ -83,7 +83,7 @@ def test_wrong_events_give_an_error_or_a_reply_that_can_be_sent_back(spoken, cha
     with suppress(ErrorEvent, BatonError):
         reply = stored(read(spoken, [f"data: {json.dumps(event)}\n\n".encode() for event in events]))
         assert all(each.id for each in reply.calls)
-        json.loads(encode(speaker(spoken).translate(reply, Target(spoken, "host", "model"))))
+        json.loads(encode(load_dialect(spoken).translate(reply, Target(spoken, "host", "model"))))
 
 
 @pytest.mark.parametrize("broken", [rb"\ud83d", b"\xf0\x9f"])

@@ -12,8 +12,8 @@ from acp_server.cli.manage import questions
 from acp_server.config import checked, load_settings, parse_toml, write_private
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
-from acp_server.models import weights
 from acp_server.models.catalog import BUILT_IN
+from acp_server.models.embedded import weights
 from acp_server.models.endpoints import (
     Endpoint,
     configured_address,

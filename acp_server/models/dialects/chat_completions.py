@@ -22,13 +22,9 @@ from acp_server.models.history import (
     result_parts,
 )
 from acp_server.models.request import OnDelta, Request
-from acp_server.models.stream import span, spanned
+from acp_server.models.stream import from_span, to_span
 
 ROUTE = "/chat/completions"
-OPENAI, OPENROUTER, DEEPSEEK = "api.openai.com", "openrouter.ai", "api.deepseek.com"
-GEMINI = "generativelanguage.googleapis.com"
-# Gemini refuses a call without a signature, and documents this one for calls that it did not make.
-UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 DETAIL_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
@@ -42,13 +38,13 @@ def body(request: Request, history: History) -> bytes:
     if "usage" not in target.without:
         fields["stream_options"] = {"include_usage": True}
     if target.max_output:
-        fields["max_completion_tokens" if target.host == OPENAI else "max_tokens"] = target.max_output
+        fields[target.quirks.output_limit_field] = target.max_output
     if target.effort != "default" and "effort" not in target.without:
         fields |= _effort(target)
     if request.session and "cache" not in target.without:
-        if target.host == OPENAI:
+        if target.quirks.cache_field == "prompt_cache_key":
             fields["prompt_cache_key"] = request.session
-        elif target.host == OPENROUTER and "anthropic/" in target.model:
+        elif target.quirks.cache_field == "cache_control":
             fields["cache_control"] = {"type": "ephemeral"}
     if request.tools:
         functions = (
@@ -61,9 +57,9 @@ def body(request: Request, history: History) -> bytes:
 
 def _effort(target: Target) -> dict[str, Any]:
     effort = "none" if target.effort == "off" else target.effort
-    if target.host == OPENROUTER:
+    if target.quirks.effort_field == "reasoning":
         return {"reasoning": {"effort": effort}}
-    if target.host == DEEPSEEK and effort == "none":
+    if target.quirks.thinking_switch and effort == "none":
         return {"thinking": {"type": "disabled"}}
     return {"reasoning_effort": effort}
 
@@ -89,21 +85,23 @@ def _user(content: list[str | Image]) -> dict[str, Any]:
 
 
 def _assistant(reply: Reply, target: Target) -> dict[str, Any]:
-    native = target.native(reply) or {}
+    native, quirks = target.native(reply) or {}, target.quirks
     message: dict[str, Any] = {"role": "assistant", "content": reply.text}
     if details := native.get("details"):
         message["reasoning_details"] = [
             detail
-            | {key: spanned(detail[key], reply.thought) for key in DETAIL_TEXTS.values() if detail.get(key)}
+            | {key: from_span(detail[key], reply.thought) for key in DETAIL_TEXTS.values() if detail.get(key)}
             for detail in details
         ]
     elif field := native.get("field"):
         message[field] = reply.thought
-    elif target.host == DEEPSEEK:  # which wants the field even on replies that it did not write
+    elif quirks.needs_reasoning_content:
         message["reasoning_content"] = " "
     if extra := native.get("extra"):
         message["extra_content"] = extra
-    extras = native.get("calls") or ([UNSIGNED] if target.host == GEMINI else [])
+    extras = native.get("calls") or []
+    if not extras and quirks.placeholder_signature:
+        extras = [{"google": {"thought_signature": quirks.placeholder_signature}}]
     for position, call in enumerate(reply.calls):
         function = {"name": call_name(call), "arguments": call_arguments(call)}
         entry = {"id": call_id(call.id), "type": "function", "function": function}
@@ -248,7 +246,7 @@ class Reader(stream.Reader):
     def native(self, text: str, thought: str) -> Any:
         for detail in self._native.get("details", ()):
             detail |= {
-                key: span(str(detail[key]), thought) for key in DETAIL_TEXTS.values() if detail.get(key)
+                key: to_span(str(detail[key]), thought) for key in DETAIL_TEXTS.values() if detail.get(key)
             }
         if self._extras:
             self._native["calls"] = [self._extras.get(id(call)) for call in self.calls]

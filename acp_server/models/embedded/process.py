@@ -12,9 +12,9 @@ import msgspec
 
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
+from acp_server.models.embedded.weights import find_weights
 from acp_server.models.endpoints import Endpoint
 from acp_server.models.providers import context_window, secret_variables
-from acp_server.models.weights import find_weights
 from acp_server.settings import Settings
 from acp_server.tasks import Tasks
 from acp_server.text import printable, shorten
@@ -51,11 +51,11 @@ class Embedded:
 async def _run(
     settings: Settings, model: ModelRef, path: Path, ready: asyncio.Future[Endpoint | BatonError]
 ) -> None:
-    key, hidden, said = secrets.token_urlsafe(32), secret_variables(settings), bytearray()
+    key, hidden, stderr_tail = secrets.token_urlsafe(32), secret_variables(settings), bytearray()
     try:
         # -P keeps the script's folder, and so its neighbours' names, off the import path.
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", Path(__file__).with_name("local_server.py")),
+            *(sys.executable, "-P", Path(__file__).with_name("server.py")),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
@@ -63,10 +63,10 @@ async def _run(
             start_new_session=True,  # Ctrl-C cancels a turn, not the model
         )
         assert process.stdin and process.stdout and process.stderr
-        listening = asyncio.create_task(_keep_tail(process.stderr, said))
+        listening = asyncio.create_task(_keep_tail(process.stderr, stderr_tail))
         try:
-            order = {"path": str(path), "key": key, "window": context_window(settings, model)}
-            process.stdin.write(msgspec.json.encode(order) + b"\n")
+            options = {"path": str(path), "key": key, "window": context_window(settings, model)}
+            process.stdin.write(msgspec.json.encode(options) + b"\n")
             if address := (await process.stdout.readline()).decode().strip():
                 ready.set_result(Endpoint(model.provider, "local", f"{address}/v1", key, "Baton"))
             await process.wait()
@@ -79,7 +79,9 @@ async def _run(
         if not ready.done():
             advice = "check the file, or lower `providers.local.context_window` if memory is short"
             # llama.cpp begins each line with a time, a level and a function.
-            lines = re.sub(r"(?m)^[\d.]+ [A-Z] (\w+ +)?\S+: ", "", said.decode(errors="replace")).splitlines()
+            lines = re.sub(
+                r"(?m)^[\d.]+ [A-Z] (\w+ +)?\S+: ", "", stderr_tail.decode(errors="replace")
+            ).splitlines()
             reason = shorten(printable("; ".join(lines[-6:])), 600)
             ready.set_result(BatonError(f"Cannot load the model {path}", reason, advice))
 

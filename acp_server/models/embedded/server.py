@@ -1,4 +1,4 @@
-"""Serves one GGUF on loopback until stdin closes. It reads its order there, and answers with its address."""
+"""Serves one GGUF on loopback until stdin closes. It reads its options from stdin, and prints its address."""
 
 import json
 import os
@@ -9,18 +9,18 @@ ERRORS_ONLY = 1
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.buffer.readline())
+    options = json.loads(sys.stdin.buffer.readline())
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # llama.cpp writes to both
-    orphaned = threading.Thread(target=_exit_with_parent, daemon=True)
-    orphaned.start()
+    watchdog = threading.Thread(target=_exit_with_parent, daemon=True)
+    watchdog.start()
 
     import xllamacpp
 
     params = xllamacpp.CommonParams()
-    params.model.path = order["path"]
-    params.api_keys = [order["key"]]
-    params.n_ctx = order["window"]
+    params.model.path = options["path"]
+    params.api_keys = [options["key"]]
+    params.n_ctx = options["window"]
     params.hostnames, params.port = ["127.0.0.1"], 0
     params.ui = params.endpoint_slots = False
     params.cache_ram_mib = 1024
@@ -30,7 +30,7 @@ def main() -> None:
     except RuntimeError:
         os._exit(1)  # llama.cpp has said why, and a traceback would bury that
     print(server.listening_address, file=answer, flush=True)
-    orphaned.join()
+    watchdog.join()
 
 
 def _exit_with_parent() -> None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from acp_server.messages import Image, Reply, ToolCall, ToolResult, Usage, UserMessage
 from acp_server.models import stream
+from acp_server.models.dialects.layout import rebuild
 from acp_server.models.failures import ErrorEvent
 from acp_server.models.history import (
     History,
@@ -22,7 +23,7 @@ from acp_server.models.history import (
     result_parts,
 )
 from acp_server.models.request import OnDelta, Request
-from acp_server.models.stream import span, spanned
+from acp_server.models.stream import from_span, to_span
 
 ROUTE = "/messages"
 CACHE = {"cache_control": {"type": "ephemeral"}}
@@ -44,7 +45,7 @@ def body(request: Request, history: History) -> bytes:
     fields: dict[str, Any] = {"model": target.model, "stream": True, "max_tokens": limit}
     if "effort" not in target.without:
         fields |= _thinking(target.effort if request.session else "off", adaptive, limit)
-    # At the top level the mark moves to the last message by itself, so no earlier byte has to change.
+    # A top-level cache mark applies to the last message, so messages that are already encoded stay as they are.
     if request.session and "cache" not in target.without:
         fields |= CACHE
     if request.tools:
@@ -52,7 +53,7 @@ def body(request: Request, history: History) -> bytes:
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
         ]
-    if request.system.strip():  # marked too, so that new sessions and compacted ones find it cached
+    if request.system.strip():  # with its own cache mark, which new and compacted sessions reuse
         fields["system"] = [_block(request.system) | (CACHE if request.session else {})]
     return history.body(fields, "messages", [], request.messages)
 
@@ -83,24 +84,17 @@ def _block(part: str | Image) -> dict[str, Any]:
 
 
 def _reply(reply: Reply, target: Target) -> list[dict[str, Any]]:
-    """The blocks in the order that they came in, which signatures depend on."""
+    def restore(block: dict[str, Any]) -> dict[str, Any] | None:
+        if block["type"] == "thinking":
+            return block | {"thinking": from_span(block["thinking"], reply.thought)}
+        if block["type"] == "redacted_thinking":
+            return block
+        text = from_span(block["text"], reply.text)
+        return _block(text) if text.strip() else None
+
     layout = target.native(reply) or [{"type": "text", "text": reply.text}]
     calls = [_call(call) for call in reply.calls]
-    blocks: list[dict[str, Any]] = []
-    for block in layout:
-        if block["type"] == "tool_use":
-            blocks += calls[:1]
-            del calls[:1]
-        elif block["type"] == "thinking":
-            blocks.append(block | {"thinking": spanned(block["thinking"], reply.thought)})
-        elif block["type"] == "redacted_thinking":
-            blocks.append(block)
-        elif (text := spanned(block["text"], reply.text)).strip():
-            blocks.append(_block(text))
-    blocks += calls
-    while blocks and "thinking" in blocks[-1]["type"]:  # a reply may not end in one
-        blocks.pop()
-    return blocks
+    return rebuild(layout, calls, restore, "tool_use", ("thinking", "redacted_thinking"))
 
 
 def _call(call: ToolCall) -> dict[str, Any]:
@@ -221,11 +215,13 @@ class Reader(stream.Reader):
         for block in self._blocks:
             kind, whole = block.start.type, "".join(block.pieces)
             if kind == "thinking" and block.signature:
-                layout.append({"type": kind, "thinking": span(whole, thought), "signature": block.signature})
+                layout.append(
+                    {"type": kind, "thinking": to_span(whole, thought), "signature": block.signature}
+                )
             elif kind == "redacted_thinking":
                 layout.append({"type": kind, "data": block.start.data})
             elif kind == "text":
-                layout.append({"type": kind, "text": span(whole, text)})
+                layout.append({"type": kind, "text": to_span(whole, text)})
             elif kind == "tool_use":
                 layout.append({"type": kind})
         return layout if any("thinking" in block["type"] for block in layout) else None

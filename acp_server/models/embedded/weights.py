@@ -24,7 +24,7 @@ def is_on_hub(name: str) -> bool:
 
 
 def find_weights(name: str) -> Path:
-    """The file to load. Nothing is downloaded here: that takes the user's word, in `baton setup`."""
+    """The file to load. Nothing is downloaded here: `baton setup` does that, after asking."""
     require_extra()
     if is_on_hub(name):
         if path := downloaded(name):
@@ -86,7 +86,7 @@ def download(name: str, files: Iterable[str]) -> None:
 
 
 def _models(files: Iterable[str]) -> dict[str, list[str]]:
-    """The files of each model, which a large one has several of. Projectors for images are no models."""
+    """Each model's files; a large model is split into several. Image projectors (mmproj) are left out."""
     models: dict[str, list[str]] = {}
     for file in sorted(files):
         if _SHARD.search(file) and "mmproj" not in file.lower():

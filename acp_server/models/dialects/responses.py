@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from acp_server.messages import Image, Reply, ToolCall, ToolResult, Usage, UserMessage
 from acp_server.models import stream
+from acp_server.models.dialects.layout import rebuild
 from acp_server.models.failures import ErrorEvent
 from acp_server.models.history import (
     History,
@@ -24,7 +25,7 @@ from acp_server.models.history import (
     result_parts,
 )
 from acp_server.models.request import OnDelta, Request
-from acp_server.models.stream import span, spanned
+from acp_server.models.stream import from_span, to_span
 
 ROUTE = "/responses"
 REASONS = r"gpt-[5-9](?!.*chat)|\bo[1-9]|codex"
@@ -49,8 +50,8 @@ def body(request: Request, history: History) -> bytes:
     if request.system:
         fields["instructions"] = request.system
     if request.tools:  # strict, the default, would make every optional argument a required one
-        plainly = {"type": "function", "strict": False}
-        fields["tools"] = [plainly | msgspec.structs.asdict(tool) for tool in request.tools]
+        common = {"type": "function", "strict": False}
+        fields["tools"] = [common | msgspec.structs.asdict(tool) for tool in request.tools]
     return history.body(fields, "input", [], request.messages)
 
 
@@ -72,26 +73,17 @@ def _content(content: list[str | Image]) -> list[dict[str, Any]]:
 
 
 def _reply(reply: Reply, target: Target) -> list[dict[str, Any]]:
+    def restore(item: dict[str, Any]) -> dict[str, Any] | None:
+        if item["type"] == "reasoning":
+            return _with_texts(item, lambda text: from_span(text, reply.thought))
+        if not (text := from_span(item["text"], reply.text)).strip():
+            return None
+        message = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+        return message | ({"phase": item["phase"]} if item.get("phase") else {})
+
     layout = target.native(reply) or [{"type": "message", "text": reply.text}]
     calls = [_call(call) for call in reply.calls]
-    items: list[dict[str, Any]] = []
-    for item in layout:
-        if item["type"] == "function_call":
-            items += calls[:1]
-            del calls[:1]
-        elif item["type"] == "reasoning":
-            items.append(_with_texts(item, lambda text: spanned(text, reply.thought)))
-        elif (text := spanned(item["text"], reply.text)).strip():
-            message = {
-                "type": "message",
-                "role": "assistant",
-                "content": [{"type": "output_text", "text": text}],
-            }
-            items.append(message | ({"phase": item["phase"]} if item.get("phase") else {}))
-    items += calls
-    while items and items[-1]["type"] == "reasoning":  # refused without the item that it led to
-        items.pop()
-    return items
+    return rebuild(layout, calls, restore, "function_call", ("reasoning",))
 
 
 def _with_texts(item: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
@@ -253,10 +245,10 @@ class Reader(stream.Reader):
         for output in self._outputs:
             item = output.item
             if item.type == "reasoning" and output.done and (item.encrypted_content or item.content):
-                layout.append(_with_texts(_reasoning(item), lambda piece: span(piece, thought)))
+                layout.append(_with_texts(_reasoning(item), lambda piece: to_span(piece, thought)))
             elif item.type == "message":
                 layout.append(
-                    {"type": "message", "text": span("".join(output.pieces), text), "phase": item.phase}
+                    {"type": "message", "text": to_span("".join(output.pieces), text), "phase": item.phase}
                 )
             elif item.type == "function_call":
                 layout.append({"type": "function_call"})

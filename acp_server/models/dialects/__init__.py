@@ -1,0 +1,31 @@
+"""One module for each provider API. Each writes a request and reads the streamed reply."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, Protocol, cast
+
+from acp_server.models.history import History, Target, Unit
+from acp_server.models.request import OnDelta, Request
+from acp_server.models.stream import Reader
+from acp_server.settings import Dialect
+
+_MODULES = {
+    "openai": "chat_completions",
+    "local": "chat_completions",
+    "anthropic": "anthropic",
+    "responses": "responses",
+}
+
+
+class DialectModule(Protocol):
+    ROUTE: str
+    Reader: Callable[[OnDelta], Reader]
+
+    def headers(self, key: str) -> dict[str, str]: ...
+    def body(self, request: Request, history: History) -> bytes: ...
+    def translate(self, unit: Unit, target: Target) -> list[Any]: ...
+
+
+def load_dialect(dialect: Dialect) -> DialectModule:
+    """Only the one in use is imported, for start-up time."""
+    return cast(DialectModule, import_module(f"{__name__}.{_MODULES[dialect]}"))
