@@ -50,14 +50,24 @@ def test_the_sdist_has_all_that_git_has_and_the_wheel_all_that_runs(built):
     assert files_in(source) - {"PKG-INFO"} == {
         name for name in listing.split("\0") if (CHECKOUT / name).is_file()
     }
-    plugin = (
-        name for name in files_in(source / "editors/nvim") if name.startswith(("doc/", "lua/", "plugin/"))
-    )
+    shipped = ("LICENSE", "doc/", "lua/", "plugin/")
+    plugin = (name for name in files_in(source / "editors/nvim") if name.startswith(shipped))
     wanted = files_in(source / "acp_server") | {f"nvim/{name}" for name in plugin}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == {
             f"acp_server/{n}" for n in wanted
         }
+
+
+def test_the_wheel_and_the_sdist_carry_the_licence(built):
+    source, wheel = built
+    licence = (CHECKOUT / "LICENSE").read_bytes()
+    assert (source / "LICENSE").read_bytes() == licence
+    assert "License-Expression: MIT\n" in (source / "PKG-INFO").read_text()
+    with zipfile.ZipFile(wheel) as archive:
+        (info,) = {name.partition("/")[0] for name in archive.namelist() if ".dist-info/" in name}
+        assert b"License-Expression: MIT\n" in archive.read(f"{info}/METADATA")
+        assert archive.read(f"{info}/licenses/LICENSE") == archive.read("acp_server/nvim/LICENSE") == licence
 
 
 def with_uv(world, source, wheel, interpreter, links):

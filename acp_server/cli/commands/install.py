@@ -76,6 +76,7 @@ def _install(target: Path) -> None:
                 copy = fresh / file.relative_to(source)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, copy)  # not the modes: the package may be read-only
+        shutil.copyfile(source / "LICENSE", fresh / "LICENSE")
         (fresh / _RECEIPT).write_text(f"{acp_server.__version__}\n", encoding="utf-8")
         if target.exists():
             target.rename(Path(scratch, "old"))
