@@ -17,6 +17,7 @@ from acp_server.home import private_folder
 from acp_server.tools import sandbox_linux, sandbox_macos
 from acp_server.tools.sandbox_layout import Layout, lay_out
 from acp_server.tools.sandbox_layout import self_running as self_running
+from acp_server.tools.sandbox_stand_ins import with_stand_ins
 
 _SCRATCH_PREFIX = "baton-scratch-"
 _SCRATCH_NOTE = "scratch-folder"
@@ -33,13 +34,24 @@ def available() -> bool:
         return False
 
 
-def wrap(argv: Sequence[str], cwd: str, writable: Sequence[str], home: Path, scratch: Path) -> list[str]:
-    """Looks through `writable` for guarded files, which in a large tree is work for a thread."""
+def wrap(
+    argv: Sequence[str], cwd: str, writable: Sequence[str], home: Path, scratch: Path, own: Path | None = None
+) -> list[str]:
+    """Looks through `writable` for guarded files, which in a large tree is work for a thread.
+
+    `own` is the session's folder in the home, for files that stand in for hidden ones.
+    """
     temporary = os.path.realpath(private_folder(scratch))
     layout = lay_out([os.path.realpath(root) for root in writable], os.path.realpath(home), temporary)
     # These tools fail outright when their usual cache is read-only.
     caches = [f"{name}={temporary}/{name.lower()}" for name in ("GOCACHE", "UV_CACHE_DIR")]
-    return _confined(["/usr/bin/env", f"TMPDIR={temporary}", *caches, *argv], os.path.realpath(cwd), layout)
+    start = ["/usr/bin/env", f"TMPDIR={temporary}", *caches]
+
+    def confine(command: Sequence[str], folder: str) -> list[str]:
+        return _confined([*start, *command], os.path.realpath(folder), layout)
+
+    layout = with_stand_ins(layout, (own or home / "run") / "stand-ins", confine)
+    return confine(argv, cwd)
 
 
 def scratch_for(session_folder: Path) -> Path:

@@ -19,6 +19,7 @@ MAX_GUARDED = 1_000
 
 # Other people's files, many of them, whose certificates and test keys must stay readable.
 _NOT_SEARCHED = ("node_modules", "site-packages", "__pycache__")
+_IN_FROZEN_FOLDERS = ("config.toml", "mcp.json", ".env", "credentials.json", ".credentials.json", "auth.json")
 
 Access = Literal["write", "read", "none"]
 
@@ -28,6 +29,7 @@ class Layout(NamedTuple):
 
     rules: Sequence[tuple[str, Access]] = ()  # by real path, outer ones first; the innermost holds
     roots: Sequence[str] = ()
+    stand_ins: Sequence[tuple[str, str]] = ()  # a path, and the file seen there where the system can do that
 
 
 class _Listing(NamedTuple):
@@ -64,7 +66,8 @@ def lay_out(roots: Sequence[str], home: str, scratch: str) -> Layout:
 def self_running(roots: Sequence[str]) -> set[str]:
     """What runs by itself in these roots. An empty folder, as the sandbox reserves a name with, does not."""
     found = (rule for root in roots for rule in _search(root, MAX_ROOT_FOLDERS, MAX_ROOT_FOLDERS))
-    return {path for path, access in found if access == "read" and _has_content(path)}
+    running = {path for path, access in found if access == "read" or runs_by_itself(path)}
+    return {path for path in running if os.path.dirname(path) not in running and _has_content(path)}
 
 
 def _has_content(path: str) -> bool:
@@ -97,6 +100,10 @@ def _search(top: str, depth: int, most: int) -> Iterator[tuple[str, Access]]:
         # Clocks on file systems are coarse, so a folder that just changed may change again unnoticed.
         listing = (_list if now - changed > 2e9 else _list.__wrapped__)(folder, changed)
         yield from listing.guarded
+        for path, access in listing.guarded:  # a frozen folder such as `.baton` is not searched further
+            if access == "read":
+                inside = (os.path.join(path, name) for name in _IN_FROZEN_FOLDERS)
+                yield from ((one, "none") for one in inside if os.path.isfile(one) and is_secret(one))
         if level < depth:
             todo += [(inner, level + 1) for inner in listing.folders]
 

@@ -37,8 +37,11 @@ def confined(argv: Sequence[str], cwd: str, layout: Layout) -> list[str]:
             for name in names:
                 rules.setdefault(os.path.join(root, name), "read")
     mounts, sealed = list[str](), list[str]()
-    for path, access in sorted(rules.items()):
-        if access != "none":
+    stand_ins = dict(layout.stand_ins)
+    for path, access in sorted((rules | dict.fromkeys(stand_ins, "read")).items()):
+        if path in stand_ins:
+            mounts += ["--ro-bind", stand_ins[path], path]
+        elif access != "none":
             mounts += ["--bind" if access == "write" else "--ro-bind-try", path, path]
         elif os.path.isdir(path):
             mounts += ["--tmpfs", path]

@@ -10,10 +10,13 @@ from functools import cache
 from acp_server.workspace.roots import is_within
 
 _SAMPLE = re.compile(
-    r"/(?:\.env[^/]*{0}|[^/]*{0}\.env)\Z".format("(?:example|sample|template|dist|defaults)")
+    r"/(?:\.env[^/]*{0}|[^/]*{0}\.(?:env|tfvars))\Z".format("(?:example|sample|template|dist|defaults)")
 )
 _SECRETS = (
-    *(".env", ".env[._-]*", "*.env", ".dev.vars", ".flaskenv"),
+    *(".env", ".env[._-]*", "*.env", ".dev.vars", ".dev.vars.*", ".flaskenv", ".envrc", ".envrc.*"),
+    *("*.tfvars", "*.tfvars.json", ".terraformrc", ".secrets", ".authinfo", ".dockercfg", "kubeconfig"),
+    *(".mcp.json", ".{cursor,vscode}/mcp.json", ".claude.json", "claude_desktop_config.json"),
+    ".baton/config.toml",
     *("id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}", "ssh_host_*_key"),
     *("?*.{pem,key,p8,p12,pfx,ppk,jks,keystore,kdbx}", "*.tfstate", "*.tfstate.backup"),
     *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".htpasswd", ".git-credentials"),
@@ -45,12 +48,16 @@ _SELF_RUNNING = (
     "library/launchagents/**",
 )
 
+# What editors and people call a copy of a file: `.env~`, `#.env#`, `.npmrc.bak`, `.secrets.yml.swp`.
+_COPY = r"(?:~|#|\.~\d+~|\.(?:bak|backup|old|orig|save|sw[op]))+\Z"
+_COPY_ENDS = ("~", "#", ".bak", ".backup", ".old", ".orig", ".save", ".swo", ".swp")
+
 _AS_REGEX = {"**": ".+", "*": "[^/]*", "?": "[^/]", "{": "(?:", ",": "|", "}": ")", ".": r"\."}
 
 
 def is_secret(path: str) -> bool:
     path = _spelling(path)
-    return bool(_matcher(_SECRETS).search(_SAMPLE.sub("/sample", path)))
+    return any(_matcher(_SECRETS).search(_SAMPLE.sub("/sample", one)) for one in _with_originals(path))
 
 
 def is_private(path: str, home: str) -> bool:
@@ -67,7 +74,15 @@ def runs_by_itself(path: str) -> bool:
 
 def may_be_guarded(name: str) -> bool:
     """A quick first test for whoever walks a tree: false rules a file out, unless its whole folder is in."""
-    return bool(_names().match("/" + name.lower()))
+    name = name.lower()
+    return name.endswith(_COPY_ENDS) or bool(_names().match("/" + name))
+
+
+def _with_originals(path: str) -> tuple[str, ...]:
+    if not path.endswith(_COPY_ENDS):
+        return (path,)
+    folder, _, name = re.sub(_COPY, "", path).rpartition("/")
+    return path, f"{folder}/{name}", f"{folder}/{name[1:] if name.startswith(('#', '.')) else name}"
 
 
 @cache
