@@ -11,6 +11,7 @@ from acp_server.agent.policy import READ_ONLY, judge, tool_rule
 from acp_server.agent.proposing import propose, refusal, review_of
 from acp_server.agent.run import Run
 from acp_server.agent.state import Review
+from acp_server.agent.unmasking import refuse_masks
 from acp_server.errors import BatonError
 from acp_server.events import Begun, Event, Finished, ToolEnded
 from acp_server.messages import ToolResult
@@ -99,6 +100,7 @@ def _need(run: Run, one: Invocation) -> Need | None:
     call, tool, arguments = one
     if tool.kind == "switch_mode" and run.state.mode != "plan":
         raise BatonError("Plan mode is not on, so there is nothing to approve; go ahead")
+    refuse_masks(one)
     need = tool.need(run.context(call.id), arguments) if tool.need else None
     if need is None and tool_rule(run.state.role, call.name) == "ask":
         return Need("access", call.title, call.title, (plans.Use(call.name, call.arguments),))

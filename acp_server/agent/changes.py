@@ -9,6 +9,7 @@ from acp_server.agent.policy import Ruling, judge
 from acp_server.agent.proposing import propose, refusal, review_of
 from acp_server.agent.run import Run
 from acp_server.agent.state import Review
+from acp_server.agent.unmasking import unmasked
 from acp_server.errors import BatonError
 from acp_server.events import Noted, Seen, ToolEnded
 from acp_server.messages import ToolCall, ToolResult
@@ -46,7 +47,7 @@ async def _draft(run: Run, invocations: Sequence[Invocation]) -> Review | None:
     for call, tool, arguments in invocations:
         try:
             assert tool.draft
-            await tool.draft(drafts, arguments)
+            await tool.draft(drafts, await unmasked(drafts.context, Invocation(call, tool, arguments)))
             drafted.append(call)
         except Later:
             break

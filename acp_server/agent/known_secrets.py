@@ -13,7 +13,18 @@ from acp_server.settings import McpServer, Settings
 from acp_server.workspace.masking import Secrets, is_distinctive
 
 _ENV_FILES = (".env", ".env.local", ".envrc")
-_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PASS", "_PAT", "AUTH", "AUTHORIZATION", "COOKIE")
+_ENDINGS = (
+    "KEY",
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "_PASS",
+    "_PAT",
+    "AUTH",
+    "AUTHORIZATION",
+    "COOKIE",
+)
 
 
 def known_secrets(home: Path, root: str = "", more: Iterable[str] = ()) -> Secrets:

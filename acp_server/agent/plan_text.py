@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from acp_server.agent import redaction
 from acp_server.agent.session import Session
 from acp_server.agent.state import Review
 from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Hunk, Item, Move, Run, Use
@@ -46,7 +47,7 @@ def file_header(item: FileItem, root: str) -> str:
 
 
 async def item_texts(
-    session: Session, review: Review, numbers: Iterable[int] | None = None
+    session: Session, review: Review, numbers: Iterable[int] | None = None, masked: bool = False
 ) -> dict[int, str]:
     items = review.approval.items
     bases: dict[str, list[str]] = {"": []}
@@ -55,14 +56,20 @@ async def item_texts(
         item = items[number]
         name = item.base if isinstance(item, Edit | Delete) else ""
         if name not in bases:
-            bases[name] = lines_of(await session.text(name))
+            base, secret_file = await session.text(name), redaction.is_secret_file(review.approval, item)
+            bases[name] = lines_of(session.secrets.mask(base, secret_file) if masked else base)
+        if masked:
+            item = redaction.to_review(session.secrets, review.approval, item, bases[name])
         texts[number] = item_text(item, bases[name])
     return texts
 
 
-async def plan_text(session: Session, review: Review, numbers: Iterable[int] | None = None) -> str:
+async def plan_text(
+    session: Session, review: Review, numbers: Iterable[int] | None = None, masked: bool = False
+) -> str:
+    """`masked` is for a surface that keeps a copy elsewhere, as a chat app does."""
     parts, path = [], ""
-    for number, text in (await item_texts(session, review, numbers)).items():
+    for number, text in (await item_texts(session, review, numbers, masked)).items():
         item = review.approval.items[number]
         if isinstance(item, FileItem) and item.path != path:
             parts.append(file_header(item, session.state.root))

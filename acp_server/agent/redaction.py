@@ -1,6 +1,6 @@
 """Which parts of events are masked or sealed on their way into the store, and out of Baton."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -42,9 +42,14 @@ def with_texts(value: T, change: Callable[[str], str]) -> T:
 def for_call(secrets: Secrets, state: State, call: str) -> Secrets:
     """A guarded read or command was put to a person as one that may show secrets."""
     for review in state.reviews.values():
-        if review.approval.guarded and call in review.approval.calls and not review.changes_files:
-            if (decision := review.decisions.get(0)) and decision.verdict == "accepted":
-                return secrets.only_keys()
+        accepted = (decision := review.decisions.get(0)) and decision.verdict == "accepted"
+        if (
+            accepted
+            and review.approval.guarded
+            and call in review.approval.calls
+            and not review.changes_files
+        ):
+            return secrets.only_keys()
     return secrets
 
 
@@ -59,10 +64,17 @@ def to_store(secrets: Secrets, state: State, event: Event) -> Event:
             return with_texts(event, for_call(secrets, state, call).mask)
         case ev.Queued(prompt) | ev.TurnStarted(prompt) | ev.Steered(prompt):
             typed = secrets.only_keys().mask
-            blocks = (with_texts(b, secrets.mask if isinstance(b, Attachment) else typed) for b in prompt.content)
+            blocks = (
+                with_texts(b, secrets.mask if isinstance(b, Attachment) else typed) for b in prompt.content
+            )
             return replace(event, prompt=replace(prompt, content=tuple(blocks)))
     # The user means what they type, and the model can only repeat what it was allowed to see.
     return with_texts(event, (secrets.only_keys() if isinstance(event, _SPOKEN) else secrets).mask)
+
+
+def sealed(secrets: Secrets, events: Iterable[Event], texts: Mapping[str, str]) -> dict[str, str]:
+    secret = set(secret_versions(events)) if texts else set()
+    return {name: secrets.seal(text, name in secret) for name, text in texts.items()}
 
 
 def from_store(secrets: Secrets, event: T) -> T:
@@ -76,13 +88,14 @@ def to_share(secrets: Secrets, event: Event) -> Event:
     return with_texts(event, secrets.mask)
 
 
-def to_review(secrets: Secrets, approval: Approval, item: Item) -> Item:
-    """For a question put outside the editor. What would be written must be seen to be judged."""
-    item = with_texts(item, secrets.mask)
-    if isinstance(item, Edit) and is_secret_file(approval, item):
-        old = with_texts(item.hunk.old, partial(secrets.mask, secret_file=True))
-        return replace(item, hunk=replace(item.hunk, old=old))
-    return item
+def to_review(secrets: Secrets, approval: Approval, item: Item, masked_base: Sequence[str]) -> Item:
+    """For a question put outside the editor. New values of a secret file must be seen to be judged."""
+    if not isinstance(item, Edit):
+        return with_texts(item, secrets.mask)
+    old = tuple(masked_base[item.hunk.start : item.hunk.end])
+    kept = dict(zip(item.hunk.old, old, strict=False))
+    new = zip(item.hunk.new, lines_of(secrets.mask("".join(item.hunk.new))), strict=False)
+    return replace(item, hunk=replace(item.hunk, old=old, new=tuple(kept.get(*line) for line in new)))
 
 
 def is_secret_file(approval: Approval, item: Item) -> bool:

@@ -8,6 +8,8 @@ from msgspec import Struct, field
 
 from acp_server.agent.engine import Engine, Host
 from acp_server.agent.inside import INSIDE_AGENT
+from acp_server.agent.known_secrets import credentials_of
+from acp_server.agent.redaction import for_call
 from acp_server.agent.session import Session, scratch_folder
 from acp_server.agent.spans import Spans
 from acp_server.agent.state import State, Turn
@@ -23,6 +25,9 @@ class Run(Struct, dict=True):
     session: Session
     host: Host
     tools: dict[str, Tool[Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.session.renew_secrets(credentials_of(self.host.environment or {}, self.host.mcp))
 
     @property
     def state(self) -> State:
@@ -62,6 +67,7 @@ class Run(Struct, dict=True):
             stored_text=self.session.text,
             environment=self.environment,
             show=lambda text: self.session.stream(Output(call, text)),
+            secrets=for_call(self.session.secrets, self.state, call),
             sandbox=self.state.turn_mode == "auto" and _has_sandbox(),
             answer=answer,
         )

@@ -8,14 +8,28 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from acp_server.agent import redaction
+from acp_server.agent.known_secrets import known_secrets
 from acp_server.agent.state import State, fold
-from acp_server.events import Draft, Event, Notice, Output, Replied, Said, Thought, ToolEnded, TurnStarted
+from acp_server.events import (
+    Draft,
+    Event,
+    Notice,
+    Output,
+    Proposed,
+    Replied,
+    Said,
+    Thought,
+    ToolEnded,
+    TurnStarted,
+)
 from acp_server.store import log as store_log
 from acp_server.store.database import Store
 from acp_server.store.locks import Lock, is_held, try_lock, turn_lock_path
 from acp_server.store.log import Entry
 from acp_server.tasks import Signal, Tasks, uninterrupted
 from acp_server.text import digest
+from acp_server.workspace.masking import Secrets
 
 log = logging.getLogger(__name__)
 Listener = Callable[[Event], None]
@@ -44,6 +58,16 @@ class Session:
         self._unshown: list[Draft | Notice] = []
         self._unsaved: list[Event] = []
         self._saving: asyncio.TimerHandle | None = None
+        self._secrets: Secrets | None = None
+
+    @property
+    def secrets(self) -> Secrets:
+        """All that is appended is masked or sealed with these. Plans and texts are read back as they were."""
+        return self._secrets or self.renew_secrets()
+
+    def renew_secrets(self, of_client: Iterable[str] = ()) -> Secrets:
+        self._secrets = known_secrets(self.store.home, self.state.root, of_client)
+        return self._secrets
 
     @property
     def stored(self) -> bool:
@@ -65,6 +89,7 @@ class Session:
 
     def hold(self, *events: Event) -> None:
         """Show events now, and store them with the next append."""
+        events = self._redacted(events)
         self._unsaved += events
         self._show(events)
 
@@ -87,7 +112,7 @@ class Session:
             self.take(await self.store.read(store_log.since, self.id, self.cursor))
 
     def take(self, entries: Sequence[Entry]) -> None:
-        if new := [entry.event for entry in entries if entry.seq > self.cursor]:
+        if new := [self._unsealed(entry.event) for entry in entries if entry.seq > self.cursor]:
             self.cursor = entries[-1].seq
             self._show(new)
 
@@ -96,14 +121,14 @@ class Session:
             await self.changed.wait()
 
     async def text(self, digest: str) -> str:
-        return await self.store.read(store_log.text, self.id, digest)
+        return self.secrets.unseal(await self.store.read(store_log.text, self.id, digest))
 
     async def history(self, first: int = 0) -> list[Event]:
         """All that a listener would have got. Add the listener before the next await to miss nothing."""
         events: list[Event] = []
         while self.stored and first <= (last := self.cursor):
             for entry in await self.store.read(store_log.history, self.id, first=first, last=last):
-                events += _with_its_text(entry.event, 0, 0)
+                events += _with_its_text(self._unsealed(entry.event), 0, 0)
             first = last + 1
         state = self.state
         outputs = (Output(call, text) for call, text in state.output.items())
@@ -111,6 +136,7 @@ class Session:
 
     async def _append(self, events: Sequence[Event], texts: Mapping[str, str] | None) -> list[Event]:
         self.flush()
+        events, texts = self._redacted(events), redaction.sealed(self.secrets, events, texts or {})
         if self._saving:
             self._saving.cancel()
         shown, self._unsaved, self._saving, cursor = self._unsaved, [], None, self.cursor
@@ -134,7 +160,13 @@ class Session:
         self.take(others)
         self.cursor = max(self.cursor, already_shown[-1].seq if already_shown else 0)
         self.take(ours)
-        return [entry.event for entry in ours]
+        return [self._unsealed(entry.event) for entry in ours]
+
+    def _redacted(self, events: Iterable[Event]) -> tuple[Event, ...]:
+        return tuple(redaction.to_store(self.secrets, self.state, event) for event in events)
+
+    def _unsealed(self, event: Event) -> Event:
+        return redaction.from_store(self.secrets, event) if isinstance(event, Proposed) else event
 
     def _show(self, events: Iterable[Event]) -> None:
         shown: list[Event] = []

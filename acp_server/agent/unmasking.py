@@ -14,7 +14,7 @@ from acp_server.workspace.roots import resolve
 async def unmasked(context: Context, one: Invocation) -> Any:
     """The arguments of a call that changes a file, with the real value for each mask."""
     call, tool, arguments = one
-    if "[secret:" not in call.arguments or not tool.path or not context.secrets:
+    if "[secret:" not in call.arguments or not tool.path:
         return arguments
     path = resolve(context.cwd, tool.path(arguments))
     snapshot, seen = await context.files.read(path), context.seen.get(path)
@@ -35,7 +35,7 @@ async def unmasked(context: Context, one: Invocation) -> Any:
 def refuse_masks(one: Invocation) -> None:
     """A command or a server could write the mask over the value, and must not be handed the value instead."""
     call, tool, _ = one
-    if "[secret:" in call.arguments and tool.kind not in ("think", "switch_mode") and call.name != "ask_user":
-        if found := re.search(MASK, call.arguments):
-            advice = "leave it out, or use edit_file, which keeps the real value"
-            raise BatonError("Not run", f"{found[0]} only hides a secret, and is not its value", advice)
+    only_talks = tool.kind in ("think", "switch_mode") or call.name == "ask_user"
+    if "[secret:" in call.arguments and not only_talks and (found := re.search(MASK, call.arguments)):
+        advice = "leave it out, or use edit_file, which keeps the real value"
+        raise BatonError("Not run", f"{found[0]} only hides a secret, and is not its value", advice)

@@ -9,6 +9,17 @@ from pathlib import Path
 from acp_server.home import private_folder
 
 
+class _Masking(logging.Formatter):
+    def __init__(self, home: Path) -> None:
+        super().__init__("%(asctime)s %(process)d %(levelname)s %(name)s: %(message)s")
+        self._home = home
+
+    def format(self, record: logging.LogRecord) -> str:
+        from acp_server.agent.known_secrets import known_secrets
+
+        return known_secrets(self._home).mask(super().format(record))
+
+
 class _WhenNeeded(logging.Handler):
     """Most runs log nothing, and should neither load the file handler nor make the folder."""
 
@@ -22,7 +33,7 @@ class _WhenNeeded(logging.Handler):
 
         private_folder(self._path.parent)
         handler = RotatingFileHandler(self._path, maxBytes=2**20, backupCount=2, encoding="utf-8")
-        handler.setFormatter(logging.Formatter("%(asctime)s %(process)d %(levelname)s %(name)s: %(message)s"))
+        handler.setFormatter(_Masking(self._path.parent.parent))
         return handler
 
     def emit(self, record: logging.LogRecord) -> None:

@@ -105,7 +105,7 @@ def _outcome(last: ev.Decided, review: Review | None) -> str:
 async def question(platform: str, session: Session, review: Review) -> list[Post]:
     """The plan comes first, so the buttons never arrive without it."""
     approval = review.approval
-    plan = await plan_text(session, review, review.undecided)
+    plan = await plan_text(session, review, review.undecided, masked=True)
     if approval.kind == "plan":
         shown = plan[:LONGEST_PLAN]
     else:
@@ -123,4 +123,7 @@ async def question(platform: str, session: Session, review: Review) -> list[Post
         Button(shorten(printable(option.name).replace("`", ""), 70), approval.id, option.id)
         for option in (*offered[:-1][: MOST_BUTTONS - 1], offered[-1])
     )
-    return [*posts(platform, shown), Post(f"{heading}\n{fenced(shorten(printable(about), 300))}", buttons)]
+    return [
+        *posts(platform, shown),
+        Post(f"{heading}\n{fenced(shorten(printable(session.secrets.mask(about)), 300))}", buttons),
+    ]

@@ -28,8 +28,15 @@ class MaskedOutput:
         cut = len(text)
         if not final and (opening or self._may_go_on(text[max(line, cut - _MOST_HELD) :])):
             cut = max(line, done, cut - _MOST_HELD)
-            cut = next((max(start, done) for start, end in spans if 0 < cut - start < min(end - start, _MOST_HELD)), cut)
-        new = [(max(start, done) - done, min(end, cut) - done) for start, end in spans if end > done and start < cut]
+            cut = next(
+                (max(start, done) for start, end in spans if 0 < cut - start < min(end - start, _MOST_HELD)),
+                cut,
+            )
+        new = [
+            (max(start, done) - done, min(end, cut) - done)
+            for start, end in spans
+            if end > done and start < cut
+        ]
         if cut > done:
             masked = replaced(text[done:cut], new, self._secrets.mask_of)
             self._pass_on(masked.encode(errors="surrogateescape"))

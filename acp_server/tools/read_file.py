@@ -36,8 +36,7 @@ async def _run(context: Context, arguments: ReadFile) -> Outcome:
     if snapshot is None:
         raise not_found(path)
     # Masked before it is cut, or part of a secret might no longer be recognised.
-    shown = context.secrets.mask(snapshot.text) if context.secrets else snapshot.text
-    lines, first = lines_of(shown), max(arguments.offset, 1)
+    lines, first = lines_of(context.secrets.mask(snapshot.text)), max(arguments.offset, 1)
     if first > max(len(lines), 1):
         raise BatonError(f"{path} has only {len(lines)} lines")
     rows, size, whole = [], 0, first == 1

@@ -35,7 +35,9 @@ def with_stand_ins(layout: Layout, folder: Path, confine: Confine) -> Layout:
     for path in [path for path, access in layout.rules if access == "none" and Path(path).name == ".npmrc"]:
         with suppress(BatonError, OSError):
             lines = [line for line in read_optional(Path(path)).splitlines() if line.strip()]
-            kept = [line for line in lines if not (re.search(_NPM_LOGIN, line) or any(secret_shapes.spans(line)))]
+            kept = [
+                line for line in lines if not (re.search(_NPM_LOGIN, line) or any(secret_shapes.spans(line)))
+            ]
             if kept == lines:
                 rules[path] = "read"
             else:
@@ -43,7 +45,9 @@ def with_stand_ins(layout: Layout, folder: Path, confine: Confine) -> Layout:
                 stand_ins[path] = str(copy)
     hidden = [path for path, access in rules.items() if access == "none" and is_within(path, layout.roots)]
     for top, paths in _by_checkout(hidden):
-        with suppress(BatonError, OSError, subprocess.SubprocessError):  # git then reports what it cannot read
+        with suppress(
+            BatonError, OSError, subprocess.SubprocessError
+        ):  # git then reports what it cannot read
             index = _index_of(top)
             if (copy := _marked_index(index, top, paths, folder, confine)).stat().st_size:
                 stand_ins[index] = str(copy)
@@ -76,7 +80,9 @@ def _marked_index(index: str, top: Path, paths: Sequence[str], folder: Path, con
         for older in private_folder(folder).glob(f"index-{_name(index)}-*"):
             older.unlink()
         (partial := copy.with_suffix(".part")).write_bytes(done.stdout)
-        os.utime(partial, ns=(status.st_atime_ns, status.st_mtime_ns))  # git compares it with the files' times
+        os.utime(
+            partial, ns=(status.st_atime_ns, status.st_mtime_ns)
+        )  # git compares it with the files' times
         partial.replace(copy)
     return copy
 

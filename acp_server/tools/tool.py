@@ -12,6 +12,7 @@ from acp_server.messages import Image, ToolKind, ToolSpec
 from acp_server.plans import ApprovalKind, Grant, Item, Risk
 from acp_server.settings import NetworkSettings
 from acp_server.workspace.files import Files
+from acp_server.workspace.masking import Secrets
 
 if TYPE_CHECKING:
     from acp_server.tools.drafts import Drafts
@@ -32,6 +33,7 @@ class Context(Struct, frozen=True):
     stored_text: Callable[[str], Awaitable[str]]
     environment: dict[str, str]  # for child processes, without keys
     show: Callable[[str], None]  # live output
+    secrets: Secrets  # what this call must not show
     sandbox: bool = False  # whether commands run in the sandbox unless they ask to leave it
     answer: str = ""  # the user's, to the question that `need` put
 

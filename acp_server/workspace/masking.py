@@ -116,7 +116,8 @@ def _bytes(value: str) -> bytes:
 def _occurrences(value: str, text: str) -> Iterator[Span]:
     end = 0
     while (start := text.find(value[:_TELLING_START], end)) >= 0:
-        end = start + len(os.path.commonprefix([value, text[start : start + len(value)]]))
+        size = next(size for size in range(len(value), 0, -1) if text.startswith(value[:size], start))
+        end = start + size
         yield start, end
 
 

@@ -20,7 +20,9 @@ _TOKENS = {
     **dict.fromkeys(("sk_live_", "sk_test_", "rk_live_", "rk_test_"), r"[A-Za-z0-9]{20,}"),
     **dict.fromkeys(("github_pat_", "glpat-", "glrt-", "dckr_pat_", "GOCSPX-", "pypi-AgE"), r"[\w-]{20,}"),
     **dict.fromkeys(("xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-"), r"\d[\w-]{18,}"),
-    **dict.fromkeys(("sk-", "syt_", "hvs.", "nvapi-"), r"(?=[\w-]{0,40}[A-Za-z0-9]{16})(?=[\w-]{0,99}\d)[\w-]{20,}"),
+    **dict.fromkeys(
+        ("sk-", "syt_", "hvs.", "nvapi-"), r"(?=[\w-]{0,40}[A-Za-z0-9]{16})(?=[\w-]{0,99}\d)[\w-]{20,}"
+    ),
     **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z0-9]{16}\b"),
     "sk-ant-": r"[a-z]+\d\d-[\w-]{20,}",
     "sk-proj-": r"[\w-]{40,}",
@@ -41,12 +43,14 @@ _LABELLED = {
     "ccountKey=": r"AccountKey=([A-Za-z0-9+/]{40,}=*)",
 }
 _IN_URLS = (
-    r"://[^\s/:@\"'<>]{0,200}+:([^\s/\"'<>`\\]{3,500})@(?=[\w\[])",
+    r"://(?!\[secret:)[^\s/:@\"'<>]{0,200}+:([^\s/\"'<>`\\]{3,500})@(?=[\w\[])",
     r"://((?=[\w-]{0,99}\d)[\w-]{20,500}+)(?::x-oauth-basic)?@",
     r"://hooks\.slack\.com/services/\w+/\w+/(\w{20,})",
     r"://discord(?:app)?\.com/api/webhooks/\d+/([\w-]{40,})",
 )
-_PLACEHOLDER = r"(?i)[$%{\[(].*|.*[{}].*|[*x.]+|(?:my|your)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token)|postgres|test"
+_PLACEHOLDER = (
+    r"(?i)[$%{\[(].*|.*[{}].*|[*x.]+|(?:my|your)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token)|postgres|test"
+)
 _LONG_WORD = b"w" * 20
 _WORDS = bytes(ord("w" if chr(code).isalnum() or chr(code) in "_-+/" else " ") for code in range(256))
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
@@ -76,6 +80,8 @@ def spans(text: str) -> Iterator[Span]:
 
 def may_be_unfinished(line: str) -> bool:
     """Whether more text could turn the end of this line into a secret."""
+    if PRIVATE_KEY in line:
+        return True
     word = line.rpartition(" ")[2]
     tail = line[-len(word) - 30 :]
     return "://" in word or any(prefix in word for prefix in _TOKENS) or any(one in tail for one in _LABELLED)

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Generator
 from functools import partial
 from io import TextIOWrapper
+from pathlib import Path
 from typing import IO, Annotated
 
 import msgspec
@@ -12,8 +13,9 @@ from msgspec import Meta, Struct
 
 from acp_server import events as ev
 from acp_server.agent.transfer.bundle import Bundle
+from acp_server.agent.transfer.sharing import shared
 from acp_server.errors import BatonError
-from acp_server.store import log, sessions, transfer
+from acp_server.store import log, sessions
 from acp_server.text import digest
 
 FORMAT = 1
@@ -42,11 +44,12 @@ class TextLine(Struct, tag="text"):
     text: str
 
 
-def export(db: sqlite3.Connection, session: str) -> list[str]:
+def export(db: sqlite3.Connection, session: str, home: Path) -> list[str]:
     row = sessions.get(db, session)
+    _, entries, masked = shared(db, home, row)
     # Each import sets a mark of its own, so the last one need not travel.
-    events = [EventLine(at, e) for _, at, e in log.history(db, row.id) if not isinstance(e, ev.Imported)]
-    texts = [TextLine(*text) for text in transfer.texts(db, row.id)]
+    events = [EventLine(at, e) for _, at, e in entries if not isinstance(e, ev.Imported)]
+    texts = [TextLine(*text) for text in sorted(masked.items())]
     tokens, flags = (row.input_tokens, row.output_tokens), (bool(row.pinned), bool(row.archived))
     header = Header(FORMAT, row.id, len(events), len(texts), *tokens, *flags)
     return [log.encode(line).decode() for line in (header, *events, *texts)]

@@ -4,19 +4,22 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from acp_server import events as ev
 from acp_server.agent.plan_text import file_header, item_text
+from acp_server.agent.transfer.sharing import shared
 from acp_server.messages import Attachment, Block, Text
 from acp_server.plans import Approval, FileItem
-from acp_server.store import log, sessions
+from acp_server.store import sessions
 from acp_server.text import fenced, printable, shorten
 
 LONGEST_RESULT = 4000  # characters of a tool's output; JSONL keeps it all
 
 
-def export(db: sqlite3.Connection, session: str) -> list[str]:
+def export(db: sqlite3.Connection, session: str, home: Path) -> list[str]:
     row = sessions.get(db, session)
+    secrets, entries, _ = shared(db, home, row)
     facts = {
         "Session": row.latest_id,
         "Source": row.source,
@@ -25,12 +28,12 @@ def export(db: sqlite3.Connection, session: str) -> list[str]:
         "Started": _time(row.created_at),
     }
     parts = [
-        f"# {_plain(row.title or shorten(row.preview, 60) or row.latest_id)}",
+        f"# {_plain(secrets.mask(row.title or '') or shorten(secrets.mask(row.preview), 60) or row.latest_id)}",
         "\n".join(f"- {name}: {_code(value)}" for name, value in facts.items() if value),
     ]
     calls: dict[str, str] = {}
     speaking = False
-    for _, at, event in log.history(db, row.id):
+    for _, at, event in entries:
         if isinstance(event, ev.TurnStarted | ev.Steered):
             parts += [f"## User · {_time(at)}", *map(_block, event.prompt.content)]
             speaking = False

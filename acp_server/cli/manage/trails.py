@@ -4,10 +4,13 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from acp_server import events as ev
-from acp_server.agent import plan_text
+from acp_server.agent import plan_text, redaction
+from acp_server.agent.known_secrets import known_secrets
 from acp_server.agent.state import Review
+from acp_server.agent.transfer.sharing import masked_texts
 from acp_server.cli.manage import output
 from acp_server.errors import BatonError
 from acp_server.plans import Delete, Edit, FileItem
@@ -32,21 +35,32 @@ def statuses(review: Review) -> list[str]:
     return [plan_text.status(review, number) for number in range(len(review.approval.items))]
 
 
-async def _plans(store: Store, trail: Trail) -> list[str]:
-    """Each item as text; a diff has the lines around it, where the file's text is stored."""
-    items = trail.proposed.approval.items
-    bases: dict[str, list[str]] = {}
-    for digest in {item.base for item in items if isinstance(item, Edit | Delete)}:
+async def _masked(store: Store, trail: Trail) -> tuple[Trail, list[str]]:
+    """The trail without secrets, and each item as text; a diff has the lines around it, where they are stored."""
+    approval, stored = trail.proposed.approval, dict[str, str]()
+    for digest in {item.base for item in approval.items if isinstance(item, Edit | Delete)}:
         with suppress(BatonError):
-            bases[digest] = lines_of(await store.read(log.text, trail.session.id, digest))
-    return [plan_text.item_text(item, bases.get(getattr(item, "base", ""))) for item in items]
+            stored[digest] = await store.read(log.text, trail.session.id, digest)
+    secrets, texts = masked_texts(store.home, trail.session.root, [trail.proposed], stored)
+    bases = {digest: lines_of(text) for digest, text in texts.items()}
+    proposed = redaction.to_share(secrets, trail.proposed)
+    assert isinstance(proposed, ev.Proposed)
+    items, known = list(proposed.approval.items), known_secrets(store.home, trail.session.root)
+    for number in review_of(trail).undecided:
+        item = redaction.from_store(known, approval.items[number])
+        items[number] = redaction.to_review(known, approval, item, bases.get(getattr(item, "base", ""), []))
+    proposed = replace(proposed, approval=replace(proposed.approval, items=tuple(items)))
+    steps = [step._replace(event=redaction.to_share(secrets, step.event)) for step in trail.steps]
+    plans = [plan_text.item_text(item, bases.get(getattr(item, "base", ""))) for item in items]
+    return trail._replace(proposed=proposed, steps=steps), plans
 
 
 async def as_json(store: Store, trail: Trail) -> dict[str, Any]:
+    trail, plans = await _masked(store, trail)
     review, approval = review_of(trail), trail.proposed.approval
     decided_at = {event: output.timestamp(at) for _, at, event in trail.steps}
     items = []
-    for number, text in enumerate(await _plans(store, trail)):
+    for number, text in enumerate(plans):
         decision, result = review.decisions.get(number), review.results.get(number)
         items.append(
             {
@@ -74,12 +88,12 @@ async def as_json(store: Store, trail: Trail) -> dict[str, Any]:
 
 
 async def print_trail(store: Store, trail: Trail) -> None:
+    trail, plans = await _masked(store, trail)
     review, approval, session = review_of(trail), trail.proposed.approval, trail.session
     print(output.paint(output.line(f"{approval.id}  {approval.title}"), output.BOLD))
     about = [output.clock(trail.at), approval.kind, f"{approval.risk} risk", "guarded" * approval.guarded]
     about.append(f"{session.title} ({session.latest_id})" if session.title else session.latest_id)
     print(output.paint(output.line(" · ".join(filter(None, about))), output.DIM))
-    plans = await _plans(store, trail)
     if approval.summary != approval.title and approval.summary not in plans[0]:
         output.say(approval.summary)
     path = ""

@@ -72,7 +72,7 @@ async def _write(store: Store, ids: Sequence[str], as_jsonl: bool, file: TextIO)
     from acp_server.agent.transfer import jsonl, markdown
 
     for session in ids:
-        for line in await store.read(jsonl.export if as_jsonl else markdown.export, session):
+        for line in await store.read(jsonl.export if as_jsonl else markdown.export, session, store.home):
             print(output.harmless_json(line) if as_jsonl else line, file=file)
 
 
