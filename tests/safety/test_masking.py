@@ -5,6 +5,8 @@ import re
 import sqlite3
 import zlib
 from contextlib import closing
+from functools import reduce
+from operator import add
 
 import pytest
 
@@ -35,7 +37,7 @@ async def test_tokens_in_ordinary_files_are_neither_sent_nor_stored(editor, mode
     world.write("AGENTS.md", f"Deploy with {TOKEN}.\n")
     world.write("deploy.sh", f'curl -H "token {TOKEN}" https://me:{PLAIN}@example.invalid/\n')
     session = await editor.new()
-    await turn(session, [call("grep", pattern="curl"), read("deploy.sh"), shell("cat deploy.sh")])
+    await turn(session, call("grep", pattern="curl") + read("deploy.sh") + shell("cat deploy.sh"))
     assert len(model.last.results) == 3
     assert all("curl" in result and MASK.search(result) for result in model.last.results)
     attached = {"type": "resource", "resource": {"uri": "file:///a.sh", "text": f"attached {TOKEN}"}}
@@ -96,7 +98,7 @@ async def test_a_mask_that_stands_for_nothing_there_is_refused(editor, model, wo
     await turn(session, read("keys.py"))
     mask = MASK.findall(model.last.results[0])[0]
     steps = write("other.py", mask), write("keys.py", mask[:-3] + "]"), shell(f"echo '{mask}' > keys.py")
-    await turn(session, list(steps))
+    await turn(session, reduce(add, steps))
     assert all("hides a secret" in result for result in model.last.results)
     assert path.read_text() == f'a = "{TOKEN}"\n' and not (world.root / "other.py").exists()
 
@@ -134,7 +136,7 @@ async def test_git_history_shows_no_value_of_a_committed_env(editor, model, worl
         world.write("z.txt", f"public={value[0]}\n")
         world.commit()
     steps = shell("git log -p"), shell("git log -p --oneline --color=always"), shell("git log -p --graph")
-    assert await turn(await editor.new(mode="auto"), list(steps)) == 0
+    assert await turn(await editor.new(mode="auto"), reduce(add, steps)) == 0
     assert all("public=x" in result and "LAST=" in result for result in model.last.results)
     assert not [value for value in ("x91q", PLAIN, "y82r") if value in model.last.text]
 
@@ -147,6 +149,6 @@ async def test_tracked_secrets_break_neither_git_nor_npm_in_the_sandbox(editor, 
     world.write("a.js", "changed\n")
     world.write("show.sh", "cat .npmrc sub/.npmrc\n")
     steps = shell("git diff && git status -suno && expr 1 + 1"), shell("sh show.sh")
-    assert await turn(await editor.new(mode="auto"), list(steps)) == 0
+    assert await turn(await editor.new(mode="auto"), reduce(add, steps)) == 0
     assert model.last.results[0].endswith("+changed\n M a.js\n2") and "npmrc" not in model.last.results[0]
     assert model.last.results[1] == "engine-strict=true\nfund=false"

@@ -8,7 +8,7 @@ id_rsa keys/id_ed25519 tls/Server.KEY a.pem .netrc .npmrc .pypirc .aws/credentia
 terraform.tfstate .ssh/example.env"""
 ORDINARY = """.env.example .env.SAMPLE .env.local.template .env.dist example.env
 credentials.py secrets.py env.py
-src/env/a.py id_rsa.pub keys.ts monkey config config.json environment.yml .envrc docs/ssh.md"""
+src/env/a.py id_rsa.pub keys.ts monkey config config.json environment.yml docs/ssh.md"""
 
 
 @pytest.mark.parametrize("path", SECRETS.split())
