@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from acp_server.messages import Block, Message, ModelRef, Reply, ToolResult, Usage, Value
 from acp_server.plans import Approval, Grant, Result, Verdict
 
@@ -59,6 +61,11 @@ class Landing(Value, frozen=True):
     before: str
     after: str
     in_buffer: bool = False
+    checked: str = ""  # a later text, up to which the model has been told what became of this write
+
+    @property
+    def last_known(self) -> str:
+        return self.checked or self.after
 
 
 # Settings
@@ -239,9 +246,11 @@ class Finished(Value, frozen=True, tag="finished"):
 
 
 class LandingsChecked(Value, frozen=True, tag="landings_checked"):
-    """Earlier edits were looked for in their files; only `unsaved` need looking for again."""
+    """Earlier edits were looked for in their files. `followed` are those to look for again, and `seen` is
+    what the model now knows of files that others, or its own commands, have changed."""
 
-    unsaved: tuple[Landing, ...] = ()
+    followed: tuple[Landing, ...] = field(default=(), name="unsaved")
+    seen: tuple[Seen, ...] = ()
 
 
 # History

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import nullcontext
+from contextlib import AsyncExitStack
 from itertools import takewhile
 
 from acp_server import plans
@@ -19,6 +19,8 @@ from acp_server.tools.tool import Need, Outcome
 
 log = logging.getLogger(__name__)
 MOST_AT_ONCE = 16
+# Edits are gathered past calls of these kinds. Any other may ask the user something, or see the files.
+_PASSED_BY_EDITS = ("read", "search", "think")
 
 
 async def run_calls(run: Run) -> None:
@@ -31,12 +33,14 @@ async def run_calls(run: Run) -> None:
             failures.append(failure(call, str(error)))
     if failures:
         await run.session.append(*failures)
+    ran_command = any(one.tool.kind == "execute" for one in invocations)
+    edited = {path for one in invocations if one.tool.draft for path in one.call.paths}
     while invocations := [one for one in invocations if one.call.id in run.turn.open_calls]:
         first = invocations[0]
         if first.tool.draft:
             from acp_server.agent.changes import change_files
 
-            stretch = takewhile(lambda one: one.tool.draft or one.tool.kind != "execute", invocations)
+            stretch = takewhile(lambda one: one.tool.draft or one.tool.kind in _PASSED_BY_EDITS, invocations)
             await change_files(run, [one for one in stretch if one.tool.draft])
         elif len(together := list(takewhile(lambda one: one.tool.parallel, invocations[:MOST_AT_ONCE]))) > 1:
             async with asyncio.TaskGroup() as group:
@@ -44,6 +48,10 @@ async def run_calls(run: Run) -> None:
             await _end(run, [(one, task.result()) for one, task in zip(together, tasks, strict=True)])
         else:
             await _end(run, [(first, await _outcome(run, first))])
+    if run.state.landings and (ran_command or edited):
+        from acp_server.agent.later_changes import tell_of_changes
+
+        await tell_of_changes(run, run.state.landings if ran_command else edited)
 
 
 async def _end(run: Run, outcomes: list[tuple[Invocation, Outcome]]) -> None:
@@ -91,7 +99,13 @@ async def _run_with_leave(run: Run, one: Invocation) -> Outcome:
         await wait_for_saves(run, call.id)
     _check_unchanged(run, one, review)
     may_write = is_command and (decision.by, decision.reason) != READ_ONLY[1:]
-    async with run.spans.covering() if may_write else nullcontext():
+    async with AsyncExitStack() as watching:
+        if may_write:
+            await watching.enter_async_context(run.spans.covering())
+        if may_write and (run.state.seen or run.state.landings):
+            from acp_server.agent.command_changes import following_command
+
+            await watching.enter_async_context(following_command(run))
         await run.session.append(Begun(review.approval.id, (0,)))
         return await tool.run(run.context(call.id, decision.answer), arguments)
 

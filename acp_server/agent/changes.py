@@ -16,7 +16,7 @@ from acp_server.messages import ToolCall, ToolResult
 from acp_server.plans import Create, Delete, Edit, FileItem, Grant, Move, Risk
 from acp_server.text import digest, plural
 from acp_server.tools.access import guards_change, is_outside
-from acp_server.tools.drafts import Drafts, Later
+from acp_server.tools.drafts import Drafts, FileDraft, Later
 from acp_server.tools.tool import Need
 from acp_server.workspace import hunks
 from acp_server.workspace.roots import relative
@@ -54,11 +54,16 @@ async def _draft(run: Run, invocations: Sequence[Invocation]) -> Review | None:
         except (BatonError, OSError) as error:
             ended.append(failure(call, str(error)))
     items, conflicts = drafts.plan()
-    if not items and not conflicts:
-        await run.session.append(*ended, *(ToolEnded(ToolResult(call.id, _NO_CHANGE)) for call in drafted))
-        return None
+    planned = {item.path for item in (*items, *conflicts)}
+    for call in list(drafted):
+        paths = [path for path in call.paths if path in drafts.files]
+        if not planned or (paths and planned.isdisjoint(paths)):
+            drafted.remove(call)
+            ended.append(ToolEnded(_unchanged(call, drafts.files[paths[0]] if paths else None)))
     if ended:
         await run.session.append(*ended)
+    if not drafted:
+        return None
     tools = {call.name for call in drafted}
     if items:
         need, ruling = await judge(run, tools, _need(drafts, items, tools))
@@ -69,6 +74,23 @@ async def _draft(run: Run, invocations: Sequence[Invocation]) -> Review | None:
 
 _NO_CHANGE = "Nothing to change: the file already reads so."
 _VERBS = {Edit: "Edit", Create: "Create", Delete: "Delete", Move: "Move"}
+
+
+def _unchanged(call: ToolCall, draft: FileDraft | None) -> ToolResult:
+    """Why a call leaves nothing to write."""
+    if draft is None or draft.text == draft.current:
+        unsaved = " That is the editor's unsaved text; the disk differs." if draft and draft.unsaved else ""
+        return ToolResult(call.id, _NO_CHANGE + unsaved)
+    if draft.text == draft.base:
+        return ToolResult(
+            call.id,
+            "Nothing was written: this is the text that you last knew, but the file was changed since, "
+            "and those changes stay. Read it again.",
+            failed=True,
+        )
+    return ToolResult(
+        call.id, "Nothing to change: your change is there already, among others that you have not read."
+    )
 
 
 def _title(items: Sequence[FileItem], cwd: str) -> str:
@@ -133,7 +155,10 @@ async def report(run: Run, review: Review) -> None:
         else:
             fates = {number: _fate(review, number) for number in by_path[path]}
             seen = await _now_seen(run, review, by_path[path][0], call, texts)
-            told[path] = ToolResult(call.id, _account(review, fates, run.state.cwd), all(fates.values()))
+            account = _account(review, fates, run.state.cwd)
+            if seen:
+                account += await _unread_changes(run, seen, texts[seen.digest])
+            told[path] = ToolResult(call.id, account, all(fates.values()))
             ended.append(ToolEnded(told[path], (seen,) if seen else ()))
             unnamed.sort(key=told.__contains__)
     await run.session.append(*ended, texts=texts)
@@ -162,6 +187,16 @@ def _account(review: Review, fates: dict[int, str], cwd: str) -> str:
         if fates[number]:  # only the model's own lines, as the old ones may be secret
             rows += (f"  +{line.rstrip()[:200]}" for line in edit.hunk.new[:10])
     return "\n".join(rows)
+
+
+async def _unread_changes(run: Run, seen: Seen, known: str) -> str:
+    """Else "applied" would say that a whole-file write, or a replacement of all, left nothing else."""
+    landings = run.state.landings.get(seen.path)
+    if not landings or landings[-1].after == seen.digest:
+        return ""
+    others = hunks.diff(await run.session.text(landings[-1].after), known)
+    lines = ", ".join(str(hunk.start + 1) for hunk in others[:10]) + (", …" if others[10:] else "")
+    return f"\nThe file also has changes that you have not read, left as they are (at line {lines})."
 
 
 async def _now_seen(

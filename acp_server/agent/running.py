@@ -29,9 +29,9 @@ async def start(run: Run, prompt: ev.Prompt) -> TurnEnded:
     await clear_the_way(run, "a new prompt came")
     events += orphaned_prompts(run.engine, session)
     if state.landings:
-        from acp_server.agent.unsaved import check_landings
+        from acp_server.agent.later_changes import tell_of_changes
 
-        events += await check_landings(run)
+        await tell_of_changes(run, state.landings, let_go=True)
 
     async def begin_and_work() -> Stop:
         await session.append(*events, ev.TurnStarted(prompt))

@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from acp_server import events as ev
 from acp_server.events import Event, Mode
 from acp_server.messages import Message, ModelRef, Text, ToolCall, UserMessage
-from acp_server.plans import Approval, FileItem
+from acp_server.plans import Approval, Delete, FileItem, Move
 
 _KEPT_OUTPUT = 8000
 _MODE_NOTES: dict[Mode, str] = {
@@ -78,7 +78,7 @@ class State(Struct):
     marks: dict[str, tuple[int, ev.Prompt]] = field(default_factory=dict)  # where each turn starts in it
     call_ids: set[str] = field(default_factory=set)
     seen: dict[str, ev.Seen] = field(default_factory=dict)
-    landings: dict[str, ev.Landing] = field(default_factory=dict)  # edits that it believes to be in place
+    landings: dict[str, list[ev.Landing]] = field(default_factory=dict)  # its writes, oldest first
     told: tuple[str, str] = ("", "")  # the folders and the mode, as it was last told them
     held_notes: list[str] = field(default_factory=list)  # nothing may come between a call and its result
     used: int = 0  # tokens, as the provider counted the first `counted` messages
@@ -149,8 +149,11 @@ def fold(state: State, event: Event) -> None:
             state.reviews[approval.id] = Review(approval, asked, state.turn.prompt.id if state.turn else "")
         case ev.Decided() | ev.Begun() | ev.Finished() if review := state.reviews.get(event.approval):
             _reviewed(state, review, event)
-        case ev.LandingsChecked(unsaved):
-            state.landings = {landing.path: landing for landing in unsaved}
+        case ev.LandingsChecked(followed, known):
+            state.landings = {}
+            for landing in followed:
+                state.landings.setdefault(landing.path, []).append(landing)
+            state.seen.update((seen.path, seen) for seen in known)
         case ev.Undone():
             state.landings, state.seen = {}, {}
         case ev.Imported():
@@ -230,9 +233,11 @@ def _reviewed(state: State, review: Review, event: ev.Decided | ev.Begun | ev.Fi
     elif isinstance(event, ev.Finished) and event.result == "done":
         begun = review.begun.get(event.items[0])
         if begun and (landing := begun.landing):
-            earlier = state.landings.get(landing.path)
-            before = earlier.before if earlier and earlier.after == landing.before else landing.before
-            state.landings[landing.path] = ev.Landing(landing.path, before, landing.after, landing.in_buffer)
+            earlier = state.landings.pop(landing.path, [])
+            if landing.after:
+                state.landings[landing.path] = [*earlier, landing] if landing.before else [landing]
+        elif isinstance(item := review.approval.items[event.items[0]], Delete | Move):
+            state.landings.pop(item.path, None)
 
 
 def _tell(state: State, *notes: str) -> None:

@@ -1,13 +1,15 @@
-"""Edits that landed and then were not saved, or were undone."""
+"""Holding a command back while an editor and the disk differ over an edit that landed."""
 
+import asyncio
+
+from acp_server.agent.later_changes import is_unsaved
 from acp_server.agent.policy import ASK, Ruling
 from acp_server.agent.proposing import propose
 from acp_server.agent.run import Run
 from acp_server.errors import BatonError
-from acp_server.events import Decided, Event, Finished, Landing, LandingsChecked, Noted
+from acp_server.events import Decided, Finished
 from acp_server.plans import Ask
 from acp_server.tools.tool import Need
-from acp_server.workspace.hunks import is_absent
 from acp_server.workspace.roots import relative
 
 SAVE, RUN_ANYWAY = "Save and run", "Run anyway"
@@ -15,48 +17,17 @@ _GRACE_CHECKS, _GRACE_SECONDS = 6, 0.05  # editors that save by themselves need 
 _POLL_SECONDS = 0.25
 
 
-async def _sorted_out(run: Run, landings: list[Landing]) -> tuple[list[Landing], list[Landing]]:
-    """Those that are only in a buffer, and those that are nowhere."""
-    unsaved: list[Landing] = []
-    undone: list[Landing] = []
-    for landing in (landing for landing in landings if landing.after):
+async def _still_unsaved(run: Run) -> list[str]:
+    async def differs(path: str) -> bool:
         try:
-            snapshot = await run.files.read(landing.path)
-        except BatonError:
-            continue
-        if snapshot is None:
-            continue
-        before = await run.session.text(landing.before) if landing.before else ""
-        after, saved = await run.session.text(landing.after), snapshot.saved_text
-        if is_absent(before, after, snapshot.text):
-            # Text that came from the disk only for want of an answer says nothing of the buffer.
-            (unsaved if snapshot.note else undone).append(landing)
-        elif snapshot.unsaved and (saved is None or is_absent(before, after, saved)):
-            unsaved.append(landing)
-    return unsaved, undone
+            snapshot = await run.files.read(path)
+        except (BatonError, OSError):
+            return False
+        return snapshot is not None and await is_unsaved(run, landings[path], snapshot)
 
-
-def _names(run: Run, landings: list[Landing]) -> str:
-    return ", ".join(relative(landing.path, run.state.cwd) for landing in landings)
-
-
-def _undone_note(run: Run, undone: list[Landing]) -> Noted:
-    return Noted(f"Your edit to {_names(run, undone)} was undone or discarded, in whole or in part.")
-
-
-async def check_landings(run: Run) -> list[Event]:
-    """At the start of a turn."""
-    unsaved, undone = await _sorted_out(run, list(run.state.landings.values()))
-    return [LandingsChecked(tuple(unsaved)), *([_undone_note(run, undone)] if undone else [])]
-
-
-async def _still_unsaved(run: Run) -> list[Landing]:
-    landings = list(run.state.landings.values())
-    unsaved, undone = await _sorted_out(run, [landing for landing in landings if landing.in_buffer])
-    if undone:
-        kept = tuple(landing for landing in landings if landing not in undone)
-        await run.session.append(LandingsChecked(kept), _undone_note(run, undone))
-    return unsaved
+    landings = dict(run.state.landings)
+    found = await asyncio.gather(*map(differs, landings))
+    return [path for path, unsaved in zip(landings, found, strict=True) if unsaved]
 
 
 async def wait_for_saves(run: Run, call: str) -> None:
@@ -72,12 +43,12 @@ async def wait_for_saves(run: Run, call: str) -> None:
                 unsaved = await _still_unsaved(run)
         if not unsaved:
             return
+        names = ", ".join(relative(path, run.state.cwd) for path in unsaved)
         question = (
-            f"An accepted edit to {_names(run, unsaved)} is not saved, so the command would not see it."
+            f"An accepted edit to {names}, or a change to that edit, is not saved, "
+            "so the command would not see it."
         )
-        need = Need(
-            "unsaved", f"Save {_names(run, unsaved)} first?", question, (Ask(question, (SAVE, RUN_ANYWAY)),)
-        )
+        need = Need("unsaved", f"Save {names} first?", question, (Ask(question, (SAVE, RUN_ANYWAY)),))
         prompt = run.turn.prompt
         ruling = Ruling("deny", prompt.surface, "Nobody is there to save it.") if prompt.unattended else ASK
         asked.append(await propose(run, [call], need, ruling))
@@ -92,6 +63,6 @@ async def wait_for_saves(run: Run, call: str) -> None:
     if decision.verdict == "rejected":
         raise BatonError(f"Not run. {review.approval.summary} {decision.reason}".rstrip())
     if decision.verdict == "accepted":
-        for landing in await _still_unsaved(run) if decision.answer == SAVE else ():
-            await run.files.save(landing.path)
+        for path in await _still_unsaved(run) if decision.answer == SAVE else ():
+            await run.files.save(path)
         await run.session.append(Finished(review.approval.id, (0,), "done"))

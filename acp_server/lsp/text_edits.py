@@ -7,7 +7,7 @@ from lsprotocol.types import Position, Range, TextEdit
 from acp_server.lsp.documents import Document, bare, width
 from acp_server.plans import Hunk
 from acp_server.text import BOM
-from acp_server.workspace.hunks import apply, diff
+from acp_server.workspace.hunks import apply, distance
 
 
 def text_edits(document: Document, hunks: Sequence[Hunk]) -> list[TextEdit]:
@@ -50,8 +50,4 @@ def _joined(hunks: Iterable[Hunk]) -> list[Hunk]:
 
 def shows(text: str, before: str, after: str) -> bool:
     """Whether `text` came from `after` rather than `before`, when typing was reported with our edit."""
-    return text == after or _distance(after, text) < _distance(before, text)
-
-
-def _distance(one: str, other: str) -> int:
-    return sum(len(hunk.old) + len(hunk.new) for hunk in diff(one, other))
+    return text == after or distance(after, text) < distance(before, text)

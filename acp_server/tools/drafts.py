@@ -21,6 +21,7 @@ class FileDraft(Struct):
     current: str | None  # the file now, unsaved changes included
     base: str | None  # the file as the model knows it
     text: str | None  # what the model wants
+    unsaved: bool = False
 
     def catch_up(self) -> None:
         """Carry on from the present text, for a model that knows more than it last read."""
@@ -53,7 +54,7 @@ class Drafts(Struct):
             current = base = snapshot.text if snapshot else None
             if current is not None and seen and seen.digest != digest(current):
                 base = await self.context.stored_text(seen.digest)
-            self.files[path] = FileDraft(current, base, base)
+            self.files[path] = FileDraft(current, base, base, bool(snapshot and snapshot.unsaved))
         return self.files[path]
 
     def claim(self, *paths: str) -> None:
@@ -77,17 +78,13 @@ class Drafts(Struct):
             if draft.base is None or draft.current is None:
                 items.append(Create(path, draft.text))
                 continue
-            theirs = hunks.diff(draft.base, draft.current)
-            wanted = hunks.without(hunks.diff(draft.base, draft.text), theirs)
-            moved = hunks.move_past(wanted, theirs)
-            if any(moved):
+            merged = hunks.merge(draft.base, draft.text, draft.current)
+            if placed := [to for _, to in merged if to]:
                 current = self.keep(draft.current)
-                items += (Edit(path, current, hunk) for hunk in moved if hunk)
-            if not all(moved):
+                items += (Edit(path, current, hunk) for hunk in placed)
+            if lost := [hunk for hunk, to in merged if not to]:
                 base = self.keep(draft.base)
-                conflicts += (
-                    Edit(path, base, hunk) for hunk, to in zip(wanted, moved, strict=True) if not to
-                )
+                conflicts += (Edit(path, base, hunk) for hunk in lost)
         return [*items, *self.others], conflicts
 
     def _moved_or_deleted(self) -> set[str]:

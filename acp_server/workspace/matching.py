@@ -1,0 +1,55 @@
+"""Which lines of two texts are the same lines. All pure."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+Pair = tuple[int, int]  # a line's number in the old text and in the new one
+
+# Old lines times new lines. The exact algorithm needs a bit of memory for each; beyond this, one is
+# used that needs little, and that is quick where few lines differ.
+_LARGEST_EXACT = 100_000_000
+
+
+def matching_lines(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
+    """In order. Lines that occur once are matched first, as blank lines and braces match by chance."""
+    most = _common(old, new, range(len(old)), range(len(new)))
+    in_old, in_new = Counter(old), Counter(new)
+    once = {line for line, times in in_old.items() if times == 1 and in_new[line] == 1}
+    if once <= {old[i] for i, _ in most}:
+        return most
+    anchors = _common(
+        old,
+        new,
+        [i for i, line in enumerate(old) if line in once],
+        [j for j, line in enumerate(new) if line in once],
+    )
+    anchored = list(anchors)
+    for (i, j), (next_i, next_j) in pairwise([(-1, -1), *anchors, (len(old), len(new))]):
+        if next_i - i > 1 and next_j - j > 1:
+            anchored += _common(old, new, range(i + 1, next_i), range(j + 1, next_j))
+    # One line that moved past many repeated ones must not make all of those count as changed.
+    return sorted(anchored) if _weight(old, anchored) >= _weight(old, most) else most
+
+
+def _weight(lines: Sequence[str], pairs: list[Pair]) -> int:
+    return sum(len(lines[i].strip()) for i, _ in pairs)
+
+
+def _common(old: Sequence[str], new: Sequence[str], left: Sequence[int], right: Sequence[int]) -> list[Pair]:
+    """A longest common subsequence of the lines with these numbers."""
+    shared = {old[i] for i in left} & {new[j] for j in right}
+    left, right = [i for i in left if old[i] in shared], [j for j in right if new[j] in shared]
+    codes = {line: code for code, line in enumerate(dict.fromkeys(old[i] for i in left))}
+    one, other = [codes[old[i]] for i in left], [codes[new[j]] for j in right]
+    if one == other:
+        return list(zip(left, right, strict=True))
+    from rapidfuzz.distance import Indel, Levenshtein
+
+    if len(one) * len(other) <= _LARGEST_EXACT:
+        steps = Indel.editops(one, other)
+    else:
+        steps = Levenshtein.editops(one, other, score_hint=64)
+    return [
+        (left[run.a + n], right[run.b + n]) for run in steps.as_matching_blocks() for n in range(run.size)
+    ]
