@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from acp_server.messages import Block, Message, ModelRef, Reply, ToolResult, Usage, Value
-from acp_server.plans import Approval, Grant, Result, Verdict
+from acp_server.plans import Approval, Grant, Hunk, Result, Verdict
 
 Mode = Literal["ask", "accept-edits", "auto", "plan"]
 Rule = Literal["allow", "ask", "deny"]
@@ -236,6 +236,9 @@ class Begun(Value, frozen=True, tag="begun"):
     approval: str
     items: tuple[int, ...]
     landing: Landing | None = None
+    # Where the editor formatted what it was sent, the event is repeated with the `landing` as it turned out,
+    # and with the formatter's changes to the text as the model knows it.
+    reformatted: tuple[Hunk, ...] = ()
 
 
 class Finished(Value, frozen=True, tag="finished"):

@@ -5,10 +5,16 @@ from typing import NamedTuple
 
 BOM = "\ufeff"
 # Given every encoding that it knows, the detector picks rare ones for files with a single accent.
-_ENCODINGS = (
-    *("utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
-)
+_WESTERN = ("utf_16", "utf_32", "cp1252")
+_OTHER_SCRIPTS = ("cp1251", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949")
+# A lone accent is valid in those too, so they need a whole word in their favour.
+_NON_LATIN_WORD = re.compile(rb"[\x80-\xff]{3}|(?:[\x80-\xff][\x40-\xff]){3}")
+_WIDE_BOMS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
+# Python reads a stray byte as a lone surrogate, which can be neither stored nor sent.
+# So each stands as a private-use character, and is written as its byte again.
+_STAND_IN = 0x10FE00
+_STRAY = re.compile("[\udc80-\udcff\U0010fe80-\U0010feff]")
+_STAND_INS = re.compile("[\U0010fe80-\U0010feff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -16,34 +22,58 @@ class Decoded(NamedTuple):
     text: str  # without its BOM, with its own line ends
     encoding: str = "utf-8"
     bom: str = ""
+    stray_bytes: bool = False  # it has some that are not UTF-8, each shown as a private-use character
 
     def encode(self, text: str) -> bytes:
+        if self.stray_bytes:
+            escaped = _STAND_INS.sub(lambda found: chr(ord(found[0]) - _STAND_IN + 0xDC00), text)
+            return (self.bom + escaped).encode(errors="surrogateescape")
         return (self.bom + text).encode(self.encoding)
 
 
 def decode(data: bytes) -> Decoded:
     """Raises UnicodeError for what is not text."""
+    if b"\0" in data and not data.startswith(_WIDE_BOMS):
+        raise UnicodeError("it is a binary file")
     # UTF-8 is tried first because it needs no detector, which is slow to load.
     try:
-        encoding, text = "utf-8", data.decode()
+        encoding, text, stray_bytes = "utf-8", data.decode(), False
     except UnicodeDecodeError:
-        encoding = _detect(data)
-        text = data.decode(encoding)
+        encoding = "utf-8" if _is_mostly_utf8(data) else _detect(data)
+        stray_bytes = encoding == "utf-8"
+        text = _with_stand_ins(data) if stray_bytes else data.decode(encoding)
     if "\0" in text:
         raise UnicodeError("it is a binary file")
-    return Decoded(text.removeprefix(BOM), encoding, BOM if text.startswith(BOM) else "")
+    return Decoded(text.removeprefix(BOM), encoding, BOM if text.startswith(BOM) else "", stray_bytes)
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Other encodings seldom form a valid sequence, and a detector rules UTF-8 out for one bad byte."""
+    valid = data.decode(errors="ignore")
+    beyond_ascii = len(valid) - len(valid.encode("ascii", "ignore"))
+    return data.startswith(BOM.encode()) or beyond_ascii >= len(data) - len(valid.encode())
+
+
+def _with_stand_ins(data: bytes) -> str:
+    def stand_ins(found: re.Match[str]) -> str:
+        return "".join(chr(_STAND_IN + byte) for byte in found[0].encode(errors="surrogateescape"))
+
+    return _STRAY.sub(stand_ins, data.decode(errors="surrogateescape"))
 
 
 def _detect(data: bytes) -> str:
-    import chardet
+    from charset_normalizer import from_bytes
 
-    guess = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
-    encoding = (guess["encoding"] or "").lower()
-    if not encoding:
-        raise UnicodeError("it is a binary file")
-    if encoding in ("utf-16", "utf-32"):  # these codecs would write the machine's byte order
-        return encoding + ("-le" if data.startswith(b"\xff") else "-be")
-    return encoding
+    candidates = [*_WESTERN, *_OTHER_SCRIPTS] if _NON_LATIN_WORD.search(data) else [*_WESTERN]
+    # The detector samples, and would miss the few comments of a source file. Code also looks like noise to it.
+    telling = (line for line in data.splitlines() if not line.isascii())
+    sample = data if data.startswith(_WIDE_BOMS) else b"\n".join(telling)
+    match = from_bytes(sample, cp_isolation=candidates, threshold=10).best()
+    if match is None:
+        return "utf-8"
+    if match.encoding in ("utf_16", "utf_32"):  # these codecs would write the machine's byte order
+        return match.encoding.replace("_", "-") + ("-le" if data.startswith(b"\xff") else "-be")
+    return match.encoding
 
 
 def digest(text: str) -> str:

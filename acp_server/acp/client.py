@@ -7,7 +7,6 @@ from msgspec import Struct
 from acp_server.acp import wire
 from acp_server.acp.connection import Connection, RpcError
 from acp_server.acp.spelling import Spelling
-from acp_server.errors import BatonError
 from acp_server.text import printable, shorten
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ class Client(Struct, frozen=True):
     def files(self, session_id: str, spelling: Spelling) -> "ClientFiles | None":
         if not self.reads:
             return None
-        from acp_server.workspace.client_files import ClientFiles
+        from acp_server.workspace.client_files import ClientFiles, Refused
 
         async def read(path: str) -> str | None:
             try:
@@ -58,6 +57,6 @@ class Client(Struct, frozen=True):
                     {"sessionId": session_id, "path": spelling.path(path), "content": text},
                 )
             except RpcError as error:
-                raise BatonError(f"The editor did not write {path}", error.message) from error
+                raise Refused(f"The editor did not write {path}", error.message) from error
 
         return ClientFiles(read, write if self.writes else None)

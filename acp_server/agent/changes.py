@@ -73,6 +73,7 @@ async def _draft(run: Run, invocations: Sequence[Invocation]) -> Review | None:
 
 
 _NO_CHANGE = "Nothing to change: the file already reads so."
+_LONGEST_REFORMATTING = 4000
 _VERBS = {Edit: "Edit", Create: "Create", Delete: "Delete", Move: "Move"}
 
 
@@ -157,6 +158,7 @@ async def report(run: Run, review: Review) -> None:
             seen = await _now_seen(run, review, by_path[path][0], call, texts)
             account = _account(review, fates, run.state.cwd)
             if seen:
+                account += _reformatting(review, by_path[path], shown=seen.whole and not any(fates.values()))
                 account += await _unread_changes(run, seen, texts[seen.digest])
             told[path] = ToolResult(call.id, account, all(fates.values()))
             ended.append(ToolEnded(told[path], (seen,) if seen else ()))
@@ -189,6 +191,17 @@ def _account(review: Review, fates: dict[int, str], cwd: str) -> str:
     return "\n".join(rows)
 
 
+def _reformatting(review: Review, numbers: list[int], *, shown: bool) -> str:
+    """The lines are not `shown` where the model has not read them all, as they may be secret."""
+    writes = dict.fromkeys(begun for number, begun in review.begun.items() if number in numbers)
+    if not (changes := [hunk for begun in writes for hunk in begun.reformatted]):
+        return ""
+    diff = "".join(map(hunks.unified, changes))
+    if shown and len(diff) <= _LONGEST_REFORMATTING:
+        return f"\nThe editor then reformatted the file:\n{diff.rstrip()}"
+    return "\nThe editor then reformatted the file. Read it again before you edit it."
+
+
 async def _unread_changes(run: Run, seen: Seen, known: str) -> str:
     """Else "applied" would say that a whole-file write, or a replacement of all, left nothing else."""
     landings = run.state.landings.get(seen.path)
@@ -205,10 +218,10 @@ async def _now_seen(
     """The model knows its own edits, but not what the user has typed since it read the file."""
     item = review.approval.items[number]
     if isinstance(item, Create) and not _fate(review, number):
-        text, whole = hunks.with_lf(item.text), True
+        text, whole = hunks.apply(hunks.with_lf(item.text), review.begun[number].reformatted), True
     elif isinstance(item, Edit) and (done := list(landing.landed(review, item.path).values())):
         base, known = await run.session.text(done[0].base), run.state.seen.get(item.path)
-        text = hunks.apply(base, (edit.hunk for edit in done))
+        text, _ = landing.after_landed(review, item.path, base)
         whole = known.whole if known else call.name == "write_file"
         if known and known.digest != done[0].base:
             carried, conflicts = hunks.carry_over(base, text, await run.session.text(known.digest))

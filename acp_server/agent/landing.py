@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from acp_server.agent.proposing import CONFLICT
 from acp_server.agent.run import Run
 from acp_server.agent.state import Review
@@ -10,9 +12,10 @@ from acp_server.errors import BatonError
 from acp_server.events import Begun, Finished, Landing
 from acp_server.plans import Create, Delete, Edit, FileItem, Hunk, Move, Result
 from acp_server.text import digest
-from acp_server.workspace import disk, hunks
+from acp_server.workspace import disk, hunks, reformatting
+from acp_server.workspace.files import Snapshot
 from acp_server.workspace.lending import Unanswered
-from acp_server.workspace.roots import check_links
+from acp_server.workspace.roots import check_links, check_roots
 
 ATTEMPTS = 8  # a write is refused when the user types between our reading and writing
 
@@ -31,11 +34,52 @@ def place(review: Review, numbers: Sequence[int], base: str, text: str) -> dict[
 
     Hunks that already landed are known exactly, so only the user's changes are left for the diff to find.
     """
-    edits = edits_of(review, numbers)
-    ours = [edit.hunk for edit in landed(review, edits[numbers[0]].path).values()]
-    after_ours = hunks.move_past((edit.hunk for edit in edits.values()), ours)
-    moved = iter(hunks.rebase(filter(None, after_ours), hunks.apply(base, ours) if ours else base, text))
-    return {number: hunk and next(moved) for number, hunk in zip(edits, after_ours, strict=True)}
+    known, moved = after_landed(review, edits_of(review, numbers)[numbers[0]].path, base, numbers)
+    rebased = iter(hunks.rebase(filter(None, moved), known, text))
+    return {number: hunk and next(rebased) for number, hunk in zip(numbers, moved, strict=True)}
+
+
+def after_landed(
+    review: Review, path: str, base: str, numbers: Sequence[int] = ()
+) -> tuple[str, list[Hunk | None]]:
+    """`base` with the hunks that landed and the editor's formatting of them, and where others stand in it."""
+    edits = landed(review, path)
+    done = [number for number in review.results if number in edits]  # in the order of landing
+    standing: dict[int, Hunk | None] = {
+        n: edit.hunk for n, edit in edits_of(review, (*done, *numbers)).items()
+    }
+    text, written = base, list[int]()
+    for number in done:
+        written.append(number)
+        begun = review.begun.get(number)
+        formatting = begun.reformatted if begun and number == begun.items[-1] else ()
+        if formatting or number == done[-1]:
+            ours = [hunk for n in sorted(written) if (hunk := standing[n])]
+            others = {n: hunk for n, hunk in standing.items() if hunk and (n not in written or n in numbers)}
+            text, moved = hunks.apply(text, ours), hunks.move_past(others.values(), ours)
+            if formatting:
+                text, moved = (
+                    hunks.apply(text, formatting),
+                    reformatting.move_through(moved, text, formatting),
+                )
+            standing, written = dict.fromkeys(standing) | dict(zip(others, moved, strict=True)), []
+    return text, [standing[number] for number in numbers]
+
+
+async def record_written(
+    run: Run, review: Review, begun: Begun, snapshot: Snapshot | None, sent: str, known: str
+) -> None:
+    """Finish a write with what it really came to. `known` is `sent` without what the user has typed."""
+    assert begun.landing
+    finished = Finished(review.approval.id, begun.items, "done")
+    written = await run.files.read_back(begun.landing.path, snapshot, sent)
+    if written == sent:
+        await run.session.append(finished)
+        return
+    formatting = tuple(filter(None, hunks.rebase(reformatting.changes(sent, written), sent, known)))
+    landing = replace(begun.landing, after=digest(written))
+    amended = replace(begun, landing=landing, reformatted=formatting)
+    await run.session.append(amended, finished, texts={landing.after: written})
 
 
 async def land_accepted(run: Run, review: Review) -> None:
@@ -46,6 +90,7 @@ async def land_accepted(run: Run, review: Review) -> None:
         assert isinstance(first, FileItem)
         group = [n for n, edit in edits_of(review, todo).items() if edit.path == first.path] or todo[:1]
         try:
+            check_roots(first.to if isinstance(first, Move) else first.path, run.files.roots)
             _check_links(first)
             if todo[0] in review.begun:
                 disk.clear_temporaries(first.path)
@@ -93,7 +138,9 @@ async def _land_hunks(run: Run, review: Review, numbers: list[int], first: Edit)
         await run.session.append(begun, texts={before: snapshot.text, landing.after: text})
         try:
             if await run.files.write(snapshot, clean):
-                return await _finish(run, review, numbers, "done")
+                known, own = after_landed(review, path, base, numbers)
+                known = hunks.apply(known, filter(None, own))
+                return await record_written(run, review, begun, snapshot, text, known)
         except Unanswered:
             in_doubt = True
     raise BatonError("the editor refused the edit, or the file kept changing")
@@ -114,7 +161,8 @@ async def _land_file(
         await begin(
             Landing(item.path, "", digest(text), run.files.client is not None), **{digest(text): text}
         )
-        made = await run.files.create(item.path, item.text)
+        if made := await run.files.create(item.path, item.text):
+            await record_written(run, review, review.begun[number], None, text, text)
         return ("done", "") if made else ("conflict", "a file of that name was made meanwhile, and it stays")
     if not os.path.lexists(item.path):
         return ("done", "") if again else ("conflict", "the file is gone")

@@ -44,7 +44,8 @@ class Run(Struct, dict=True):
 
     @cached_property
     def files(self) -> Files:
-        return Files(self.engine.store, self.engine.editor, self.host.client)
+        roots = (self.state.root, self.state.cwd, *self.state.directories)
+        return Files(self.engine.store, self.engine.editor, self.host.client, roots)
 
     @cached_property
     def spans(self) -> Spans:

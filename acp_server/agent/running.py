@@ -16,6 +16,7 @@ from acp_server.errors import explained
 from acp_server.events import Event, Stop, TurnEnded
 from acp_server.messages import Reply, ToolCall
 from acp_server.tasks import uninterrupted
+from acp_server.workspace import in_place
 
 
 async def start(run: Run, prompt: ev.Prompt) -> TurnEnded:
@@ -26,6 +27,7 @@ async def start(run: Run, prompt: ev.Prompt) -> TurnEnded:
     lifecycle.check_root(session, prompt.cwd)
     events: list[Event] = [] if state.model else [ev.ModelSet(lifecycle.first_model(run.engine, session))]
     events += system_prompt.instruct(run)
+    in_place.recover(run.engine.home)  # before a command or a search can see a half-written file
     await clear_the_way(run, "a new prompt came")
     events += orphaned_prompts(run.engine, session)
     if state.landings:

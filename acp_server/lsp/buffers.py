@@ -62,7 +62,7 @@ class Buffers:
             return None
         document.check_saved()
         self.announce()
-        return lending.Buffer(document.text, document.unsaved)
+        return lending.Buffer(document.text, document.unsaved, document.crlf_lines)
 
     async def write(self, path: str, before: str, hunks: tuple[Hunk, ...]) -> bool:
         while (document := self._documents.at(path)) and document in self._expected:

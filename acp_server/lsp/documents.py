@@ -19,6 +19,7 @@ from acp_server.errors import BatonError
 from acp_server.tasks import Signal
 from acp_server.text import BOM
 from acp_server.workspace import disk
+from acp_server.workspace.files import editor_readings
 from acp_server.workspace.hunks import with_lf
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -51,6 +52,17 @@ def saved_text(path: str) -> str | None:
     return with_lf(file.text) if file else None
 
 
+def _shows_saved(path: str, text: str) -> bool:
+    """Whether `text` is the file on disk, if only as an editor that misreads its bytes would show it."""
+    try:
+        file = disk.read_text(path)
+    except BatonError:
+        return False
+    readings = editor_readings(file) if file else []
+    # VS Code also ends a line at a lone CR.
+    return any(text in (reading, reading.replace("\r", "\n")) for reading in readings)
+
+
 def bare(line: str) -> str:
     return line.removesuffix("\n").removesuffix("\r")
 
@@ -81,9 +93,9 @@ class Document:
         self.lost = False  # a change could not be read, so this copy may be wrong
         self._text: str | None = None
         self._replace(text)
-        on_disk = saved_text(path)
         # Neovim shows an empty file as one empty line.
-        self._saved = self.text if not on_disk and self.text in ("", "\n") else on_disk
+        is_saved = _shows_saved(path, self.text) or (self.text in ("", "\n") and not saved_text(path))
+        self._saved = self.text if is_saved else saved_text(path)
         self.unsaved = self._saved != self.text  # may be true for a moment too long; see `check_saved`
 
     @property
@@ -92,6 +104,10 @@ class Document:
         if self._text is None:
             self._text = with_lf("".join(self.lines)).removeprefix(BOM)
         return self._text
+
+    @property
+    def crlf_lines(self) -> int:
+        return "".join(self.lines).count("\r\n")
 
     def change(self, change: types.TextDocumentContentChangeEvent) -> Splice:
         self.unsaved, self._text = True, None
@@ -116,7 +132,7 @@ class Document:
 
     def check_saved(self) -> None:
         """LSP does not say when an undo or a reload leaves a buffer with no changes of its own."""
-        if self.unsaved and self.text in (self._saved, saved_text(self.path)):
+        if self.unsaved and (self.text == self._saved or _shows_saved(self.path, self.text)):
             self.mark_saved()
 
     def _replace(self, text: str) -> None:

@@ -14,7 +14,6 @@ def text_edits(document: Document, hunks: Sequence[Hunk]) -> list[TextEdit]:
     lines, encoding = document.lines, document.encoding
     if document.newline == "\r":  # the engine sees such a file as one line
         return [TextEdit(Range(Position(0, 0), Position(len(lines), 0)), apply(document.text, hunks))]
-    ending = "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
 
     def end_of(line: int) -> Position:
         return Position(line, width(lines[line], encoding))
@@ -33,6 +32,9 @@ def text_edits(document: Document, hunks: Sequence[Hunk]) -> list[TextEdit]:
                 end, text = end_of(hunk.end - 1), bare(text)
             elif hunk.start and (text.endswith("\n") or not text):
                 start, end, text = end_of(hunk.start - 1), end_of(hunk.end - 1), f"\n{text}"[:-1]
+        # New lines end as their neighbour does, since a file may mix the two.
+        near = [line for line in lines[max(hunk.start - 2, 0) : hunk.start + 1] if line.endswith("\n")]
+        ending = "\r\n" if near and near[-1].endswith("\r\n") else "\n"
         edits.append(TextEdit(Range(start, end), text.replace("\n", ending)))
     return edits
 

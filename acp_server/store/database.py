@@ -3,8 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -13,6 +12,7 @@ import aiosqlite
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
 from acp_server.store import schema
+from acp_server.store.connection import connect, run_on_thread
 from acp_server.store.doorbell import Doorbell
 
 P = ParamSpec("P")
@@ -23,16 +23,6 @@ BUSY_SECONDS = 30
 live_files: set[str] = set()
 
 
-class _Connection(aiosqlite.Connection):
-    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
-        return result
-
-    def join(self) -> None:
-        """After a failed start the thread still answers once, and prints a traceback if the loop has closed."""
-        self._thread.join()
-
-
 class Store:
     """Opened by its first use. Work runs in the order in which it was asked for."""
 
@@ -41,7 +31,7 @@ class Store:
         self.path = home / "state.db"
         self.doorbell = Doorbell(home / "run")
         self.warning = ""  # for the user, once
-        self._connection: _Connection | None = None
+        self._connection: aiosqlite.Connection | None = None
         self._opening = asyncio.Lock()
 
     async def read(self, work: Work[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -63,7 +53,7 @@ class Store:
     async def give_space_back(self) -> None:
         """After deleting: shrink the file, and clear what the write-ahead log still holds."""
         script = "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);"
-        await self._run(lambda db: db.executescript(script).close())
+        await self._use(lambda connection: connection.executescript(script))
 
     async def close(self) -> None:
         async with self._opening:
@@ -73,11 +63,14 @@ class Store:
         self.doorbell.close()
 
     async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        return await self._use(lambda connection: run_on_thread(connection, work))
+
+    async def _use(self, work: Callable[[aiosqlite.Connection], Awaitable[T]]) -> T:
         try:
             if self._connection is None or self._opening.locked():
                 async with self._opening:
                     self._connection = self._connection or await self._open()
-            return await self._connection.run(work)
+            return await work(self._connection)
         except (sqlite3.OperationalError, OSError) as error:
             advice = "check that the disk has room and that the folder is writable; `baton doctor` says more"
             raise BatonError(f"Cannot use the session store {self.path}", str(error), advice) from error
@@ -87,66 +80,62 @@ class Store:
             advice = "run `baton doctor --repair`, which keeps the damaged file"
             raise BatonError(f"The session store {self.path} is damaged", str(error), advice) from error
 
-    async def _open(self) -> _Connection:
-        connection = _Connection(self._connect, iter_chunk_size=64)
-        try:
-            await connection
-        except BaseException:
-            await asyncio.to_thread(connection.join)
-            raise
-        return connection
-
-    def _connect(self) -> sqlite3.Connection:
+    async def _open(self) -> aiosqlite.Connection:
         private_folder(self.home)
         live_files.update(f"{self.path.resolve()}{suffix}" for suffix in ("", "-wal", "-shm", "-journal"))
         try:
-            return self._ready(wal=True)
+            return await self._ready(wal=True)
         except sqlite3.OperationalError as error:
             if not error.sqlite_errorname.startswith(
                 ("SQLITE_IOERR_SHM", "SQLITE_CANTOPEN", "SQLITE_READONLY")
             ):
                 raise
             # Some file systems accept WAL and then cannot map its index. Only a sole user can turn it off.
-            with closing(sqlite3.connect(self.path, timeout=BUSY_SECONDS)) as db:
-                db.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE;")
+            db = await connect(self.path, BUSY_SECONDS)
+            try:
+                await db.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE;")
+            finally:
+                await db.close()
             self._warn(str(error))
-            return self._ready(wal=False)
+            return await self._ready(wal=False)
 
-    def _ready(self, *, wal: bool) -> sqlite3.Connection:
-        db = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+    async def _ready(self, *, wal: bool) -> aiosqlite.Connection:
+        db = await connect(self.path, BUSY_SECONDS)
         try:
-            current = schema.is_current(db)
+            current = await run_on_thread(db, schema.is_current)
             if not current:
                 self.path.chmod(0o600)  # by name: opening the file ourselves would drop SQLite's locks
-                db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+                await db.execute_fetchall("PRAGMA auto_vacuum = INCREMENTAL")
             if wal:
-                self._start_wal(db)
-            db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
+                await self._start_wal(db)
+            await db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
             if not current:
-                _transaction(db, "BEGIN IMMEDIATE", lambda: schema.create(db))
+                await run_on_thread(
+                    db, lambda raw: _transaction(raw, "BEGIN IMMEDIATE", lambda: schema.create(raw))
+                )
         except BaseException:
-            db.close()
+            await db.close()
             raise
         return db
 
-    def _start_wal(self, db: sqlite3.Connection) -> None:
-        (before,) = db.execute("PRAGMA journal_mode").fetchone()
+    async def _start_wal(self, db: aiosqlite.Connection) -> None:
+        ((before,),) = await db.execute_fetchall("PRAGMA journal_mode")
         deadline = time.monotonic() + BUSY_SECONDS
         while True:
             try:
-                (cause,) = db.execute("PRAGMA journal_mode = WAL").fetchone()
+                ((cause,),) = await db.execute_fetchall("PRAGMA journal_mode = WAL")
                 break
             except sqlite3.OperationalError as error:
                 cause = str(error)
                 # Changing the journal mode does not wait for other connections by itself.
                 if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
                     break
-                time.sleep(0.005)
+                await asyncio.sleep(0.005)
         if cause == "wal":
             # A commit then survives any crash of ours without waiting for the disk.
-            db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;")
+            await db.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;")
             if before != "wal":  # only a write shows that it works
-                db.executescript("BEGIN IMMEDIATE; COMMIT;")
+                await db.executescript("BEGIN IMMEDIATE; COMMIT;")
         else:
             self._warn(cause)
 

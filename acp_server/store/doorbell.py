@@ -7,6 +7,8 @@ import asyncio
 import logging
 import os
 import threading
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from acp_server.store.locks import Lock, is_held, try_lock
@@ -15,6 +17,19 @@ from acp_server.tasks import Signal
 log = logging.getLogger(__name__)
 STEP_MS = 8  # how often the watcher looks; each look costs idle CPU, and 8 keeps that under 0.5 % of a core
 UNPROMPTED_MS = 2000  # catches what was never rung: a writer killed after its commit, a network drive
+
+
+class _Stop:
+    """A stop event for watchfiles, whose first check of it is the only sign that watching has begun."""
+
+    def __init__(self, event: threading.Event, on_first_check: Callable[[], object]) -> None:
+        self._event, self._on_first_check, self._checked = event, on_first_check, False
+
+    def is_set(self) -> bool:
+        if not self._checked:
+            self._checked = True
+            self._on_first_check()
+        return self._event.is_set()
 
 
 class Doorbell:
@@ -37,9 +52,10 @@ class Doorbell:
 
     def ring(self) -> None:
         try:
-            descriptor = self.join().descriptor
-            os.lseek(descriptor, 0, os.SEEK_SET)
-            os.write(descriptor, b".")
+            # Opened anew each time, because macOS reports a write only when its file is closed.
+            with open(self.join().path, "r+b", buffering=0) as file:
+                file.seek(1)  # on Windows the lock keeps other handles off the first byte
+                file.write(b".")
         except OSError as error:  # the commit stands, and followers look unprompted too
             log.warning("cannot ring the doorbell: %s", error)
 
@@ -63,24 +79,36 @@ class Doorbell:
             self._presence = None
 
     def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
-        # The documented low-level class, because only it tells when watching has begun.
-        from watchfiles._rust_notify import RustNotify
-
         self.join()
         for path in self.folder.iterdir():
             self.is_alive(path.name)
         try:
-            watcher = RustNotify([str(self.folder)], False, False, 0, False, False)
+            self._relay_rings(loop, polling=False)
         except (OSError, RuntimeError) as error:
             log.warning("polling for other processes, as the system refused a file watch: %s", error)
-            watcher = RustNotify([str(self.folder)], False, True, 100, False, False)
-        own = str(self.folder / self.process)
-        with watcher:
-            changes: set[tuple[int, str]] | str = "began"
-            while changes != "stop":
-                if isinstance(changes, str) or any(path != own for _, path in changes):
-                    loop.call_soon_threadsafe(self._wake)
-                changes = watcher.watch(1, STEP_MS, UNPROMPTED_MS, self._stop)
+            self._relay_rings(loop, polling=True)
+
+    def _relay_rings(self, loop: asyncio.AbstractEventLoop, *, polling: bool) -> None:
+        from watchfiles import watch
+
+        own, woken = str(self.folder / self.process), time.monotonic()
+        for changes in watch(
+            self.folder,
+            watch_filter=None,
+            debounce=1,
+            step=STEP_MS,
+            # What was rung before the watch began is never reported, so followers look once it has.
+            stop_event=_Stop(self._stop, on_first_check=lambda: loop.call_soon_threadsafe(self._wake)),
+            rust_timeout=UNPROMPTED_MS,
+            yield_on_timeout=True,
+            force_polling=polling,
+            poll_delay_ms=100,
+            recursive=False,
+        ):
+            overdue = not changes or time.monotonic() - woken > UNPROMPTED_MS / 1000
+            if overdue or any(path != own for _, path in changes):
+                woken = time.monotonic()
+                loop.call_soon_threadsafe(self._wake)
 
     def _wake(self) -> None:
         self.rung.fire()

@@ -17,7 +17,7 @@ def survives(file: Decoded) -> bool:
     """Whether the file can be rebuilt exactly from a string whose line ends a client may have changed."""
     crlf = file.text.count("\r\n")
     uniform = file.text.count("\r") == crlf and crlf in (0, file.text.count("\n"))
-    return file.encoding == "utf-8" and not file.bom and uniform
+    return file.encoding == "utf-8" and not file.bom and not file.stray_bytes and uniform
 
 
 class ClientFiles:
@@ -73,3 +73,7 @@ class ClientFiles:
 
 class OutOfStep(BatonError):
     """There is no telling which copy of a file is the newer, so neither may be written."""
+
+
+class Refused(BatonError):
+    """The client answered a write with an error."""

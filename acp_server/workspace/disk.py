@@ -5,12 +5,14 @@ import os
 import stat
 import zlib
 from contextlib import suppress
+from pathlib import Path
 
 from acp_server.errors import BatonError
 from acp_server.messages import LARGEST_IMAGE, Image, image_type
 from acp_server.store.database import live_files
 from acp_server.store.locks import folder_to_ourselves
 from acp_server.text import Decoded, decode
+from acp_server.workspace import in_place
 from acp_server.workspace.roots import check_links
 
 LARGEST_FILE = 64 * 2**20
@@ -56,7 +58,7 @@ def read_text(path: str) -> Decoded | None:
         raise BatonError(f"{path} is not text", str(error)) from error
 
 
-def write_text(path: str, before: Decoded, text: str) -> bool:
+def write_text(path: str, before: Decoded, text: str, *, home: Path) -> bool:
     """Write in the file's own encoding. False if the file no longer holds `before`."""
     try:
         data, expected = before.encode(text), before.encode(before.text)
@@ -64,7 +66,7 @@ def write_text(path: str, before: Decoded, text: str) -> bool:
         missing = error.object[error.start : error.end]
         raise BatonError(f"{path} is in {before.encoding}, which has no {missing!r}") from error
     if (found := read_bytes(path)) == expected:
-        return replace(path, data, expected)
+        return replace(path, data, expected, home=home)
     if found is not None and decode(found) == before:
         raise BatonError(f"{path} has bytes that would not survive being written again as {before.encoding}")
     return False
@@ -84,7 +86,7 @@ def create(path: str, data: bytes, mode: int = 0o666) -> bool:
             os.unlink(temporary)
 
 
-def replace(path: str, data: bytes, expected: bytes | None = None) -> bool:
+def replace(path: str, data: bytes, expected: bytes | None = None, *, home: Path) -> bool:
     """Keeps the mode, owner, extended attributes and hard links. False unless it still holds `expected`."""
     with open(path, "r+b") as file:  # also refuses a read-only file, which renaming would get past
         status = os.fstat(file.fileno())
@@ -92,23 +94,10 @@ def replace(path: str, data: bytes, expected: bytes | None = None) -> bool:
         with suppress(PermissionError):  # a folder or an owner that only allows writing in place
             return _swap(path, data, status, expected)
     with folder_to_ourselves(os.path.dirname(path)):
-        if unchanged := expected is None or read_bytes(path) == expected:
-            _overwrite(path, data)
+        found = Path(path).read_bytes()
+        if unchanged := expected in (None, found):
+            in_place.overwrite(home, path, found, data)
     return unchanged
-
-
-def _overwrite(path: str, data: bytes) -> None:
-    size = os.path.getsize(path)
-    # Growing the file first means that a full disk fails before any old byte is touched.
-    try:
-        with open(path, "ab") as file:
-            file.write(data[size:])
-    except OSError:
-        os.truncate(path, size)
-        raise
-    with open(path, "r+b") as file:
-        file.write(data)
-        file.truncate()
 
 
 def _swap(path: str, data: bytes, status: os.stat_result, expected: bytes | None) -> bool:

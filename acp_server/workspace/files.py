@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -10,11 +11,11 @@ from acp_server.plans import Hunk
 from acp_server.store import buffers
 from acp_server.store.database import Store
 from acp_server.text import Decoded, digest, well_formed
-from acp_server.workspace import disk
-from acp_server.workspace.client_files import ClientFiles, OutOfStep, survives
+from acp_server.workspace import disk, in_place
+from acp_server.workspace.client_files import ClientFiles, OutOfStep, Refused, survives
 from acp_server.workspace.hunks import apply, diff, with_lf
 from acp_server.workspace.lending import Borrowed, Buffer, Editor
-from acp_server.workspace.roots import check_links, is_within
+from acp_server.workspace.roots import check_links, check_roots, is_within
 
 PATIENCE_SECONDS = 2.0  # for reads; a write waits for as long as its holder lives
 
@@ -39,6 +40,7 @@ class Files(Struct, frozen=True):
     store: Store
     editor: Editor | None = None  # the one that this process serves
     client: ClientFiles | None = None
+    roots: tuple[str, ...] = ()  # the session's folders, which a write never makes again
 
     async def read(self, path: str) -> Snapshot | None:
         """None if there is no such file. Falls back to the disk, and says so, rather than wait."""
@@ -74,19 +76,37 @@ class Files(Struct, frozen=True):
             return await holder.write(path, digest(snapshot.text), hunks)
         assert file
         check_links(path)
-        return disk.write_text(path, file, apply(file.text, hunks))
+        return disk.write_text(path, file, apply(file.text, hunks), home=self.store.home)
+
+    async def read_back(self, path: str, snapshot: Snapshot | None, sent: str) -> str:
+        """What a write of `sent` came to, since an editor may format what it saves. None was no file."""
+        holder = snapshot.holder if snapshot else self.client
+        by_client = isinstance(holder, ClientFiles)
+        # An editor on LSP is asked to save only a buffer that had no changes of its own.
+        if by_client or (snapshot and holder and not snapshot.unsaved):
+            with suppress(BatonError):  # the write stands, whatever has become of the file since
+                file = disk.read_text(path)
+                if file and file != (snapshot and snapshot.on_disk):
+                    return with_lf(file.text)
+                if by_client and (now := await self.read(path)) and now.holder is holder:
+                    # A client that shows the write only later has not formatted it away.
+                    return sent if snapshot and now.text == snapshot.text else now.text
+        return sent
 
     async def create(self, path: str, text: str) -> bool:
         """False if something is there already."""
         if os.path.lexists(path) or await self.read_to_write(path):
             return False
         check_links(path)
+        check_roots(path, self.roots)
         if is_within(path, [str(self.store.home)]):
             return disk.create(path, text.encode(), 0o600)
         if self.client and self.client.write and "\r" not in text:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            await self.client.write(path, text)
-            return True
+            # Zed refuses a path outside its project. A new file has no buffer to respect, so the disk will do.
+            with suppress(Refused):
+                await self.client.write(path, text)
+                return True
         return disk.create(path, text.encode())
 
     async def save(self, path: str) -> None:
@@ -97,8 +117,11 @@ class Files(Struct, frozen=True):
         if not isinstance(snapshot.holder, ClientFiles) and await snapshot.holder.save(path):
             return
         if file := snapshot.on_disk:
-            disk.write_text(path, file, apply(file.text, diff(with_lf(file.text), snapshot.text)))
+            # Against the text as the editor read it, so that what it could not decode keeps its bytes.
+            shown = min(editor_readings(file), key=lambda text: _lines_changed(text, snapshot.text))
+            disk.write_text(path, file, apply(file.text, diff(shown, snapshot.text)), home=self.store.home)
         else:
+            check_roots(path, self.roots)
             disk.create(path, snapshot.text.encode())
 
     async def problems(self, path: str) -> str:
@@ -123,10 +146,10 @@ class Files(Struct, frozen=True):
                 f"Two editors have different unsaved changes to {path}", next="save or discard one"
             )
         check_links(path)
+        in_place.recover(self.store.home)
         file = disk.read_text(path)
         saved = with_lf(file.text) if file else None
-        # A buffer with no changes of its own that differs from the disk has only not been reloaded yet.
-        for editor, buffer in changed or [copy for copy in copies if copy[1].text == saved]:
+        for editor, buffer in changed or [copy for copy in copies if file and _is_exact(copy[1], file)]:
             return Snapshot(path, buffer.text, file, editor)
         client = self.client if nameable else None
         if client and (client.write or not writing) and (file is None or survives(file)):
@@ -150,6 +173,29 @@ class Files(Struct, frozen=True):
         ordered = [editors[process] for process in sorted(editors, key=lambda process: process != answering)]
         found = await asyncio.gather(*(editor.read(path) for editor in ordered))
         return [(editor, buffer) for editor, buffer in zip(ordered, found, strict=True) if buffer]
+
+
+def _is_exact(buffer: Buffer, file: Decoded) -> bool:
+    """Whether saving a buffer that has no changes of its own would give the file's bytes.
+
+    If not, it is yet to be reloaded, or the editor misread the encoding or evened out the line ends.
+    """
+    crlf_lines = file.text.count("\r\n")
+    mixed = 0 < crlf_lines < file.text.count("\n")
+    return buffer.text == with_lf(file.text) and (not mixed or buffer.crlf_lines == crlf_lines)
+
+
+def editor_readings(file: Decoded) -> list[str]:
+    """The texts that editors show for a file, line for line. VS Code assumes UTF-8, and Neovim tries Latin-1."""
+    texts = [file.text]
+    if file.stray_bytes or not file.encoding.startswith("utf"):
+        data = file.encode(file.text)
+        texts += (data.decode(encoding, "replace") for encoding in ("utf-8-sig", "latin-1", "cp1252"))
+    return [with_lf(text) for text in texts]
+
+
+def _lines_changed(before: str, after: str) -> int:
+    return sum(len(hunk.old) + len(hunk.new) for hunk in diff(before, after))
 
 
 def not_found(path: str) -> BatonError:

@@ -14,11 +14,14 @@ from acp_server.store.database import Store
 from acp_server.tasks import Tasks, uninterrupted
 
 _RETRY_SECONDS = 1.0
+# Both sides also look unprompted, so that even with no doorbell a read is answered long before it gives up.
+_REQUEST_POLL_SECONDS, _REPLY_POLL_SECONDS = 0.25, 0.05
 
 
 class Buffer(Value, frozen=True):
     text: str  # with LF line ends and no BOM
     unsaved: bool
+    crlf_lines: int = 0  # how many of its lines the editor would save with CRLF
 
 
 class Editor(Protocol):
@@ -101,7 +104,7 @@ async def _lend(store: Store, editor: Editor, tasks: Tasks) -> None:
             for number, asker, body in await store.write(buffers.take, bell.process):
                 if bell.is_alive(asker):
                     tasks.start(_serve(store, editor, number, msgspec.json.decode(body, type=_Request)))
-        await bell.rung.wait(since=seen)
+        await bell.rung.wait(_REQUEST_POLL_SECONDS, since=seen)
 
 
 async def _serve(store: Store, editor: Editor, number: int, request: _Request) -> None:
@@ -162,7 +165,7 @@ class Borrowed:
                     return answer
                 if not alive:
                     return None
-                await bell.rung.wait(0.25, since=seen)
+                await bell.rung.wait(_REPLY_POLL_SECONDS, since=seen)
         finally:
             # An editor that wakes up later must not act on a request that was given up.
             await uninterrupted(store.write(buffers.drop, asked.result()))

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from acp_server.text import BOM, decode
@@ -51,7 +52,7 @@ async def restore(files: Files, path: str, have: Version | None, want: Version |
         and not (snapshot and snapshot.unsaved)
         and (want is None or want.data is not None)
     ):
-        _replace(path, have, want)
+        _replace(path, have, want, files.store.home)
         return True
     if is_now(want):
         return True
@@ -63,14 +64,14 @@ async def restore(files: Files, path: str, have: Version | None, want: Version |
     return written and not conflicts
 
 
-def _replace(path: str, have: Version, want: Version | None) -> None:
+def _replace(path: str, have: Version, want: Version | None, home: Path) -> None:
     if want is None or _LINK in (have.mode, want.mode):
         os.unlink(path)
         if want:
             _put(path, want)
         return
     assert want.data is not None
-    disk.replace(path, want.data)
+    disk.replace(path, want.data, home=home)
     if want.mode != have.mode:
         _set_executable(path, want.mode == _EXECUTABLE)
 

@@ -45,6 +45,19 @@ def check_links(path: str, *, follow_last: bool = True) -> None:
         raise BatonError(f"a link now leads {path} to another place")
 
 
+def check_roots(path: str, roots: Iterable[str]) -> None:
+    """Making the folders of `path` must not bring back a root that was renamed or removed, or its parents."""
+    missing, folder = [], os.path.dirname(path)
+    while not os.path.lexists(folder) and folder not in missing:
+        missing.append(folder)
+        folder = os.path.dirname(folder)
+    for root in roots:
+        if is_within(root, missing):
+            raise BatonError(
+                f"The folder {root} is gone", "it was renamed or removed", "ask the user where it is"
+            )
+
+
 def is_within(path: str, folders: Iterable[str]) -> bool:
     return any(path == folder or path.startswith(os.path.join(folder, "")) for folder in folders)
 
