@@ -1,24 +1,19 @@
+import random
+import re
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from acp_server.plans import Hunk
 from acp_server.workspace import hunks
+from acp_server.workspace.overlap import changes_to_edits
+from tests.workspace.sources import BODIES, METHODS, changed, differing, render
 
 # Few distinct lines, so that repeats, which are what misleads a diff, are common.
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "é\x0c\u2028\n"]), max_size=12)
 TEXTS = st.builds(lambda lines, last: "".join(lines) + last, LINES, st.sampled_from(["", "a", "z"]))
-NUMBERED = [f"line {n}\n" for n in range(15)]
-
-
-@st.composite
-def rewritten(draw, mark):
-    """NUMBERED with some lines dropped, and some new ones that carry a mark."""
-    lines = []
-    for number, line in enumerate(NUMBERED):
-        action = draw(st.sampled_from(["keep"] * 5 + ["drop", "change", "insert"]))
-        lines += [f"{mark} {number}\n"] * (action in ("change", "insert"))
-        lines += [line] * (action in ("keep", "insert"))
-    return "".join(lines)
+VERSIONS = st.tuples(*(st.sampled_from(BODIES) for _ in METHODS))
 
 
 @given(TEXTS, TEXTS)
@@ -43,20 +38,58 @@ def test_a_rebased_hunk_finds_its_old_lines_and_never_joins_two(base, ours, thei
     assert set(hunks.lines_of(hunks.apply(theirs, moved))) <= {*lines, *hunks.lines_of(ours)}
 
 
-@given(rewritten("agent"), rewritten("user"))
-def test_the_users_lines_always_survive(ours, theirs):
-    base = "".join(NUMBERED)
-    merged, conflicts = hunks.carry_over(base, ours, theirs)
-    lines = hunks.lines_of(merged)
-    assert [line for line in lines if "user" in line] == [t for t in hunks.lines_of(theirs) if "user" in t]
-    assert not (set(NUMBERED) - set(hunks.lines_of(theirs))) & set(lines), "a deleted line came back"
-    if not conflicts:
-        assert {line for line in hunks.lines_of(ours) if "agent" in line} <= set(lines)
+@given(VERSIONS, VERSIONS, VERSIONS)
+def test_a_merge_of_real_source_gives_the_exact_text(base, ours, theirs):
+    lands = {m: ours[m] for m in METHODS if theirs[m] == base[m]}
+    conflicts = differing(base, ours) & differing(base, theirs) & differing(ours, theirs)
+    merged = hunks.carry_over(render(base), render(ours), render(theirs))
+    assert merged == (render(changed(theirs, lands)), len(conflicts))
 
 
-@given(rewritten("agent"))
-def test_a_change_that_is_already_there_is_not_made_twice(ours):
-    assert hunks.carry_over("".join(NUMBERED), ours, ours) == (ours, 0)
+@given(VERSIONS, VERSIONS)
+def test_a_change_is_the_same_hunk_whatever_else_changed(base, other):
+    alone = [render(changed(base, {m: other[m]})) for m in METHODS]
+    each = [hunk for text in alone for hunk in hunks.diff(render(base), text)]
+    assert hunks.diff(render(base), render(other)) == each
+
+
+@given(VERSIONS, VERSIONS, VERSIONS, VERSIONS)
+def test_just_the_changes_to_an_edit_are_found(before, after, now, later):
+    theirs = differing(before, after) & differing(now, later)
+    changes = hunks.diff(render(now), render(later))
+    found = changes_to_edits([(render(before), render(after))], render(now), changes)
+    assert hunks.apply(render(now), found) == render(changed(now, {m: later[m] for m in theirs}))
+
+
+@pytest.mark.parametrize("typed", ["import os", "return 1", "def c", "return 3"])
+def test_an_insertion_is_not_doubled_by_typing_next_to_it(typed):
+    base = "import os\n\n\ndef a():\n    return 1\n\n\ndef c():\n    return 3\n"
+    added = base.replace("def c", "def b():\n    return 2\n\n\ndef c")
+    both = added.replace(typed, typed + "x")
+    assert hunks.carry_over(base, added, both)[0] == both
+    assert hunks.carry_over(base, both, added)[0].count("def b") == 1
+
+
+def test_a_new_function_is_shown_from_its_decorator():
+    a, b, c = (f"@test\ndef {name}():\n    pass\n\n\n" for name in "abc")
+    assert hunks.diff(a + c, a + b + c) == [Hunk(5, (), tuple(hunks.lines_of(b)))]
+
+
+def test_a_huge_repetitive_file_gets_small_hunks():
+    old = random.Random(1).choices(["{\n", "},\n", "0,\n", "1,\n"], k=60_000)
+    new = ["2,\n" if number % 1000 == 500 else line for number, line in enumerate(old)]
+    assert hunks.diff_lines(old, new) == [Hunk(n, (old[n],), ("2,\n",)) for n in range(500, 60_000, 1000)]
+
+
+@given(TEXTS, TEXTS, st.integers(0, 3))
+def test_both_sides_of_a_shown_hunk_are_at_the_lines_that_it_names(before, after, context):
+    shown = hunks.unified_text(before, after, context).replace("\n\\ No newline at end of file\n", "\0\n")
+    for *ranges, body in re.findall(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@\n([^@]*)", shown):
+        rows = [row.replace("\0\n", "") for row in hunks.lines_of(body)]
+        for text, other, (first, size) in ((before, "+", ranges[:2]), (after, "-", ranges[2:])):
+            start = int(first) - bool(int(size))
+            side = [row[1:] for row in rows if row[0] != other]
+            assert side == hunks.lines_of(text)[start : start + int(size)]
 
 
 def test_neighbouring_lines_do_not_conflict_and_the_same_line_does():
