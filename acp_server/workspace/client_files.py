@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from acp_server.errors import BatonError
 from acp_server.text import BOM, Decoded
-from acp_server.workspace.hunks import carry_over, with_lf
+from acp_server.workspace.hunks import carry_over, merge, with_lf
 
 REMEMBERED_FILES = 64
 _CLOCK_SLACK = 0.02  # file times come from a coarser clock than ours
@@ -27,7 +27,8 @@ class ClientFiles:
         write: Callable[[str, str], Awaitable[None]] | None,
     ) -> None:
         self._read, self.write = read, write
-        self._known: dict[str, str] = {}  # the text on disk that the client's copy last took in
+        # The text on disk that the client's copy last took in, and that copy as we last knew it.
+        self._known: dict[str, tuple[str, str]] = {}
         self._commands: deque[tuple[float, float]] = deque(maxlen=200)
 
     def command_ran(self, began: float) -> None:
@@ -45,20 +46,25 @@ class ClientFiles:
         if on_disk is None:
             return None if path in self._known or not served else served
         if served != on_disk:
-            if (known := self._known.get(path)) is None:
+            if path not in self._known:
                 self._refuse_if_a_command_wrote(path)
-            elif known != on_disk:
+            elif (known := self._last_shared(path, on_disk)) != on_disk:
                 merged, conflicts = carry_over(known, on_disk, served)
                 if conflicts:
                     self._refuse_if_a_command_wrote(path)
                 if merged != served:
                     return merged
-        self.took_in(path, on_disk)
+        self.took_in(path, on_disk, served)
         return served
 
-    def took_in(self, path: str, on_disk: str) -> None:
+    def _last_shared(self, path: str, on_disk: str) -> str:
+        """The copy, if it was saved since: what the user has undone after that is not news from the disk."""
+        saved, copy = self._known[path]
+        return saved if saved == on_disk or merge(saved, copy, on_disk) else copy
+
+    def took_in(self, path: str, on_disk: str, copy: str) -> None:
         self._known.pop(path, None)
-        self._known[path] = on_disk
+        self._known[path] = on_disk, copy
         if len(self._known) > REMEMBERED_FILES:
             del self._known[next(iter(self._known))]
 

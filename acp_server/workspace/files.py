@@ -70,7 +70,8 @@ class Files(Struct, frozen=True):
             text = apply(snapshot.text, hunks)
             await holder.write(path, text.replace("\n", "\r\n") if file and "\r\n" in file.text else text)
             if written := disk.read_text(path):
-                holder.took_in(path, with_lf(written.text))
+                saved = with_lf(written.text)
+                holder.took_in(path, saved, text if written == file else saved)
             return True
         if holder:
             return await holder.write(path, digest(snapshot.text), hunks)

@@ -1,6 +1,6 @@
 """Diffs as hunks: finding them, moving them onto changed text, and applying them. All pure."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from io import StringIO
@@ -197,24 +197,26 @@ def _rebased(hunks: list[Hunk], changes: list[Hunk], base: str) -> list[Hunk | N
     reaches = [reach(change, lines) for change in changes]
     ends = list(accumulate((end for _, end in reaches), max))
 
+    def within(start: int, end: int) -> list[Hunk]:
+        return changes[bisect_left(ends, start) : bisect_right(reaches, end, key=lambda span: span[0])]
+
     def may_be_made(hunk: Hunk) -> bool:
-        start, end = reach(hunk, lines)
-        index = bisect_left(ends, start)
-        while index < len(changes) and reaches[index][0] <= end:
-            if _holds(changes[index], hunk) or _holds(hunk, changes[index]):
-                return True
-            index += 1
-        return False
+        """Typing beside a block that resembles its neighbour can move it by as much as its length."""
+        (start, end), size = reach(hunk, lines), len(hunk.old or hunk.new)
+        return _holds(within(start - size, end + size), hunk) or any(
+            _holds([hunk], change) for change in within(start, end)
+        )
 
     moved = move_past(hunks, changes)
     return [None if may_be_made(hunk) else to for hunk, to in zip(hunks, moved, strict=True)]
 
 
-def _holds(whole: Hunk, part: Hunk) -> bool:
-    """Whether `part` only adds or only removes lines, and `whole` does that too, among other things."""
+def _holds(changes: Sequence[Hunk], part: Hunk) -> bool:
+    """Whether `part` only adds or only removes lines, and `changes` do that too, among other things."""
     if part.old and part.new:
         return False
-    return Counter(part.new) <= Counter(whole.new) and Counter(part.old) <= Counter(whole.old)
+    found = Counter(line for change in changes for line in (change.old if part.old else change.new))
+    return Counter(part.old or part.new) <= found
 
 
 def merge(before: str, after: str, onto: str) -> list[tuple[Hunk, Hunk | None]]:
