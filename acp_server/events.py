@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from acp_server.messages import Block, Message, ModelRef, Reply, ToolResult, Usage, Value
-from acp_server.plans import Approval, Grant, Hunk, Result, Verdict
+from acp_server.plans import Approval, Grant, Hunk, Result, Stored, Verdict
 
 Mode = Literal["ask", "accept-edits", "auto", "plan"]
 Rule = Literal["allow", "ask", "deny"]
@@ -62,6 +62,10 @@ class Landing(Value, frozen=True):
     after: str
     in_buffer: bool = False
     checked: str = ""  # a later text, up to which the model has been told what became of this write
+    # The exact contents, where the text alone would not bring them back.
+    old: Stored | None = None
+    new: Stored | None = None
+    made: str = ""  # the outermost folder that had to be made for it
 
     @property
     def last_known(self) -> str:
@@ -213,6 +217,13 @@ class Notice(Value, frozen=True, tag="notice"):
     severity: Literal["info", "warning", "error"] = "info"
 
 
+class CommandReplied(Value, frozen=True, tag="command_replied"):
+    """What a slash command answered, in Markdown. The model does not see it."""
+
+    command: str
+    text: str
+
+
 # Approvals. `items` are positions in the approval's plan.
 
 
@@ -248,6 +259,12 @@ class Finished(Value, frozen=True, tag="finished"):
     detail: str = ""
 
 
+class Settled(Value, frozen=True, tag="settled"):
+    """Each item of an approval that no tool call raised has its outcome, and what follows from that is stored."""
+
+    approval: str
+
+
 class LandingsChecked(Value, frozen=True, tag="landings_checked"):
     """Earlier edits were looked for in their files. `followed` are those to look for again, and `seen` is
     what the model now knows of files that others, or its own commands, have changed."""
@@ -280,6 +297,8 @@ class Checkpointed(Value, frozen=True, tag="checkpointed"):
 class Undone(Value, frozen=True, tag="undone"):
     turn: str
     redo: bool = False
+    approval: str = ""  # whose items did it
+    skipped: bool = False  # it was passed over, and no file changed
 
 
 class Rewound(Value, frozen=True, tag="rewound"):
@@ -319,10 +338,12 @@ Event = (
     | Planned
     | Noted
     | Notice
+    | CommandReplied
     | Proposed
     | Decided
     | Begun
     | Finished
+    | Settled
     | LandingsChecked
     | Compacted
     | Checkpointed

@@ -26,6 +26,7 @@ class Edit(Value, frozen=True, tag="edit"):
 class Create(Value, frozen=True, tag="create"):
     path: str
     text: str
+    mode: int = 0  # permission bits; 0 leaves them to the umask
 
 
 class Delete(Value, frozen=True, tag="delete"):
@@ -38,6 +39,25 @@ class Move(Value, frozen=True, tag="move"):
     to: str
 
 
+class Stored(Value, frozen=True):
+    """A file's exact bytes, a link's target or a folder."""
+
+    digest: str  # of the stored bytes; empty for a folder
+    mode: int  # `st_mode`
+
+
+class Replace(Value, frozen=True, tag="replace"):
+    """A change that lines cannot express: binary files, links, folders, encodings and modes."""
+
+    path: str
+    before: Stored | None  # None where there is nothing
+    after: Stored | None
+
+    @property
+    def is_mode_change(self) -> bool:
+        return bool(self.before and self.after and not self.before.digest and not self.after.digest)
+
+
 class Run(Value, frozen=True, tag="run"):
     command: str
     cwd: str
@@ -45,7 +65,7 @@ class Run(Value, frozen=True, tag="run"):
 
 
 class Use(Value, frozen=True, tag="use"):
-    """Leave for anything else: to read outside the root, call an MCP tool, fetch from a host."""
+    """Permission for anything else: to read outside the root, call an MCP tool, fetch from a host."""
 
     tool: str
     detail: str
@@ -56,8 +76,8 @@ class Ask(Value, frozen=True, tag="ask"):
     choices: tuple[str, ...] = ()
 
 
-FileItem = Edit | Create | Delete | Move
-Item = Edit | Create | Delete | Move | Run | Use | Ask
+FileItem = Edit | Create | Delete | Move | Replace
+Item = Edit | Create | Delete | Move | Replace | Run | Use | Ask
 Risk = Literal["low", "medium", "high"]
 ApprovalKind = Literal["edit", "command", "access", "plan", "question", "unsaved"]
 Verdict = Literal["accepted", "rejected", "withdrawn"]
@@ -74,6 +94,19 @@ class Grant(Value, frozen=True):
         return self.scope or self.tool
 
 
+class Undo(Value, frozen=True, tag="undo"):
+    """The plan takes back what these turns changed, or makes it again."""
+
+    turns: tuple[str, ...]
+    redo: bool = False
+    rewind_to: str = ""  # the turn that the model then forgets, with all later ones
+    left: tuple[str, ...] = ()  # what the plan cannot put back, for the user
+
+    @property
+    def verb(self) -> str:
+        return "Redo" if self.redo else "Undo"
+
+
 class Approval(Value, frozen=True):
     id: str
     kind: ApprovalKind
@@ -84,3 +117,11 @@ class Approval(Value, frozen=True):
     items: tuple[Item, ...]
     guarded: bool = False  # only a person may accept it, never a flag such as --yes
     grants: tuple[Grant, ...] = ()  # what "always" would allow; empty where it is not offered
+    warnings: tuple[str, ...] = ()  # what every surface must show before it is answered
+    # Set where no tool call raised it. Such an approval waits outside any turn, until it is `Settled`.
+    purpose: Undo | None = None
+
+    @property
+    def shown_as(self) -> tuple[str, ...]:
+        """The ids of the tool calls under which editors draw it."""
+        return self.calls or (self.id,)

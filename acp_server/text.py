@@ -76,10 +76,19 @@ def _detect(data: bytes) -> str:
     return match.encoding
 
 
-def digest(text: str) -> str:
+def as_string(data: bytes) -> str:
+    """Any bytes, in a form that can be stored as a text and turned back by `as_bytes`."""
+    return data.decode(errors="surrogateescape")
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def digest(data: str | bytes) -> str:
     import hashlib  # every command loads this module, and few of them hash
 
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.sha256(as_bytes(data) if isinstance(data, str) else data).hexdigest()[:32]
 
 
 def well_formed(text: str) -> str:

@@ -90,6 +90,14 @@ class Opened:
     def notice(self, text: str, severity: str = "info") -> None:
         self.update(self._translator.notice(text, severity))
 
+    async def see_through(self, review: Review) -> None:
+        """Some clients show a question only during a prompt, so its reply waits for the answer."""
+        from acp_server.agent import answering
+
+        if question := self._questions.get(review.approval.id):
+            await asyncio.wait([question])
+        await answering.see_landed(self.engine, self.session, self.host, review, ())
+
     def ask_again(self) -> None:
         """Some clients show a question only during a prompt, so a prompt repeats those that still wait."""
         for question in self._questions.values():

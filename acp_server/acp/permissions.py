@@ -8,9 +8,10 @@ from acp_server.acp.client import Client
 from acp_server.acp.connection import Json
 from acp_server.acp.spelling import Spelling
 from acp_server.agent.answering import Answer, options
+from acp_server.agent.plan_text import item_title
 from acp_server.agent.session import Session
 from acp_server.agent.state import Review
-from acp_server.plans import Ask, Delete, Edit, FileItem
+from acp_server.plans import Ask, Delete, Edit, FileItem, Move, Replace
 from acp_server.text import fenced, printable
 from acp_server.workspace import hunks
 
@@ -32,9 +33,9 @@ async def ask(
     if approval.kind == "question" and client.forms and isinstance(question := approval.items[0], Ask):
         return await _elicit(client, session_id, approval.calls[0], question)
     turn = session.state.turn
-    call = turn.open_calls.get(approval.calls[0]) if turn else None
-    about = (updates.described(call) if call else {}) | {
-        "toolCallId": approval.calls[0],
+    call = turn.open_calls.get(approval.shown_as[0]) if turn else None
+    about = (updates.described(call) if call else {"kind": "edit"}) | {
+        "toolCallId": approval.shown_as[0],
         "title": printable(approval.title),
     }
     about |= {"status": "pending", "content": await _content(session, review)}
@@ -53,7 +54,7 @@ async def ask(
 
 async def _content(session: Session, review: Review) -> list[Json]:
     approval = review.approval
-    summary = fenced(printable(approval.summary))
+    summary = fenced(printable("\n".join([approval.summary, *approval.warnings])))
     if not review.changes_files:
         open_question = approval.kind == "question" and len(options(approval)) == 1
         advice = "\n\nAnswer with `/accept YOUR ANSWER`, or skip." * open_question
@@ -67,6 +68,8 @@ async def _content(session: Session, review: Review) -> list[Json]:
         elif isinstance(item, Delete) and item.base:
             old = (await session.text(item.base))[:_WHOLE_FILE]
             content.append({"type": "diff", "path": item.path, "oldText": old, "newText": ""})
+        elif isinstance(item, Replace | Move):
+            content.append(updates.text_content(fenced(printable(item_title(item, session.state.cwd)))))
         else:
             content += updates.hunk_diff(item)
     for path, own in edits.items():

@@ -85,6 +85,9 @@ async def _prompt(opened: Opened, params: wire.Prompt) -> Json:
 
 async def _show(opened: Opened, outcome: commands.Outcome) -> Json:
     reply: Json = {"stopReason": "end_turn"}
+    if outcome.review:
+        await opened.see_through(outcome.review)
+        return reply
     if (target := outcome.switch_to) and opened.client.panel:
         opened.offered = target  # keeps a new session alive until the panel loads it
         return reply | {"_meta": {"baton": {"switchTo": target.id, "root": target.state.root}}}

@@ -12,7 +12,7 @@ from acp_server.acp.connection import Json
 from acp_server.agent.state import Review
 from acp_server.messages import Block, Image, Text, ToolCall
 from acp_server.plans import Create, Edit, Item
-from acp_server.text import fenced
+from acp_server.text import fenced, printable
 
 _SHOWN_OUTPUT = 8000  # characters of a running command; each update replaces the last
 _SHOWN_INPUT = 20_000
@@ -91,6 +91,16 @@ class Translator:
                     yield update | {"content": [text_content(fenced(result.text))]}
             case ev.Proposed() | ev.Decided():
                 yield from self._approval(event)
+            case ev.Settled(approval) if (review := self._reviews.pop(approval, None)) and review.asked:
+                landed = any(finished.result == "done" for finished in review.results.values())
+                yield _update(approval, status="completed" if landed else "failed")
+            case ev.Finished() if review := self._reviews.get(event.approval):
+                review.take(event)
+            case ev.CommandReplied(text=text):
+                self._replies += 1
+                yield chunk("agent_message_chunk", f"{text}\n") | {
+                    "messageId": f"{self._turn}.{self._replies}"
+                }
             case ev.Planned(steps):
                 entries = [
                     {"content": step.content, "status": step.status, "priority": "medium"} for step in steps
@@ -99,7 +109,7 @@ class Translator:
             case ev.Notice(text, severity):
                 yield self.notice(text, severity)
             case ev.TurnEnded(error=error):
-                self._reviews.clear()
+                self._reviews = {name: one for name, one in self._reviews.items() if one.approval.purpose}
                 if error:
                     yield self.notice(error, "error")
             case ev.Compacted():
@@ -119,6 +129,10 @@ class Translator:
         if isinstance(event, ev.Proposed):
             approval = event.approval
             self._reviews[approval.id] = Review(approval, event.asked)
+            if approval.purpose and event.asked:
+                about = {"toolCallId": approval.id, "title": printable(approval.title), "kind": "edit"}
+                diffs = [diff for item in approval.items for diff in hunk_diff(item)]
+                yield {"sessionUpdate": "tool_call", "status": "pending", "content": diffs} | about
             by_path: dict[str, list[Item]] = {}
             for item in approval.items:
                 by_path.setdefault(getattr(item, "path", ""), []).append(item)

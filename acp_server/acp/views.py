@@ -5,12 +5,12 @@ from typing import Literal
 from acp_server.acp.wire import Params
 from acp_server.agent.answering import options
 from acp_server.agent.engine import Engine
-from acp_server.agent.plan_text import Status, item_text, status
+from acp_server.agent.plan_text import Status, action, item_text, status
 from acp_server.agent.session import Session
 from acp_server.agent.state import Review
 from acp_server.events import Mode
 from acp_server.messages import typed_text
-from acp_server.plans import ApprovalKind, Edit, Risk
+from acp_server.plans import ApprovalKind, Edit, FileItem, Risk
 from acp_server.store.sessions import SessionRow, activity
 from acp_server.text import shorten
 
@@ -78,7 +78,7 @@ def approval_view(review: Review) -> ApprovalView:
     items = tuple(
         ItemView(
             number,
-            item.__struct_config__.tag,  # type: ignore[arg-type]
+            action(item) if isinstance(item, FileItem) else item.__struct_config__.tag,  # type: ignore[arg-type]
             status(review, number),
             item_text(item),
             getattr(item, "path", ""),
@@ -93,7 +93,7 @@ def approval_view(review: Review) -> ApprovalView:
         approval.title,
         approval.risk,
         approval.summary,
-        approval.calls,
+        approval.shown_as,
         items,
         buttons,
     )

@@ -119,7 +119,10 @@ async def see_landed(
     engine: Engine, session: Session, host: Host, review: Review, items: Sequence[int]
 ) -> None:
     """Wait until accepted changes to files have a result, carrying them out here if nobody runs the turn."""
-    while review.changes_files and session.state.turn and not set(items).isdisjoint(review.unfinished):
+    state = session.state
+    while any(one is review for one in state.to_settle) or (
+        review.changes_files and state.turn and not set(items).isdisjoint(review.unfinished)
+    ):
         seen = session.changed.count
         await turns.tend(engine, session, host, resume=False)
         await session.changed.wait(0.1, seen)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from acp_server.agent import landing
 from acp_server.agent.invocations import Invocation, failure
+from acp_server.agent.plan_text import item_title
 from acp_server.agent.policy import Ruling, judge
 from acp_server.agent.proposing import propose, refusal, review_of
 from acp_server.agent.run import Run
@@ -13,13 +14,12 @@ from acp_server.agent.unmasking import unmasked
 from acp_server.errors import BatonError
 from acp_server.events import Noted, Seen, ToolEnded
 from acp_server.messages import ToolCall, ToolResult
-from acp_server.plans import Create, Delete, Edit, FileItem, Grant, Move, Risk
+from acp_server.plans import Create, Edit, FileItem, Grant, Move, Risk
 from acp_server.text import digest, plural
 from acp_server.tools.access import guards_change, is_outside
 from acp_server.tools.drafts import Drafts, FileDraft, Later
 from acp_server.tools.tool import Need
 from acp_server.workspace import hunks
-from acp_server.workspace.roots import relative
 
 
 async def change_files(run: Run, invocations: Sequence[Invocation]) -> None:
@@ -74,7 +74,6 @@ async def _draft(run: Run, invocations: Sequence[Invocation]) -> Review | None:
 
 _NO_CHANGE = "Nothing to change: the file already reads so."
 _LONGEST_REFORMATTING = 4000
-_VERBS = {Edit: "Edit", Create: "Create", Delete: "Delete", Move: "Move"}
 
 
 def _unchanged(call: ToolCall, draft: FileDraft | None) -> ToolResult:
@@ -98,9 +97,7 @@ def _title(items: Sequence[FileItem], cwd: str) -> str:
     paths = {item.path for item in items}
     if len(paths) > 1:
         return f"Change {len(paths)} files"
-    first = items[0]
-    to = f" to {relative(first.to, cwd)}" if isinstance(first, Move) else ""
-    return f"{_VERBS[type(first)]} {relative(first.path, cwd)}{to}"
+    return item_title(items[0], cwd)
 
 
 def _need(drafts: Drafts, items: Sequence[FileItem], tools: set[str]) -> Need:

@@ -1,17 +1,17 @@
 """Carrying out accepted changes to files. Only the holder of the turn lock does, so each lands once."""
 
-import os
+import stat
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
-
+from acp_server.agent import whole_files
 from acp_server.agent.proposing import CONFLICT
 from acp_server.agent.run import Run
 from acp_server.agent.state import Review
+from acp_server.agent.written import record_written
 from acp_server.errors import BatonError
 from acp_server.events import Begun, Finished, Landing
-from acp_server.plans import Create, Delete, Edit, FileItem, Hunk, Move, Result
-from acp_server.text import digest
+from acp_server.plans import Create, Edit, FileItem, Hunk, Move, Result, Stored
+from acp_server.text import as_string, digest
 from acp_server.workspace import disk, hunks, reformatting
 from acp_server.workspace.files import Snapshot
 from acp_server.workspace.lending import Unanswered
@@ -66,40 +66,32 @@ def after_landed(
     return text, [standing[number] for number in numbers]
 
 
-async def record_written(
-    run: Run, review: Review, begun: Begun, snapshot: Snapshot | None, sent: str, known: str
-) -> None:
-    """Finish a write with what it really came to. `known` is `sent` without what the user has typed."""
-    assert begun.landing
-    finished = Finished(review.approval.id, begun.items, "done")
-    written = await run.files.read_back(begun.landing.path, snapshot, sent)
-    if written == sent:
-        await run.session.append(finished)
-        return
-    formatting = tuple(filter(None, hunks.rebase(reformatting.changes(sent, written), sent, known)))
-    landing = replace(begun.landing, after=digest(written))
-    amended = replace(begun, landing=landing, reformatted=formatting)
-    await run.session.append(amended, finished, texts={landing.after: written})
-
-
 async def land_accepted(run: Run, review: Review) -> None:
     while review.changes_files and (todo := review.unfinished):
         await run.spans.close()
         todo = [n for n in todo if n in review.begun] or todo  # what a dead process began is settled first
-        first = review.approval.items[todo[0]]
-        assert isinstance(first, FileItem)
-        group = [n for n, edit in edits_of(review, todo).items() if edit.path == first.path] or todo[:1]
-        try:
-            check_roots(first.to if isinstance(first, Move) else first.path, run.files.roots)
-            _check_links(first)
-            if todo[0] in review.begun:
-                disk.clear_temporaries(first.path)
-            if isinstance(first, Edit):
-                await _land_hunks(run, review, group, first)
-            else:
-                await _finish(run, review, group, *await _land_file(run, review, group[0], first))
-        except (BatonError, OSError) as error:
-            await _finish(run, review, group, "failed", str(error))
+        groups: dict[str | int, list[int]] = {}  # the hunks of a file land together
+        for number in todo:
+            item = review.approval.items[number]
+            groups.setdefault(item.path if isinstance(item, Edit) else number, []).append(number)
+        for group in groups.values():
+            await _land_group(run, review, group)
+
+
+async def _land_group(run: Run, review: Review, group: list[int]) -> None:
+    first = review.approval.items[group[0]]
+    assert isinstance(first, FileItem)
+    try:
+        check_roots(first.to if isinstance(first, Move) else first.path, run.files.roots)
+        _check_links(first)
+        if group[0] in review.begun:
+            disk.clear_temporaries(first.path)
+        if isinstance(first, Edit):
+            await _land_hunks(run, review, group, first)
+        else:
+            await _finish(run, review, group, *await whole_files.land(run, review, group[0], first))
+    except (BatonError, OSError) as error:
+        await _finish(run, review, group, "failed", str(error))
 
 
 def _check_links(item: FileItem) -> None:
@@ -133,9 +125,10 @@ async def _land_hunks(run: Run, review: Review, numbers: list[int], first: Edit)
             return None
         clean = tuple(filter(None, placed.values()))
         text = hunks.apply(snapshot.text, clean)
-        landing = Landing(path, before, digest(text), snapshot.holder is not None)
+        old, exact = _exact_bytes(snapshot)
+        landing = Landing(path, before, digest(text), snapshot.holder is not None, old=old)
         begun = Begun(review.approval.id, tuple(numbers), landing)
-        await run.session.append(begun, texts={before: snapshot.text, landing.after: text})
+        await run.session.append(begun, texts={before: snapshot.text, landing.after: text} | exact)
         try:
             if await run.files.write(snapshot, clean):
                 known, own = after_landed(review, path, base, numbers)
@@ -146,43 +139,10 @@ async def _land_hunks(run: Run, review: Review, numbers: list[int], first: Edit)
     raise BatonError("the editor refused the edit, or the file kept changing")
 
 
-async def _land_file(
-    run: Run, review: Review, number: int, item: Create | Delete | Move
-) -> tuple[Result, str]:
-    again = number in review.begun  # the process that began it died, perhaps after doing it
-
-    async def begin(landing: Landing | None = None, **texts: str) -> None:
-        await run.session.append(Begun(review.approval.id, (number,), landing), texts=texts)
-
-    if isinstance(item, Create):
-        text = hunks.with_lf(item.text)
-        if again and (file := disk.read_text(item.path)) and file.text == item.text:
-            return "done", ""
-        await begin(
-            Landing(item.path, "", digest(text), run.files.client is not None), **{digest(text): text}
-        )
-        if made := await run.files.create(item.path, item.text):
-            await record_written(run, review, review.begun[number], None, text, text)
-        return ("done", "") if made else ("conflict", "a file of that name was made meanwhile, and it stays")
-    if not os.path.lexists(item.path):
-        return ("done", "") if again else ("conflict", "the file is gone")
-    snapshot = await run.files.read_to_write(item.path) if disk.is_text(item.path) else None
-    if snapshot and snapshot.unsaved:
-        return "conflict", "the file has unsaved changes in an editor"
-    if isinstance(item, Move):
-        if disk.is_taken(item.to, moving=item.path):
-            return "conflict", f"{item.to} was made meanwhile, and it stays"
-        await begin()
-        disk.move(item.path, item.to)
-    elif item.base != (digest(snapshot.text) if snapshot else ""):
-        return "conflict", "the file was changed meanwhile, and it stays"
-    else:
-        exact = file.bom + file.text if snapshot and (file := snapshot.on_disk) else None
-        if exact is None:
-            await begin()
-        else:  # kept with its BOM and line ends, since checkpoints leave out ignored files
-            await begin(Landing(item.path, digest(exact), ""), **{digest(exact): exact})
-        async with run.spans.covering():  # only a checkpoint brings back the exact bytes and mode
-            _check_links(item)
-            os.unlink(item.path)
-    return "done", ""
+def _exact_bytes(snapshot: Snapshot) -> tuple[Stored | None, dict[str, str]]:
+    """Where line ends are mixed, the text alone does not say how a replaced line ended."""
+    file = snapshot.on_disk
+    if file is None or snapshot.unsaved or file.text.count("\r\n") in (0, file.text.count("\n")):
+        return None, {}
+    data = file.encode(file.text)
+    return Stored(digest(data), stat.S_IFREG), {digest(data): as_string(data)}

@@ -1,16 +1,18 @@
 """An approval's plan as text, for every surface that shows one."""
 
+import stat
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, assert_never
 
 from acp_server.agent import redaction
 from acp_server.agent.session import Session
 from acp_server.agent.state import Review
-from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Hunk, Item, Move, Run, Use
+from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Hunk, Item, Move, Replace, Run, Use
 from acp_server.workspace.hunks import lines_of, unified, with_lf
 from acp_server.workspace.roots import relative
 
 Status = Literal["waiting", "accepted", "rejected", "withdrawn", "done", "conflict", "failed", "unknown"]
+_KINDS = {stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
 
 
 def status(review: Review, number: int) -> Status:
@@ -30,6 +32,8 @@ def item_text(item: Item, base: list[str] | None = None) -> str:
             return unified(Hunk(0, tuple(base), ())) if base else ""
         case Move():
             return ""
+        case Replace():
+            return f"({what_changes(item)})\n"
         case Run(command, cwd):
             return f"$ {command}\n(in {cwd})\n"
         case Use(detail=detail):
@@ -38,11 +42,40 @@ def item_text(item: Item, base: list[str] | None = None) -> str:
             return "".join([f"{question}\n", *(f"{n}. {choice}\n" for n, choice in enumerate(choices, 1))])
 
 
+def what_changes(item: Replace) -> str:
+    before, after = item.before, item.after
+    if before and after and item.is_mode_change:
+        return f"mode {stat.S_IMODE(before.mode):o} → {stat.S_IMODE(after.mode):o}"
+    old, new = (one and _KINDS.get(stat.S_IFMT(one.mode), "file") for one in (before, after))
+    if old and new:
+        return f"the whole {old} is replaced" if old == new else f"a {old} becomes a {new}"
+    return f"a new {new}" if new else f"the {old} is removed"
+
+
+def action(item: FileItem) -> Literal["edit", "create", "delete", "move"]:
+    match item:
+        case Create() | Replace(before=None):
+            return "create"
+        case Delete() | Replace(after=None):
+            return "delete"
+        case Move():
+            return "move"
+        case Edit() | Replace():
+            return "edit"
+        case _:
+            assert_never(item)
+
+
+def item_title(item: FileItem, root: str) -> str:
+    to = f" to {relative(item.to, root)}" if isinstance(item, Move) else ""
+    return f"{action(item).capitalize()} {relative(item.path, root)}{to}"
+
+
 def file_header(item: FileItem, root: str) -> str:
     name = relative(item.path, root)
     if isinstance(item, Move):
         return f"rename from {name}\nrename to {relative(item.to, root)}\n"
-    old, new = ("/dev/null" if isinstance(item, absent) else name for absent in (Create, Delete))
+    old, new = ("/dev/null" if action(item) == absent else name for absent in ("create", "delete"))
     return f"--- {old}\n+++ {new}\n"
 
 

@@ -11,7 +11,7 @@ from acp_server import events as ev
 from acp_server.agent.state import State
 from acp_server.events import Event
 from acp_server.messages import Attachment, Image
-from acp_server.plans import Approval, Create, Edit, Item
+from acp_server.plans import Approval, Create, Edit, Item, Replace
 from acp_server.workspace.guard import is_secret, runs_by_itself
 from acp_server.workspace.hunks import lines_of
 from acp_server.workspace.masking import Secrets
@@ -114,8 +114,12 @@ def secret_versions(events: Iterable[Event]) -> Iterator[str]:
                 yield from (seen.digest for seen in event.seen if is_secret(seen.path))
             case ev.Begun(landing=ev.Landing() as landing) if is_secret(landing.path):
                 yield from (landing.before, landing.after)
+                yield from (stored.digest for stored in (landing.old, landing.new) if stored)
             case ev.Proposed(approval):
-                yield from (getattr(i, "base", "") for i in approval.items if is_secret_file(approval, i))
+                for item in (item for item in approval.items if is_secret_file(approval, item)):
+                    yield getattr(item, "base", "")
+                    if isinstance(item, Replace):
+                        yield from (stored.digest for stored in (item.before, item.after) if stored)
 
 
 def _covered(approval: Approval, cover: Callable[[str, bool], str]) -> Approval:

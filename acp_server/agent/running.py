@@ -46,6 +46,10 @@ async def start(run: Run, prompt: ev.Prompt) -> TurnEnded:
 
 async def clear_the_way(run: Run, why: str) -> TurnEnded | None:
     """Close a turn that nobody runs, withdrawing what it waited on."""
+    if any(review.approval.purpose for review in run.state.reviews.values()):
+        from acp_server.agent import standalone
+
+        await standalone.withdraw(run, why)
     if not run.state.turn:
         return None
     await _land(run)
@@ -54,6 +58,10 @@ async def clear_the_way(run: Run, why: str) -> TurnEnded | None:
 
 async def take_over(run: Run, *, resume: bool) -> None:
     await run.session.catch_up()
+    if run.state.to_settle:
+        from acp_server.agent import standalone
+
+        await standalone.settle(run)
     turn = run.state.turn
     if turn is None:
         return

@@ -28,7 +28,7 @@ from acp_server.store.database import Store
 from acp_server.store.locks import Lock, is_held, try_lock, turn_lock_path
 from acp_server.store.log import Entry
 from acp_server.tasks import Signal, Tasks, uninterrupted
-from acp_server.text import digest
+from acp_server.text import as_bytes, digest
 from acp_server.workspace.masking import Secrets
 
 log = logging.getLogger(__name__)
@@ -122,6 +122,9 @@ class Session:
 
     async def text(self, digest: str) -> str:
         return self.secrets.unseal(await self.store.read(store_log.text, self.id, digest))
+
+    async def data(self, digest: str) -> bytes:
+        return as_bytes(await self.text(digest))
 
     async def history(self, first: int = 0) -> list[Event]:
         """All that a listener would have got. Add the listener before the next await to miss nothing."""

@@ -97,6 +97,12 @@ class State(Struct):
         ]
 
     @property
+    def to_settle(self) -> list[Review]:
+        """Approvals outside a turn with work left for the lock's holder: items to land, or their conclusion."""
+        standalone = (review for review in self.reviews.values() if review.approval.purpose)
+        return [review for review in standalone if review.unfinished or not review.undecided]
+
+    @property
     def cwd(self) -> str:
         return (self.turn and self.turn.prompt.cwd) or self.root
 
@@ -154,7 +160,9 @@ def fold(state: State, event: Event) -> None:
             for landing in followed:
                 state.landings.setdefault(landing.path, []).append(landing)
             state.seen.update((seen.path, seen) for seen in known)
-        case ev.Undone():
+        case ev.Settled(approval):
+            state.reviews.pop(approval, None)
+        case ev.Undone(skipped=False):
             state.landings, state.seen = {}, {}
         case ev.Imported():
             state.landings, state.seen, state.instructed = {}, {}, None
@@ -236,7 +244,7 @@ def _reviewed(state: State, review: Review, event: ev.Decided | ev.Begun | ev.Fi
             earlier = state.landings.pop(landing.path, [])
             if landing.after:
                 state.landings[landing.path] = [*earlier, landing] if landing.before else [landing]
-        elif isinstance(item := review.approval.items[event.items[0]], Delete | Move):
+        if isinstance(item := review.approval.items[event.items[0]], Delete | Move):
             state.landings.pop(item.path, None)
 
 

@@ -138,7 +138,11 @@ async def cancel(engine: Engine, session: Session, host: Host) -> None:
 
 async def tend(engine: Engine, session: Session, host: Host, *, resume: bool) -> None:
     """If nobody runs the unfinished turn: land what was accepted, then close it, leave it parked or go on."""
-    if session.state.turn and not session.running and (lock := session.try_lock()):
+    if (
+        (session.state.turn or session.state.to_settle)
+        and not session.running
+        and (lock := session.try_lock())
+    ):
         with lock:
             from acp_server.agent import running
 
@@ -170,13 +174,15 @@ async def _attend(engine: Engine, session: Session, host: Host) -> None:
     while not host.leaving:
         seen = session.changed.count
         at_rest = state.waiting and not any(review.unfinished for review in state.waiting)
-        if state.turn and not session.running and (state.turn.cancel_asked or not at_rest):
+        if not session.running and (
+            state.to_settle or (state.turn and (state.turn.cancel_asked or not at_rest))
+        ):
             try:
                 await engine.tasks.start(tend(engine, session, host, resume=True), logged=False)
             except BatonError as error:
                 log.warning("cannot go on with session %s: %s", session.id, error)
         await session.changed.wait(
-            _HOLDER_CHECK_SECONDS if state.turn and not session.running else None, seen
+            _HOLDER_CHECK_SECONDS if (state.turn or state.to_settle) and not session.running else None, seen
         )
         if state.turn and not session.running:
             await asyncio.sleep(_NEXT_IN_LINE_SECONDS)  # a follower need not try the lock for every delta

@@ -160,7 +160,7 @@ async def _command(conversation: Conversation, message: Message, text: str, lock
             await _prompt(conversation, message, outcome.prompt)
         elif outcome.switch_to:
             await _switch(conversation, attending, outcome.switch_to, outcome.text)
-        else:
+        elif outcome.text:
             own = "".join(f"- `/{name}`: {about}\n" for name, about in OWN_COMMANDS.items())
             await conversation.say(own * text.startswith("/help ") + outcome.text)
 

@@ -19,6 +19,7 @@ KINDS = (
     "unqueued",
     "replied",
     "notice",
+    "command_replied",
     "proposed",
     "decided",
     "finished",
@@ -82,6 +83,8 @@ def _words(event: ev.Event, session: Session) -> str:
             return reply.text if reply.text.strip() or reply.calls or reply.thought else "Done."
         case ev.Notice(text, severity):
             return text if severity == "info" else f"⚠ {text}"
+        case ev.CommandReplied(text=text):
+            return text
         case ev.Unqueued():
             return "A message that waited its turn was dropped, and did not run."
         case ev.Finished(result="conflict" | "failed" | "unknown"):

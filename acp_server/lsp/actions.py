@@ -1,22 +1,25 @@
 """The code actions that answer approvals. Each only names a command, and none is preferred. All pure."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
 
 from acp_server.agent.answering import options
+from acp_server.agent.plan_text import action, item_title
 from acp_server.lsp import display
 from acp_server.lsp.board import Sheet
 from acp_server.lsp.display import answer_command
 from acp_server.lsp.documents import Documents
 from acp_server.lsp.marks import Waiting
-from acp_server.plans import Ask, Create, Delete, FileItem, Move, Run
+from acp_server.plans import Ask, Edit, FileItem, Run
 from acp_server.text import plural, printable, shorten
 from acp_server.workspace.roots import relative
 
 MOST_HUNKS, MOST_FILES = 10, 10  # in one menu; "Accept all" covers the rest
 _LONGEST_TITLE = 160
 _VERBS = (("Accept", "accept"), ("Reject", "reject"))
+_OTHER_CHANGES = (("create", "new"), ("delete", "deleted"), ("move", "moved"))
 
 
 def on_hunks(sheet: Sheet, path: str, first: int, last: int) -> Iterator[types.Command]:
@@ -71,21 +74,18 @@ def _for_files(waiting: Waiting, numbers: Iterable[int]) -> Iterator[types.Comma
 
 
 def _change(waiting: Waiting, path: str, numbers: list[int]) -> str:
-    item, name = waiting.review.approval.items[numbers[0]], _name(waiting, path)
-    if isinstance(item, Move):
-        return f"move {name} to {_name(waiting, item.to)}"
-    if isinstance(item, Create | Delete):
-        return f"{'create' if isinstance(item, Create) else 'delete'} {name}"
-    return f"edit {name} ({plural(len(numbers), 'hunk')})"
+    item = waiting.review.approval.items[numbers[0]]
+    assert isinstance(item, FileItem)
+    title = item_title(item, waiting.session.state.cwd)
+    size = f" ({plural(len(numbers), 'hunk')})" if isinstance(item, Edit) else ""
+    return title[0].lower() + title[1:] + size
 
 
 def _extent(waiting: Waiting) -> str:
     items = [waiting.review.approval.items[number] for number in waiting.undecided]
     files = {item.path for item in items if isinstance(item, FileItem)}
-    kinds = ((Create, "new"), (Delete, "deleted"), (Move, "moved"))
-    others = [
-        f", {count} {word}" for kind, word in kinds if (count := sum(isinstance(i, kind) for i in items))
-    ]
+    counts = Counter[str](action(item) for item in items if isinstance(item, FileItem))
+    others = [f", {counts[kind]} {word}" for kind, word in _OTHER_CHANGES if counts[kind]]
     return f"{plural(len(items), 'change')} in {plural(len(files), 'file')}{''.join(others)}"
 
 

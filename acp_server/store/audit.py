@@ -29,9 +29,9 @@ def trail(db: sqlite3.Connection, seq: int) -> Trail:
     open_items = set(range(len(proposed.approval.items)))
     for later, when, body in db.execute(query, (session, seq)):
         event = log.decode(body)
-        if not isinstance(event, ev.Decided | ev.Finished):  # an approval does not outlive its turn
+        if isinstance(event, ev.TurnStarted) and not proposed.approval.purpose:  # it ended with its turn
             break
-        if event.approval == proposed.approval.id:
+        if isinstance(event, ev.Decided | ev.Finished) and event.approval == proposed.approval.id:
             steps.append(Entry(later, when, event))
             if isinstance(event, ev.Finished) or event.verdict != "accepted":
                 open_items.difference_update(event.items)

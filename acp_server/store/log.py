@@ -13,7 +13,7 @@ from acp_server.errors import BatonError
 from acp_server.events import Event
 from acp_server.messages import typed_text
 from acp_server.store import approvals, titles
-from acp_server.text import shorten
+from acp_server.text import as_bytes, as_string, shorten
 
 encode = msgspec.json.Encoder().encode
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
@@ -97,7 +97,7 @@ def text(db: sqlite3.Connection, session: str, digest: str) -> str:
     row = db.execute("SELECT data FROM texts WHERE session = ? AND digest = ?", (session, digest)).fetchone()
     if row is None:
         raise missing(session)
-    return zlib.decompress(row[0]).decode()
+    return as_string(zlib.decompress(row[0]))
 
 
 def append(
@@ -132,9 +132,8 @@ def append(
         if not db.execute(
             "SELECT 1 FROM texts WHERE session = ? AND digest = ?", (session, digest)
         ).fetchone():
-            db.execute(
-                "INSERT INTO texts VALUES (?, ?, ?)", (session, digest, zlib.compress(content.encode(), 1))
-            )
+            packed = zlib.compress(as_bytes(content), 1)
+            db.execute("INSERT INTO texts VALUES (?, ?, ?)", (session, digest, packed))
     return stored
 
 

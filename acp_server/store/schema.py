@@ -4,7 +4,7 @@ import sqlite3
 
 from acp_server.errors import BatonError
 
-VERSION = 1
+VERSION = 2
 APPLICATION_ID = 0x4241544E  # "BATN"
 
 # `events` and `texts` are the record. `sessions`, `names` and `approvals` index it, and are written in
@@ -96,7 +96,7 @@ CREATE TABLE buffer_requests (
 
 
 def is_current(db: sqlite3.Connection) -> bool:
-    """False for a new store. One that this release cannot read is refused, untouched."""
+    """False for a new store, or one of an earlier version. One that this release cannot read is refused, untouched."""
     (version, owner, tables) = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id"
     ).fetchone()
@@ -115,11 +115,17 @@ def create(db: sqlite3.Connection) -> None:
 
     if is_current(db):
         return
+    if not db.execute("SELECT 1 FROM sqlite_schema").fetchone():
+        _run_script(db, TABLES + search.TABLES + routes.TABLES)
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    # Version 2 adds kinds of event, which version 1 could not read, and changes no table.
+    db.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _run_script(db: sqlite3.Connection, script: str) -> None:
     statement = ""
-    for line in (TABLES + search.TABLES + routes.TABLES).splitlines(keepends=True):
+    for line in script.splitlines(keepends=True):
         statement += line
         if sqlite3.complete_statement(statement):  # executescript would end the transaction
             db.execute(statement)
             statement = ""
-    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    db.execute(f"PRAGMA user_version = {VERSION}")

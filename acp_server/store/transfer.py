@@ -10,6 +10,7 @@ from acp_server.errors import BatonError
 from acp_server.events import Event
 from acp_server.messages import ToolResult
 from acp_server.store import log, titles
+from acp_server.text import as_string
 
 Timed = tuple[float, Event]
 NO_RESULT = "No result was recorded."
@@ -28,6 +29,7 @@ class Replay:
     queued: set[str] = field(default_factory=set)
     proposed: set[str] = field(default_factory=set)
     items: dict[str, range] = field(default_factory=dict)  # of this turn's approvals
+    standalone: set[str] = field(default_factory=set)  # those of them that no call raised
     unfinished: dict[str, set[int]] = field(default_factory=dict)  # accepted, with no result
 
     def add(self, at: float, event: Event) -> None:
@@ -56,6 +58,8 @@ class Replay:
                 return bool(approval.items) and approval.id not in self.proposed
             case ev.Decided() | ev.Begun() | ev.Finished():
                 return bool(event.items) and all(n in self.items.get(event.approval, ()) for n in event.items)
+            case ev.Settled(approval):
+                return approval in self.standalone
             case ev.Compacted(successor):
                 return line_of(self.db, successor) in (None, self.session)
         return not isinstance(event, log.DRAFTS)
@@ -93,6 +97,9 @@ class Replay:
             case ev.Proposed(approval):
                 self.proposed.add(approval.id)
                 self.items[approval.id] = range(len(approval.items))
+                self.standalone |= {approval.id} if approval.purpose else set()
+            case ev.Settled(approval):
+                self.standalone.discard(approval)
             case ev.Decided(verdict="accepted"):
                 self.unfinished.setdefault(event.approval, set()).update(event.items)
             case ev.Finished():
@@ -108,6 +115,8 @@ class Replay:
             self._write(ev.Decided(approval, tuple(items), "withdrawn", "baton", _WHY))
             if left := self.unfinished.get(approval):
                 self._write(ev.Finished(approval, tuple(sorted(left)), "unknown", _WHY))
+        for approval in sorted(self.standalone):
+            self._write(ev.Settled(approval))
         self.items, self.unfinished = {}, {}
         self._answer_calls()
 
@@ -146,7 +155,7 @@ def set_totals(
 
 def texts(db: sqlite3.Connection, session: str) -> Iterator[tuple[str, str]]:
     query = "SELECT digest, data FROM texts WHERE session = ? ORDER BY digest"
-    return ((digest, zlib.decompress(data).decode()) for digest, data in db.execute(query, (session,)))
+    return ((digest, as_string(zlib.decompress(data))) for digest, data in db.execute(query, (session,)))
 
 
 def with_sub_agents(db: sqlite3.Connection, session: str) -> list[str]:

@@ -65,3 +65,12 @@ def is_within(path: str, folders: Iterable[str]) -> bool:
 def relative(path: str, cwd: str) -> str:
     """A path as short as it can be shown."""
     return "." if path == cwd else well_formed(path.removeprefix(os.path.join(cwd, "")))
+
+
+def storable(path: str) -> str:
+    """A name that is not UTF-8 cannot go in an event, so its odd bytes become private-use characters."""
+    return path if path.isascii() else path.translate({0xDC00 + n: 0x10FE00 + n for n in range(128, 256)})
+
+
+def from_storable(path: str) -> str:
+    return path if path.isascii() else path.translate({0x10FE00 + n: 0xDC00 + n for n in range(128, 256)})

@@ -16,10 +16,14 @@ def edit(old, new, path="a.txt"):
 
 
 def tree(root):
-    files = (
-        path for path in root.rglob("*") if ".git" not in path.parts and (path.is_symlink() or path.is_file())
-    )
-    return {str(p): os.readlink(p) if p.is_symlink() else (p.read_bytes(), p.stat().st_mode) for p in files}
+    def content(path):
+        return (
+            os.readlink(path)
+            if path.is_symlink()
+            else (path.is_file() and path.read_bytes(), path.stat().st_mode)
+        )
+
+    return {str(path): content(path) for path in root.rglob("*") if ".git" not in path.parts}
 
 
 @pytest.mark.parametrize("git", [True, False])
@@ -163,10 +167,11 @@ async def test_a_deleted_file_that_git_ignores_comes_back_with_its_bom_and_line_
     assert world.read("notes.txt") == "\ufeffone\r\ntwo"
 
 
-async def test_a_turn_that_only_made_ignored_files_is_passed_over(editor, model, world):
+async def test_a_turn_that_only_made_caches_is_passed_over_aloud(editor, model, world):
     session = await editor.new()
     model.script(call("write_file", path="a.txt", content="new\n"), "Done.")
     await session.prompt("Write.")
     model.script(call("shell", command="mkdir __pycache__; touch __pycache__/a.pyc"), "Done.")
     await session.prompt("Test.")
-    assert (await session.prompt("/undo")).text == "Undid the changes to a.txt.\n"
+    said = (await session.prompt("/undo")).text
+    assert said.startswith("Undid the changes to a.txt.") and "from an earlier turn" in said

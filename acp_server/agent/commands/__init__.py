@@ -8,6 +8,7 @@ from typing import NamedTuple
 from acp_server.agent import skills
 from acp_server.agent.engine import Engine, Host
 from acp_server.agent.session import Session
+from acp_server.agent.state import Review
 from acp_server.errors import BatonError
 from acp_server.messages import Block, Text
 
@@ -30,6 +31,7 @@ class Outcome(NamedTuple):
     text: str = ""  # Markdown, for the surface that asked
     switch_to: Session | None = None
     prompt: tuple[Block, ...] = ()  # to submit in the command's place
+    review: Review | None = None  # what it proposed; the session's log gets the reply once that is settled
 
 
 BUILT_IN = (
@@ -48,8 +50,8 @@ BUILT_IN = (
     Command("reject", "[reason]", "Reject what is waiting", "answers.reject"),
     Command("compress", "[focus]", "Summarise the earlier context", "history.compress"),
     Command("diff", "[all]", "Show what the last turn, or the session, changed", "history.diff"),
-    Command("undo", "", "Take back the last turn's changes, keeping yours", "history.undo_turn"),
-    Command("redo", "", "Make the undone changes again", "history.redo_turn"),
+    Command("undo", "[skip]", "Take back the last turn's changes, keeping yours", "history.undo_turn"),
+    Command("redo", "[skip]", "Make the undone changes again", "history.redo_turn"),
     Command("rewind", "[number]", "List prompts, or go back to before one", "history.rewind"),
     Command("handoff", "platform", "Move this session to a chat app", "handoff.handoff"),
 )

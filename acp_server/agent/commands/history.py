@@ -1,20 +1,27 @@
 """/compress, /diff, /undo, /redo and /rewind."""
 
-from acp_server.agent import undo
+import stat
+
+from acp_server.agent import standalone
 from acp_server.agent.commands import Call, Outcome
 from acp_server.agent.compaction import compact
 from acp_server.agent.context_size import estimate
 from acp_server.agent.lifecycle import between_turns, first_model
+from acp_server.agent.run import Run
 from acp_server.agent.running import clear_the_way
+from acp_server.agent.state import Review
+from acp_server.agent.undo import changes, offer
 from acp_server.errors import BatonError
-from acp_server.events import ModelSet, Rewound
+from acp_server.events import ModelSet, Undone
 from acp_server.messages import typed_text
-from acp_server.plans import Move
+from acp_server.plans import Move, Undo
 from acp_server.text import fenced, shorten
 from acp_server.workspace import hunks
+from acp_server.workspace.contents import reads_the_same
 from acp_server.workspace.roots import relative
 
 LONGEST_DIFF = 200_000  # characters
+_EARLIER_TURN = "These are from an earlier turn: the commands since changed no file that undo covers."
 
 
 async def compress(call: Call) -> Outcome:
@@ -32,12 +39,26 @@ async def compress(call: Call) -> Outcome:
 
 async def undo_turn(call: Call, *, redo: bool = False) -> Outcome:
     word = "redo" if redo else "undo"
+    if call.argument not in ("", "skip"):
+        advice = f"run `/{word}`, or `/{word} skip` to pass over a turn"
+        raise BatonError(f"Cannot use {call.argument!r}", "nothing was changed", advice, "usage")
     async with between_turns(call.engine, call.session, call.host, word) as run:
         await clear_the_way(run, f"the user ran /{word}")
-        record = await undo.record(call.session)
-        if not (turns := record.undone if redo else record.done):
+        history = await offer.read_history(run)
+        if not (stack := history.undone if redo else history.done):
             return Outcome(f"Nothing to {word}.")
-        return Outcome(await undo.take_back(run, turns[-1], redo=redo))
+        if call.argument:
+            await call.session.append(*(Undone(turn, redo, skipped=True) for turn in stack[-1].turns))
+            return Outcome(f"Passed over that turn. `/{word}` now goes to the one before.")
+        notes = [_EARLIER_TURN] if history.commands_since and not redo else []
+        return await _carry_out(run, await offer.propose(run, stack[-1:], Undo(stack[-1].turns, redo), notes))
+
+
+async def _carry_out(run: Run, offered: Review | str) -> Outcome:
+    if isinstance(offered, str):
+        return Outcome(offered)
+    await standalone.settle(run)
+    return Outcome(review=offered)
 
 
 async def redo_turn(call: Call) -> Outcome:
@@ -45,26 +66,31 @@ async def redo_turn(call: Call) -> Outcome:
 
 
 async def diff(call: Call) -> Outcome:
-    done, root = (await undo.record(call.session)).done, call.session.state.root
-    parts = []
-    net: dict[str, undo.Change] = {}
-    for deeds in done if call.argument == "all" else done[-1:]:
-        for change in await undo.changes(call.engine, call.session, deeds):
-            if isinstance(change, Move):
+    run = Run(call.engine, call.session, call.host)
+    done, root = (await offer.read_history(run)).done, call.session.state.root
+    parts: list[str] = []
+    net: dict[str, changes.Change] = {}
+    for entry in done if call.argument == "all" else done[-1:]:
+        found = await changes.load(run, entry)
+        parts += (f"Not shown: {what}\n" for what in found.unrecorded)
+        for step in found.steps:
+            if isinstance(step, Move):
                 parts.append(
-                    f"rename from {relative(change.path, root)}\nrename to {relative(change.to, root)}\n"
+                    f"rename from {relative(step.path, root)}\nrename to {relative(step.to, root)}\n"
                 )
             else:
-                net[change.path] = change._replace(before=net.get(change.path, change).before)
-    for path, before, after in net.values():
+                net[step.path] = step._replace(before=net.get(step.path, step).before)
+    for path, before, after, *_ in net.values():
         name, old, new = relative(path, root), before.text if before else "", after.text if after else ""
+        if reads_the_same(before, after) or any(one and one.kind == stat.S_IFDIR for one in (before, after)):
+            continue
         if old is None or new is None:
             parts.append(f"Binary file or link {name} changed\n")
-        elif old != new or not (before and after):
+        else:
             parts.append(f"--- {name if before else '/dev/null'}\n+++ {name if after else '/dev/null'}\n")
             parts.append(hunks.unified_text(old, new))
     text = "".join(parts)
-    cut = "\n\nThe diff is cut here." * (len(text) > LONGEST_DIFF)
+    cut = "\n\nThe diff is cut here." if len(text) > LONGEST_DIFF else ""
     return Outcome(fenced(text[:LONGEST_DIFF], "diff") + cut if text else "No changes.")
 
 
@@ -82,9 +108,8 @@ async def rewind(call: Call) -> Outcome:
         _, prompt = marks[int(call.argument)]
         await clear_the_way(run, "the user ran /rewind")
         later = list(session.state.marks)[int(call.argument) - 1 :]
-        done = (await undo.record(session)).done
-        accounts = [await undo.take_back(run, deeds) for deeds in reversed(done) if deeds.turn in later]
-        await session.append(Rewound(prompt.id))
-    return Outcome(
-        "\n\n".join([*accounts, f"Rewound to before: {shorten(typed_text(prompt.content), 2000)}"])
-    )
+        entries = [
+            one for one in (await offer.read_history(run)).done if not set(one.turns).isdisjoint(later)
+        ]
+        turns = tuple(turn for entry in entries for turn in entry.turns)
+        return await _carry_out(run, await offer.propose(run, entries, Undo(turns, rewind_to=prompt.id)))

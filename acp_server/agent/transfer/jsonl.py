@@ -16,9 +16,9 @@ from acp_server.agent.transfer.bundle import Bundle
 from acp_server.agent.transfer.sharing import shared
 from acp_server.errors import BatonError
 from acp_server.store import log, sessions
-from acp_server.text import digest
+from acp_server.text import as_bytes, as_string, digest, well_formed
 
-FORMAT = 1
+FORMAT = 2
 LONGEST_LINE = 256 * 2**20  # characters
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -44,12 +44,21 @@ class TextLine(Struct, tag="text"):
     text: str
 
 
+class BytesLine(Struct, tag="bytes"):
+    digest: str
+    data: bytes  # in base64
+
+
+def _content_line(digest: str, text: str) -> TextLine | BytesLine:
+    return TextLine(digest, text) if well_formed(text) == text else BytesLine(digest, as_bytes(text))
+
+
 def export(db: sqlite3.Connection, session: str, home: Path) -> list[str]:
     row = sessions.get(db, session)
     _, entries, masked = shared(db, home, row)
     # Each import sets a mark of its own, so the last one need not travel.
     events = [EventLine(at, e) for _, at, e in entries if not isinstance(e, ev.Imported)]
-    texts = [TextLine(*text) for text in sorted(masked.items())]
+    texts = [_content_line(*text) for text in sorted(masked.items())]
     tokens, flags = (row.input_tokens, row.output_tokens), (bool(row.pinned), bool(row.archived))
     header = Header(FORMAT, row.id, len(events), len(texts), *tokens, *flags)
     return [log.encode(line).decode() for line in (header, *events, *texts)]
@@ -61,7 +70,7 @@ def read(file: IO[bytes], name: str) -> Generator[Bundle, None, None]:
     wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell redirects output
     file.seek(0)
     text = TextIOWrapper(file, "utf-16" if wide else "utf-8-sig", newline="\n")
-    decode = msgspec.json.Decoder(Header | EventLine | TextLine).decode
+    decode = msgspec.json.Decoder(Header | EventLine | TextLine | BytesLine).decode
     header, bundle, number = None, Bundle(""), 0
     try:
         for raw in iter(partial(text.readline, LONGEST_LINE), ""):
@@ -77,8 +86,11 @@ def read(file: IO[bytes], name: str) -> Generator[Bundle, None, None]:
                 raise ValueError("a `session` line must come first")
             elif isinstance(line, EventLine):
                 bundle.events.append((line.at, line.event))
-            elif digest(line.text) == line.digest:
-                bundle.texts[line.digest] = line.text
+            elif (
+                digest(content := line.text if isinstance(line, TextLine) else as_string(line.data))
+                == line.digest
+            ):
+                bundle.texts[line.digest] = content
             else:
                 raise ValueError("the text does not match its digest")
         if header is None:

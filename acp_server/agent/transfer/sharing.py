@@ -54,7 +54,11 @@ def masked_texts(
     values = {text[start:end].strip("\"',") for text in files for start, end in secret_shapes.values(text)}
     found = sorted(value for value in values if is_distinctive(value) and not value.startswith(("#", "[")))
     secrets = replace(secrets, others=(*secrets.others, *found))
-    return secrets, {name: secrets.mask(text, name in versions) for name, text in texts.items()}
+    unreadable = {name for name in versions & texts.keys() if "\0" in texts[name]}  # a key store, or UTF-16
+    return secrets, {
+        name: "" if name in unreadable else secrets.mask(text, name in versions)
+        for name, text in texts.items()
+    }
 
 
 def _masked_listing(secrets: Secrets, text: str) -> str:

@@ -87,7 +87,7 @@ class Dialog:
             return proposals.heading(item, self._root, width) + proposals.diff(self._diffs[self.hunk], width)
         if review.changes_files:
             left = f"\n{len(review.undecided)} of {len(approval.items)} left" if review.decisions else ""
-            return look.wrap(approval.summary + left, width, "  ")
+            return look.wrap("\n".join([approval.summary, *approval.warnings]) + left, width, "  ")
         return [] if approval.kind == "plan" else proposals.whole(review, {}, self._root, width)
 
     def rows(self, width: int, height: int, typed: str) -> list[Text]:

@@ -34,7 +34,10 @@ async def run(args: Namespace) -> int:
                 if outcome.prompt:
                     prompt = turns.new_prompt(engine, host, outcome.prompt, cwd=cwd, unattended=_DENIED)
                     await printer.follow(prompt, turns.submit(engine, session, host, prompt))
-                else:
+                elif outcome.review and outcome.review.undecided:
+                    approval = outcome.review.approval
+                    _tell("\n".join([f"{approval.title}?", *approval.warnings, "Send /accept or /reject."]))
+                elif outcome.text:
                     print(printable(outcome.text), flush=True)
             finally:
                 printer.close()
@@ -105,6 +108,8 @@ class _Printer:
                 self._ours = prompt.id == self._prompt
             case ev.Notice(text):
                 _tell(text)
+            case ev.CommandReplied(text=text):
+                print(printable(text), flush=True)
             case ev.Said(text) if self._ours and text:
                 self._mid_line = not text.endswith("\n")
                 print(printable(text), end="", flush=True)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
+from acp_server.agent.plan_text import item_title
 from acp_server.agent.state import Review
 from acp_server.cli.terminal import look
 from acp_server.cli.terminal.look import BAD, BOLD, DIM, GOOD, line
-from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Move, Run
-from acp_server.workspace.roots import relative
+from acp_server.plans import Ask, FileItem, Run
 
 _HEADER = re.compile(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@")
 
@@ -47,16 +47,14 @@ def whole(review: Review, texts: Mapping[int, str], root: str, width: int) -> li
 
 
 def heading(item: FileItem, root: str, width: int) -> list[Text]:
-    verb = {Edit: "Edit", Create: "Create", Delete: "Delete", Move: "Move"}[type(item)]
-    to = f" to {relative(item.to, root)}" if isinstance(item, Move) else ""
-    return look.wrap((f"{verb} {relative(item.path, root)}{to}", BOLD), width, ("± ", look.ACCENT))
+    return look.wrap((item_title(item, root), BOLD), width, ("± ", look.ACCENT))
 
 
 def diff(text: str, width: int) -> list[Text]:
     """One hunk in diff notation."""
     header, *lines = text.removesuffix("\n").split("\n")
     if not (found := _HEADER.match(header)):
-        return []
+        return look.wrap((text.strip(), DIM), width, "  ") if text else []
     old, old_count, new, new_count = map(int, found.groups())
     digits = max(len(str(old + max(old_count, new_count))), 4)
     removed, added = ([look.safe(one[1:]) for one in lines if one[0] == sign] for sign in "-+")

@@ -60,6 +60,8 @@ class Transcript:
                 page.add(self._decided(review, event, width), "tools")
             case ev.Notice(text, severity):
                 page.add(look.notice(text, width, severity), "notices")
+            case ev.CommandReplied(text=text):
+                page.add(markdown.render(text, width))
             case ev.TurnEnded():
                 self._end_turn(event)
             case ev.Moved(root):

@@ -1,0 +1,128 @@
+"""An entry of the undo history as changes to paths, with the contents before and after."""
+
+import os
+import stat
+from collections.abc import Iterator
+from typing import NamedTuple, assert_never
+
+from msgspec import Struct, field
+
+from acp_server import events as ev
+from acp_server.agent.run import Run
+from acp_server.agent.undo.history import CommandSpan, Entry
+from acp_server.agent.whole_files import stored_content
+from acp_server.errors import BatonError
+from acp_server.plans import Delete, Move, Stored
+from acp_server.text import BOM
+from acp_server.workspace import hunks
+from acp_server.workspace.contents import Content
+from acp_server.workspace.guard import is_secret
+from acp_server.workspace.roots import from_storable, is_within, relative
+
+_FOLDER = Content(b"", stat.S_IFDIR)
+
+
+class Change(NamedTuple):
+    path: str
+    before: Content | None
+    after: Content | None
+    by_command: bool = False  # it came about while a command ran, so anyone may have made it
+    must_stay: str = ""  # why what was created may be the only copy of something
+
+
+class Changes(Struct):
+    steps: list[Change | Move] = field(default_factory=list)  # in the order in which they were made
+    unrecorded: list[str] = field(default_factory=list)  # what cannot be put back, for the user
+
+
+async def load(run: Run, entry: Entry) -> Changes:
+    """Paths are given under the session's present root, if it has been pinned anew since."""
+    found, root = Changes(), run.state.root
+
+    def here(path: str) -> str:
+        path = from_storable(path)
+        return root + path.removeprefix(entry.root) if entry.root and is_within(path, [entry.root]) else path
+
+    for step in entry.steps:
+        match step:
+            case ev.Landing():
+                found.steps += [*_folders_made(step), *await _landed(run, step)]
+            case Move():
+                found.steps.append(step)
+            case Delete():
+                found.unrecorded.append(f"{relative(here(step.path), root)} was too large to keep")
+            case CommandSpan():
+                await _add_span(run, step, found)
+            case _:
+                assert_never(step)
+    found.steps = [
+        Move(here(s.path), here(s.to)) if isinstance(s, Move) else s._replace(path=here(s.path))
+        for s in found.steps
+    ]
+    if entry.backwards:
+        found.steps = [
+            Move(s.to, s.path) if isinstance(s, Move) else Change(s.path, s.after, s.before)
+            for s in reversed(found.steps)
+        ]
+    if entry.interrupted:
+        found.unrecorded.append("the turn was interrupted, so what its last command changed is not known")
+    return found
+
+
+def _folders_made(landing: ev.Landing) -> Iterator[Change]:
+    folders, folder = [], landing.path
+    while landing.made and is_within(folder := os.path.dirname(folder), [landing.made]):
+        folders.append(folder)
+    return (Change(folder, None, _FOLDER) for folder in reversed(folders))
+
+
+async def _landed(run: Run, landing: ev.Landing) -> list[Change]:
+    async def content(text: str, exact: Stored | None) -> Content | None:
+        if exact:
+            return await stored_content(run, exact)
+        if not text:
+            return None
+        whole = await run.session.text(text)
+        if landing.after:
+            return Content(None, known_text=hunks.with_lf(whole.removeprefix(BOM)))
+        # Format 1 kept a deleted file's text with its BOM and line ends, but not its mode.
+        return Content(whole.encode(), stat.S_IFREG | (0o600 if is_secret(landing.path) else 0))
+
+    before, after = await content(landing.before, landing.old), await content(landing.after, landing.new)
+    return [Change(landing.path, before, after)] if before or after else []
+
+
+async def _add_span(run: Run, span: CommandSpan, found: Changes) -> None:
+    event = span.checkpoints
+    checkpoints, spared = run.engine.checkpoints(event.root), set(event.spared)
+    try:
+        changes = await checkpoints.changes(event.before, event.after)
+        unrecorded = [
+            u for u in await checkpoints.unrecorded(event.before, event.after) if u.path not in spared
+        ]
+    except BatonError as error:
+        found.unrecorded.append(
+            f"what commands changed is not known: {error.summary.lower()} ({error.reason})"
+        )
+        return
+    found.unrecorded += (f"{relative(u.path, event.root)} was {u.change} ({u.why})" for u in unrecorded)
+    lost = [relative(u.path, event.root) for u in unrecorded if u.change == "removed"]
+    lost += _moved_in(span.commands, event.root)
+    must_stay = f"it may be all that is left of {lost[0]}" if lost else ""
+    for change in changes:
+        if change.path not in spared:
+            before = None if change.before is None else Content(change.before, change.mode_before)
+            after = None if change.after is None else Content(change.after, change.mode_after)
+            found.steps.append(Change(change.path, before, after, True, "" if before else must_stay))
+
+
+def _moved_in(commands: tuple[str, ...], root: str) -> Iterator[str]:
+    """What `mv` was told to take from outside the root, where no checkpoint sees it go."""
+    from acp_server.tools.command_parser import parse
+    from acp_server.tools.command_paths import located
+    from acp_server.tools.command_wrappers import program
+
+    for words in (words for command in commands if "mv" in command for words in parse(command).commands):
+        for word in words[1:-1] if program(words) == "mv" else ():
+            if not is_within(located(os.path.expandvars(word), root)[0], [root]):
+                yield word

@@ -1,0 +1,126 @@
+"""Proposing an undo, and saying what came of it once each of its items has an outcome."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from acp_server import events as ev
+from acp_server.agent.run import Run
+from acp_server.agent.state import Review
+from acp_server.agent.undo import changes, history
+from acp_server.agent.undo.history import Entry, History
+from acp_server.agent.undo.reversal import reverse
+from acp_server.messages import typed_text
+from acp_server.plans import Approval, FileItem, Move, Undo
+from acp_server.store import log
+from acp_server.text import plural, shorten, well_formed
+from acp_server.workspace.roots import relative
+
+_MOST_NAMED = 20
+_NOT_OURS = "changed while a command ran, so Baton cannot tell who changed it"
+
+
+async def read_history(run: Run) -> History:
+    entries = await run.session.store.read(log.history, run.session.id, kinds=history.KINDS)
+    return history.read(entry.event for entry in entries)
+
+
+async def propose(
+    run: Run, entries: Sequence[Entry], purpose: Undo, notes: Sequence[str] = ()
+) -> Review | str:
+    """One plan for all the entries, given oldest first; or, where there is nothing to do, why."""
+    loaded = [await changes.load(run, entry) for entry in entries]
+    steps = [step for one in loaded for step in one.steps]
+    reversal, root = await reverse(run.files, steps), run.state.root
+    left = [f"Conflict in {relative(path, root)}: {well_formed(why)}." for path, why in reversal.left.items()]
+    left += (f"Cannot restore: {what}." for one in loaded for what in one.unrecorded)
+    warnings = (*notes, *_some_lines(left))
+    if not (items := reversal.plan.in_order()):
+        return await _nothing_to_do(run, entries, purpose, warnings, restorable=bool(steps))
+    names = _names(items, root)
+    doubtful = _some(sorted(relative(path, root) for path in reversal.by_commands))
+    asks = bool(doubtful or (purpose.rewind_to and left))  # the model would forget what stays in place
+    approval = Approval(
+        os.urandom(4).hex(),
+        "edit",
+        f"{purpose.verb} the changes to {names[0] if len(names) == 1 else plural(len(names), 'file')}",
+        "medium" if asks else "low",
+        _some(names),
+        (),
+        items,
+        warnings=(f"{doubtful}: {_NOT_OURS}.", *warnings) if doubtful else warnings,
+        purpose=Undo(purpose.turns, purpose.redo, purpose.rewind_to, warnings),
+    )
+    events: list[ev.Event] = [ev.Proposed(approval, asks)]
+    if not asks:
+        everything, process = tuple(range(len(items))), run.engine.process
+        events.append(ev.Decided(approval.id, everything, "accepted", run.host.surface, process=process))
+    await run.session.append(*events, texts=reversal.plan.texts)
+    return run.state.reviews[approval.id]
+
+
+async def _nothing_to_do(
+    run: Run, entries: Sequence[Entry], purpose: Undo, warnings: Sequence[str], *, restorable: bool
+) -> str:
+    skipped = [ev.Undone(turn, purpose.redo, skipped=True) for turn in purpose.turns]
+    if purpose.rewind_to:
+        rewound = _rewound(run, purpose)
+        await run.session.append(*([] if restorable else skipped), ev.Rewound(purpose.rewind_to))
+        return "\n".join([*warnings, rewound])
+    word = purpose.verb.lower()
+    if not restorable:
+        await run.session.append(*skipped)
+        advice = f"`/{word}` again goes on to the turn before."
+    elif entries[-1].root not in ("", run.state.root):
+        advice = f"That turn worked in {entries[-1].root}. `/{word} skip` passes over it."
+    else:
+        advice = f"If its changes are on another branch, go there first. `/{word} skip` passes over it."
+    return "\n".join([f"Nothing was {word}ne.", *warnings, advice])
+
+
+def conclusion(run: Run, review: Review, purpose: Undo) -> list[ev.Event]:
+    """A turn is spent, and a rewind made, only if something was really taken back."""
+    root, approval = run.state.root, review.approval
+    items = {number: item for number, item in enumerate(approval.items) if isinstance(item, FileItem)}
+    done = [items[number] for number, finished in review.results.items() if finished.result == "done"]
+    missed = {
+        relative(item.path, root): finished.detail if (finished := review.results.get(number)) else ""
+        for number, item in items.items()
+        if number not in review.results or review.results[number].result != "done"
+    }
+    command = "/rewind" if purpose.rewind_to else f"/{purpose.verb.lower()}"
+    failures = [f"Conflict in {name}: {why}." for name, why in missed.items() if why]
+    if not done:
+        return [ev.CommandReplied(command, "\n".join(["Nothing was changed.", *_some_lines(failures)]))]
+    lines = [f"{'Redid' if purpose.redo else 'Undid'} the changes to {_some(_names(done, root))}."]
+    if kept := [name for name, why in missed.items() if not why]:
+        lines.append(f"You kept changes to {_some(kept)}.")
+    account = "\n".join([*lines, *_some_lines(failures), *purpose.left])
+    events: list[ev.Event] = [ev.Undone(turn, purpose.redo, approval.id) for turn in purpose.turns]
+    if purpose.rewind_to:
+        text = f"{account}\n\n{_rewound(run, purpose)}"
+        return [*events, ev.Rewound(purpose.rewind_to), ev.CommandReplied(command, text)]
+    told = ev.Noted(f"The user ran {command}. {account}\nRead these files again before editing.")
+    way_back = "\n`/redo` brings them back." if review.asked else ""
+    return [*events, told, ev.CommandReplied(command, account + way_back)]
+
+
+def _rewound(run: Run, purpose: Undo) -> str:
+    if (mark := run.state.marks.get(purpose.rewind_to)) is None:
+        return "The conversation was summarised meanwhile, so it stays as it is."
+    return f"Rewound to before: {shorten(typed_text(mark[1].content), 2000)}"
+
+
+def _names(items: Iterable[FileItem], root: str) -> list[str]:
+    """A folder is not named beside the files in it."""
+    paths = dict.fromkeys(item.to if isinstance(item, Move) else item.path for item in items)
+    folders = set(map(os.path.dirname, paths))
+    return [relative(path, root) for path in paths if path not in folders]
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _some_lines(lines: Sequence[str], most: int = 200) -> list[str]:
+    return [*lines[:most], *([f"… and {len(lines) - most:,} more."] if len(lines) > most else [])]

@@ -1,0 +1,124 @@
+"""Taking changes back from the files as they are now, while keeping all that was written since."""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from acp_server.agent.net_change import NetChange
+from acp_server.agent.undo.changes import Change
+from acp_server.errors import BatonError
+from acp_server.plans import Move
+from acp_server.workspace import contents, disk, hunks
+from acp_server.workspace.contents import Content, reads_the_same
+from acp_server.workspace.files import Files
+from acp_server.workspace.roots import check_links, from_storable
+
+_CHANGED = "it was changed since, and those changes stay"
+_ABSENT = "that change is not there now"
+
+
+class Reversal(Struct):
+    plan: NetChange = field(default_factory=NetChange)
+    left: dict[str, str] = field(default_factory=dict)  # why each of these paths is not put back in full
+    by_commands: set[str] = field(default_factory=set)
+
+
+class _Reverted(NamedTuple):
+    content: Content | None
+    problem: str = ""
+
+
+async def reverse(files: Files, steps: Sequence[Change | Move]) -> Reversal:
+    """Writes nothing: the steps are taken back on copies, and the plan is the difference that is left."""
+    found = Reversal()
+    uses = Counter(path for step in steps for path in _paths(step))
+    now: dict[str, Content | None] = {}
+    wanted: dict[str, Content | None] = {}
+    for step in reversed(steps):
+        if isinstance(step, Move) and uses[step.path] == uses[step.to] == 1:  # it may be too large to read
+            _move_back(found, step)
+            continue
+        try:
+            for path in _paths(step):
+                if path not in now:
+                    check_links(path, follow_last=False)
+                    now[path] = wanted[path] = await contents.present(files, path)
+        except (BatonError, OSError) as error:
+            found.left[step.path] = str(error)
+            continue
+        if isinstance(step, Change):
+            wanted[step.path], problem = _revert(wanted[step.path], step)
+            found.by_commands |= {step.path} if step.by_command else set()
+        elif wanted[step.to] and not wanted[step.path]:
+            wanted[step.path], wanted[step.to], problem = wanted[step.to], None, ""
+        else:
+            problem = "it is gone, or its other name is taken"
+        if problem and found.left.get(step.path, _ABSENT) == _ABSENT:
+            found.left[step.path] = problem
+    _keep_folders_in_use(now, wanted, {item.path for item in found.plan.items})
+    for path, content in now.items():
+        if content and content.data is None and wanted[path] is None:
+            found.left[path] = "it has unsaved changes in an editor"
+        else:
+            found.plan.add(path, content, wanted[path])
+    planned = {from_storable(item.path) for item in found.plan.items}
+    found.left = {path: why for path, why in found.left.items() if why != _ABSENT or path not in planned}
+    found.by_commands &= planned
+    return found
+
+
+def _paths(step: Change | Move) -> tuple[str, ...]:
+    return (step.path, step.to) if isinstance(step, Move) else (step.path,)
+
+
+def _move_back(found: Reversal, step: Move) -> None:
+    if os.path.lexists(step.to) and not disk.is_taken(step.path, moving=step.to):
+        found.plan.items.append(Move(step.to, step.path))
+    else:
+        found.left[step.to] = "it is gone, or its other name is taken"
+
+
+def _revert(now: Content | None, change: Change) -> _Reverted:
+    before, after = change.before, change.after
+    if now and before and after and now.kind == before.kind == after.kind:
+        # A mode that someone has set since then stays.
+        mode = before.mode if now.mode == after.mode and before.permissions else now.mode
+        content, problem = _revert_bytes(now, before, after)
+        return _Reverted(content and content.with_mode(mode), problem)
+    if reads_the_same(now, after):
+        return _Reverted(now, change.must_stay) if change.must_stay else _Reverted(before)
+    return _Reverted(now, _ABSENT if reads_the_same(now, before) else _CHANGED)
+
+
+def _revert_bytes(now: Content, before: Content, after: Content) -> _Reverted:
+    if reads_the_same(before, after):
+        return _Reverted(now)
+    if reads_the_same(now, after) and now.data is not None and before.data is not None:
+        return _Reverted(before)
+    if reads_the_same(now, before):
+        return _Reverted(now, _ABSENT)
+    if now.text is None or before.text is None or after.text is None:
+        return _Reverted(now, _CHANGED)
+    text, conflicts = hunks.carry_over(after.text, before.text, now.text)
+    recoded = before.decoded and after.decoded and _format(before) != _format(after) == _format(now)
+    content = (before if recoded else now).with_text(text)
+    return _Reverted(content, _CHANGED if conflicts else _ABSENT if content is now else "")
+
+
+def _format(content: Content) -> tuple[str, str, bool] | None:
+    return (file := content.decoded) and (file.encoding, file.bom, "\r\n" in file.text)
+
+
+def _keep_folders_in_use(
+    now: dict[str, Content | None], wanted: dict[str, Content | None], moved: set[str]
+) -> None:
+    for path in sorted(now, key=len, reverse=True):
+        folder, after = now[path], wanted[path]
+        if folder and folder.kind == stat.S_IFDIR and not (after and after.kind == stat.S_IFDIR):
+            inside = (os.path.join(path, name) for name in os.listdir(path))
+            if any(wanted.get(one, True) and one not in moved for one in inside):
+                wanted[path] = folder
