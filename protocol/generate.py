@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import attrs
 import msgspec
 
 from acp_server import events
@@ -65,6 +66,16 @@ class AliveParams(Params, frozen=True):
     denied: tuple[views.ApprovalView, ...]
 
 
+def _attrs_messages() -> list[type]:
+    return [shape for shape in vars(messages).values() if isinstance(shape, type) and attrs.has(shape)]
+
+
+def _use_wire_names(definition: Schema) -> None:
+    """msgspec describes attrs classes too, but does not know that the converter renames their fields."""
+    definition["properties"] = {messages.wire_name(k): v for k, v in definition["properties"].items()}
+    definition["required"] = [messages.wire_name(name) for name in definition["required"]]
+
+
 def _schema(
     title: str, root: Any = None, methods: Schema | None = None, others: tuple[Any, ...] = ()
 ) -> Schema:
@@ -72,6 +83,9 @@ def _schema(
     shapes = [shape for _, *pair in (methods or {}).values() for shape in pair if shape]
     shapes += [*others, *([root] if root else [])]
     references, definitions = msgspec.json.schema_components(shapes, ref_template="#/$defs/{name}")
+    for message in _attrs_messages():
+        if definition := definitions.get(message.__name__):
+            _use_wire_names(definition)
     reference = dict(zip(shapes, references, strict=True))
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title}
     described = {

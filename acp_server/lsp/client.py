@@ -10,8 +10,9 @@ from lsprotocol import types
 from pygls.capabilities import ServerCapabilitiesBuilder
 from pygls.exceptions import JsonRpcException
 
-from acp_server.acp import wire
 from acp_server.acp.connection import Json, RpcError
+from acp_server.errors import BatonError
+from acp_server.lsp.converter import parsed
 from acp_server.lsp.messages import InitializationOptions
 from acp_server.lsp.transport import Transport
 from acp_server.text import printable, shorten
@@ -31,7 +32,7 @@ class Client:
     @classmethod
     def of(cls, transport: Transport, hello: types.InitializeParams) -> Self:
         given = hello.initialization_options
-        options = wire.parsed(
+        options = parsed(
             (given.get("baton") if isinstance(given, dict) else None) or {}, InitializationOptions
         )
         name = shorten(printable(hello.client_info.name), 40) if hello.client_info else "editor"
@@ -73,8 +74,8 @@ class Client:
 
 def read_as(result: Any, shape: type[T]) -> T | None:
     try:
-        return msgspec.convert(result, shape)
-    except msgspec.ValidationError:
+        return parsed(result, shape)
+    except BatonError:
         return None
 
 
@@ -85,14 +86,14 @@ class Tunnel:
     transport: Transport
 
     def notify(self, method: str, params: Json) -> None:
-        self.transport.notify(f"acp/{method}", params)
+        self.transport.notify(f"acp/{method}", msgspec.to_builtins(params))
 
     async def request(self, method: str, params: Json) -> Any:
         name = os.urandom(8).hex()
         try:
-            return await self.transport.send_request_async(f"acp/{method}", params, name)
+            return await self.transport.send_request_async(f"acp/{method}", msgspec.to_builtins(params), name)
         except JsonRpcException as error:
             raise RpcError(error.code, error.message, error.data) from error
         except asyncio.CancelledError:
-            self.transport.notify(types.CANCEL_REQUEST, {"id": name})
+            self.transport.notify(types.CANCEL_REQUEST, types.CancelParams(name))
             raise

@@ -3,19 +3,20 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from attrs import frozen
 from lsprotocol import types
 
 from acp_server.acp import wire
-from acp_server.acp.wire import Params
 from acp_server.agent import answering
 from acp_server.agent.engine import Host
 from acp_server.agent.plan_text import plan_text
 from acp_server.agent.session import Session
 from acp_server.errors import BatonError, explained
 from acp_server.lsp import context, starters
+from acp_server.lsp.converter import parsed
 from acp_server.lsp.display import ANSWER
 from acp_server.lsp.documents import Document
-from acp_server.lsp.messages import AnswerArguments, Line
+from acp_server.lsp.messages import AnswerArguments, Line, Message
 from acp_server.lsp.starters import START, Start
 from acp_server.lsp.window import Window
 from acp_server.lsp.work import Job
@@ -33,7 +34,8 @@ SHOW, STOP, OPEN_NOTE, DISMISS_NOTE = (
 )
 
 
-class Target(Params, frozen=True):
+@frozen
+class Target(Message):
     """Where the action was chosen, and the approval or session that it is about."""
 
     uri: str
@@ -46,7 +48,7 @@ async def run(window: Window, params: types.ExecuteCommandParams) -> None:
         if params.command not in COMMANDS or len(params.arguments or ()) != 1:
             raise wire.bad_params(f"the commands are {', '.join(COMMANDS)}, and each takes one argument")
         shape, handler = COMMANDS[params.command]
-        await handler(window, wire.parsed(next(iter(params.arguments or ())), shape))
+        await handler(window, parsed(next(iter(params.arguments or ())), shape))
     except Exception as error:
         window.client.say(str(explained(error)), types.MessageType.Warning)
 

@@ -2,15 +2,27 @@
 
 from typing import Annotated, Any
 
+from attrs import frozen
 from msgspec import Meta
 
 from acp_server.acp.views import ApprovalView
-from acp_server.acp.wire import Params
 
 Line = Annotated[int, Meta(ge=0)]
 
 
-class InitializationOptions(Params, frozen=True):
+class Message:
+    """The base of our attrs classes, whose fields `converter.py` checks strictly."""
+
+    __slots__ = ()
+
+
+def wire_name(field: str) -> str:
+    first, *rest = field.split("_")
+    return first + "".join(word.title() for word in rest)
+
+
+@frozen
+class InitializationOptions(Message):
     """`initializationOptions.baton`."""
 
     panel: bool = False
@@ -18,11 +30,13 @@ class InitializationOptions(Params, frozen=True):
     inlay_hints: bool = True
 
 
-class DocumentParams(Params, frozen=True):
+@frozen
+class DocumentParams(Message):
     uri: str
 
 
-class HunkView(Params, frozen=True):
+@frozen
+class HunkView(Message):
     """Lines have no ends. An insertion has no `old` lines and goes before `line`."""
 
     approval_id: str
@@ -35,7 +49,8 @@ class HunkView(Params, frozen=True):
     conflict: bool
 
 
-class HunksParams(Params, frozen=True):
+@frozen
+class HunksParams(Message):
     """All waiting hunks of one file. `version` is null for a file that is not open."""
 
     uri: str
@@ -43,51 +58,59 @@ class HunksParams(Params, frozen=True):
     hunks: tuple[HunkView, ...]
 
 
-class WaitingApproval(ApprovalView, frozen=True):
+class WaitingApproval(ApprovalView, frozen=True):  # extends a view of ACP's, so it is msgspec's too
     session_id: str
     session_title: str
     root: str
 
 
-class WaitingParams(Params, frozen=True):
+@frozen
+class WaitingParams(Message):
     approvals: tuple[WaitingApproval, ...]
 
 
-class PreviewResult(Params, frozen=True):
+@frozen
+class PreviewResult(Message):
     before: str
     after: str
 
 
-class SaveResult(Params, frozen=True):
+@frozen
+class SaveResult(Message):
     saved: bool
 
 
-class Problem(Params, frozen=True):
+@frozen
+class Problem(Message):
     line: Line
     message: str
     severity: Annotated[int, Meta(ge=1, le=4)] = 1
     source: str | None = None
 
 
-class DiagnosticsResult(Params, frozen=True):
+@frozen
+class DiagnosticsResult(Message):
     """`watched` says that another language server has the file, so that errors are worth waiting for."""
 
     diagnostics: tuple[Problem, ...]
     watched: bool = False
 
 
-class FileProblem(Problem, frozen=True, kw_only=True):
+@frozen(kw_only=True)
+class FileProblem(Problem):
     uri: str
 
 
-class Selection(Params, frozen=True):
+@frozen
+class Selection(Message):
     uri: str
     start_line: Line
     end_line: Line
     text: str
 
 
-class EditorContext(Params, frozen=True):
+@frozen
+class EditorContext(Message):
     """`_meta.baton.editor` of `acp/session/prompt`."""
 
     active_file: str | None = None
@@ -97,7 +120,8 @@ class EditorContext(Params, frozen=True):
     diagnostics: tuple[FileProblem, ...] = ()
 
 
-class AnswerArguments(Params, frozen=True):
+@frozen
+class AnswerArguments(Message):
     """The one argument of the command `baton.answer`."""
 
     approval_id: str

@@ -11,6 +11,7 @@ from acp_server.agent.engine import Engine
 from acp_server.lsp import context, marks
 from acp_server.lsp.board import Board
 from acp_server.lsp.client import Client, Tunnel
+from acp_server.lsp.converter import parsed
 from acp_server.lsp.documents import Documents, real_path_of, saved_text
 from acp_server.lsp.messages import DocumentParams, EditorContext, PreviewResult
 from acp_server.plans import Create, Delete, Move
@@ -26,7 +27,7 @@ class Panel:
 
     async def handle(self, method: str, params: Any) -> Any:
         if method == "baton/preview":
-            return self._preview(wire.parsed(params, DocumentParams).uri)
+            return self._preview(parsed(params, DocumentParams).uri)
         if not method.startswith("acp/"):
             raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method[:100]}")
         if method in ("acp/session/prompt", "acp/session/cancel"):
@@ -38,7 +39,7 @@ class Panel:
         match params:
             case {"prompt": [_, *_] as blocks, "_meta": {"baton": {"editor": dict(given)}}}:
                 files = Files(self._engine.store, self._engine.editor)
-                found = await context.attachments(wire.parsed(given, EditorContext), files, self._engine.home)
+                found = await context.attachments(parsed(given, EditorContext), files, self._engine.home)
                 resources = ({"uri": quote(one.uri, safe="/:#"), "text": one.text} for one in found)
                 return params | {
                     "prompt": [*blocks, *({"type": "resource", "resource": r} for r in resources)]

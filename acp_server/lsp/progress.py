@@ -54,4 +54,4 @@ class Progress:
 
     def _send(self, value: object) -> None:
         if self._shown:
-            self._client.notify(types.PROGRESS, {"token": self._token, "value": value})
+            self._client.notify(types.PROGRESS, types.ProgressParams(self._token, value))

@@ -25,12 +25,12 @@ def _sheet(window: Window, uri: str) -> Sheet:
 
 def code_actions(window: Window, params: types.CodeActionParams) -> list[types.CodeAction | types.Command]:
     uri, start, end = params.text_document.uri, params.range.start, params.range.end
-    # Whole lines end at the next one's start.
+    # A selection of whole lines ends at the start of the next line.
     last = end.line - (end.character == 0 and end.line > start.line)
     offers = [("quickfix", command) for command in _answers(window, uri, start.line, last)]
     if (document := window.documents.by_uri.get(uri)) and not window.client.options.panel:
         offers += starters.offers(document, params, last)
-    # What an editor asks for on saving is `source.*`, and so it gets nothing.
+    # Editors ask for `source.*` actions on save. We offer none, so saving never answers an approval.
     only = params.context.only
     offers = [(kind, command) for kind, command in offers if not only or kind in only or "" in only]
     if not window.client.capability("text_document.code_action.code_action_literal_support"):

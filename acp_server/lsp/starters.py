@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from attrs import frozen
 from lsprotocol import types
 
-from acp_server.acp.wire import Params
 from acp_server.lsp.display import SOURCE
 from acp_server.lsp.documents import Document
-from acp_server.lsp.messages import EditorContext, FileProblem, Line, Selection
+from acp_server.lsp.messages import EditorContext, FileProblem, Line, Message, Selection
 from acp_server.text import printable, shorten
 
 START = "baton.start"
@@ -19,7 +19,8 @@ _LONGEST_LINE = 2000
 _COMMENT = re.compile(r"(?:#|//|--|;|%|/\*|\(\*|^\s*[*\"'])\s*baton:\s*(\S.*)", re.IGNORECASE)
 
 
-class Start(Params, frozen=True):
+@frozen
+class Start(Message):
     """The one argument of `baton.start`. `text` is the diagnostic's message, the selection or the comment."""
 
     task: Literal["fix", "explain", "comment"]

@@ -1,43 +1,66 @@
-"""pygls' protocol, with frames of a limited size and with Baton's own methods passed as plain JSON."""
+"""pygls' JSON-RPC protocol over asyncio streams, with LSP's life cycle and frames of a limited size.
+
+pygls' own reader has no limit, and does not answer a message that it cannot parse.
+"""
 
 import asyncio
 import json
 import logging
 import re
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-import msgspec
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
-from pygls.protocol import (
-    JsonRPCNotification,
-    JsonRPCRequestMessage,
-    JsonRPCResponseMessage,
-    LanguageServerProtocol,
-)
+from pygls.protocol import JsonRPCNotification, JsonRPCProtocol, JsonRPCRequestMessage, JsonRPCResponseMessage
 
-from acp_server.acp.connection import INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR, Handler, as_rpc_error
+from acp_server.acp.connection import INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR
 from acp_server.acp.lines import LARGEST_BACKLOG, LARGEST_MESSAGE, parse
 
 log = logging.getLogger(__name__)
-OWN_PREFIXES = ("acp/", "baton/")
+# pygls routes by exact name, so every `acp/...` and `baton/...` method is handed to this one feature.
+OWN_METHODS = "baton/*"
+_OWN_PREFIXES = ("acp/", "baton/")
 _NOT_INITIALIZED = -32002
 # Not anchored: after a frame whose length was too short, the next header follows the rest of its body.
 _LENGTH = re.compile(rb"content-length: *(\d{1,15})\s*$", re.IGNORECASE)
 _CHUNK, _SAMPLE = 2**20, 8192
 
 
-class Transport(LanguageServerProtocol):
-    handle_own: Handler | None = None  # set once `initialize` has succeeded
+class OwnCall(NamedTuple):
+    """What the `OWN_METHODS` feature is given. `params` is plain JSON."""
+
+    method: str
+    params: Any
+
+
+class _FrameWriter:
+    def __init__(self, output: asyncio.WriteTransport) -> None:
+        self._output = output
+
+    def write(self, data: bytes) -> None:
+        if self._output.is_closing():
+            return
+        self._output.write(b"Content-Length: %d\r\n\r\n%s" % (len(data), data))
+        if self._output.get_write_buffer_size() > LARGEST_BACKLOG:
+            log.error("closing the connection, as the editor stopped reading")
+            self._output.abort()
+
+    def close(self) -> None:
+        self._output.close()
+
+
+class Transport(JsonRPCProtocol):
+    """Not a `LanguageServerProtocol`, which would keep a second copy of each document and exit the process."""
+
+    stage: Literal["new", "initialized", "shut_down"] = "new"
     on_unreadable: Callable[[bytes], None]  # given the message, or its two ends
-    _output: asyncio.WriteTransport
+    _frames: _FrameWriter
     _exiting = False
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.WriteTransport) -> int:
         """Until `exit` or the end of input. Returns the exit code that LSP asks for."""
-        self._output = writer
+        self._frames = _FrameWriter(writer)
+        self.set_writer(self._frames, include_headers=False)
         try:
             while not self._exiting:
                 length = await _next_length(reader)
@@ -48,19 +71,23 @@ class Transport(LanguageServerProtocol):
                     self._receive(await reader.readexactly(length))
         except (asyncio.IncompleteReadError, OSError):
             return 0
-        return 0 if self._shutdown else 1
+        return 0 if self.stage == "shut_down" else 1
 
-    async def close(self) -> None:
-        """End the requests that are still being handled, while the store is there for them to tidy up in."""
-        pending: list[object] = [*self._request_futures.values()]
-        tasks = [task for task in pending if isinstance(task, asyncio.Task)]
-        for task in tasks:
-            task.cancel()
-        if tasks:
-            await asyncio.wait(tasks)
+    def get_message_type(self, method: str) -> type[Any] | None:
+        return types.METHOD_TO_TYPES[method][0] if method in types.METHOD_TO_TYPES else None
 
-    def notify(self, method: str, params: Any | None = None) -> None:
-        self._send_data({"jsonrpc": "2.0", "method": method, "params": params})
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        """Results, and the parameters of methods that LSP does not define, stay plain JSON."""
+        method, number, params = data.get("method"), data.get("id"), data.get("params")
+        if method is None and not data.get("error"):
+            return JsonRPCResponseMessage(data["id"], self.VERSION, data.get("result"))
+        if method is None or self.get_message_type(method):
+            return super().structure_message(data | {"jsonrpc": self.VERSION})
+        if method.startswith(_OWN_PREFIXES):
+            method, params = OWN_METHODS, OwnCall(method, params)
+        if number is None:
+            return JsonRPCNotification(method, self.VERSION, params)
+        return JsonRPCRequestMessage(number, method, self.VERSION, params)
 
     def _receive(self, body: bytes) -> None:
         try:
@@ -77,7 +104,7 @@ class Transport(LanguageServerProtocol):
         if refusal := self._refusal(method):
             return None if number is None else self._fail(number, *refusal)
         try:
-            self.handle_message(self._structured(data))
+            self.handle_message(self.structure_message(data))
         except Exception as error:
             log.warning("cannot read a %.100s message: %r", method, error.__cause__ or error)
             self.on_unreadable(body)
@@ -88,57 +115,16 @@ class Transport(LanguageServerProtocol):
     def _refusal(self, method: object) -> tuple[int, str] | None:
         if method is None:
             return None
-        if self._shutdown:
+        if self.stage == "shut_down":
             return INVALID_REQUEST, "The server has been shut down"
-        if self.handle_own is None:
+        if self.stage == "new":
             return None if method == types.INITIALIZE else (_NOT_INITIALIZED, "Send initialize first")
         return (INVALID_REQUEST, "The server is already initialized") if method == types.INITIALIZE else None
 
-    def _structured(self, data: dict[str, Any]) -> Any:
-        method, number, params = data.get("method"), data.get("id"), data.get("params")
-        if method is None and not data.get("error"):
-            return JsonRPCResponseMessage(data["id"], "2.0", data.get("result"))
-        if method is not None and (method.startswith(OWN_PREFIXES) or not self.get_message_type(method)):
-            if number is None:
-                return JsonRPCNotification(method, "2.0", params)
-            return JsonRPCRequestMessage(number, method, "2.0", params)
-        return self.structure_message(data | {"jsonrpc": "2.0"})
-
-    def _get_handler(self, feature_name: str) -> Callable[[Any], Any]:
-        if feature_name.startswith(OWN_PREFIXES):
-            return partial(self._own, feature_name)
-        return super()._get_handler(feature_name)
-
-    async def _own(self, method: str, params: Any) -> Any:
-        assert self.handle_own
-        try:
-            return await self.handle_own(method, params)
-        except Exception as error:
-            failure = as_rpc_error(error)
-            raise JsonRpcException(failure.message, failure.code, failure.data) from None
-
-    def _send_response(self, msg_id: Any, result: Any = None, error: Any = None) -> None:
-        outcome = {"result": result} if error is None else {"error": error}
-        self._send_data({"jsonrpc": "2.0", "id": msg_id, **outcome})
-
     def _fail(self, number: Any, code: int, message: str) -> None:
-        self._send_response(number, error={"code": code, "message": message})
-
-    def _serialize_message(self, data: Any) -> Any:
-        return (
-            msgspec.to_builtins(data)
-            if isinstance(data, msgspec.Struct)
-            else super()._serialize_message(data)
-        )
-
-    def _send_data(self, data: Any) -> None:
-        if self._output.is_closing():
-            return
-        body = json.dumps(data, default=self._serialize_message, separators=(",", ":")).encode()
-        self._output.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
-        if self._output.get_write_buffer_size() > LARGEST_BACKLOG:
-            log.error("closing the connection, as the editor stopped reading")
-            self._output.abort()
+        """Answers a message that never reached pygls."""
+        reply = {"jsonrpc": self.VERSION, "id": number, "error": {"code": code, "message": message}}
+        self._frames.write(json.dumps(reply).encode())
 
 
 async def _next_length(reader: asyncio.StreamReader) -> int:
