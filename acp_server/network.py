@@ -3,10 +3,14 @@
 import os
 import ssl
 from ipaddress import ip_address
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from acp_server.errors import BatonError
 from acp_server.settings import NetworkSettings
+
+if TYPE_CHECKING:
+    import httpx2
 
 
 def is_loopback(host: str) -> bool:
@@ -30,12 +34,12 @@ def proxy_for(network: NetworkSettings, url: str) -> str:
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     try:
         found = urlsplit(proxy)
-        if found.scheme in ("http", "socks5", "socks5h") and found.hostname and found.port != 0:
+        if found.scheme in ("http", "https", "socks5", "socks5h") and found.hostname and found.port != 0:
             return proxy
     except ValueError:
         pass
     advice = "correct `network.proxy` or HTTPS_PROXY, as in http://proxy.example:3128"
-    raise BatonError("Bad proxy address", "it must be an http or socks5 URL", advice)
+    raise BatonError("Bad proxy address", "it must be an http, https or socks5 URL", advice)
 
 
 def trust(network: NetworkSettings) -> ssl.SSLContext:
@@ -50,3 +54,13 @@ def trust(network: NetworkSettings) -> ssl.SSLContext:
             advice = "point `network.ca_file` or SSL_CERT_FILE to a PEM file"
             raise BatonError(f"Cannot load certificates from {source}", str(error), advice) from error
     return context
+
+
+def httpx_transport(network: NetworkSettings, url: str) -> "httpx2.AsyncHTTPTransport":
+    import httpx2
+
+    address = proxy_for(network, url)
+    # An https:// proxy has a certificate of its own to check.
+    authorities = trust(network) if urlsplit(address).scheme == "https" else None
+    proxy = httpx2.Proxy(address, ssl_context=authorities) if address else None
+    return httpx2.AsyncHTTPTransport(trust(network), proxy=proxy)

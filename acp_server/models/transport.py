@@ -8,10 +8,11 @@ from urllib.parse import quote, urlsplit
 
 from acp_server import __version__
 from acp_server.errors import BatonError
+from acp_server.models.connections import Origin, Unreachable
 from acp_server.models.endpoints import Endpoint
 from acp_server.models.failures import Retryable, redacted
-from acp_server.models.http import Origin, Response, Unreachable
-from acp_server.network import is_loopback, proxy_for, trust
+from acp_server.models.http import Response
+from acp_server.network import is_loopback, proxy_for
 from acp_server.settings import NetworkSettings
 
 
@@ -22,8 +23,11 @@ class Transport:
     def origin(self, network: NetworkSettings, base_url: str) -> Origin:
         key = (base_url, network.proxy, network.ca_file)
         if key not in self._origins:
-            authorities = trust(network) if base_url.lower().startswith("https:") else None
-            self._origins[key] = Origin(base_url, proxy_for(network, base_url), authorities)
+            try:
+                self._origins[key] = Origin(network, base_url)
+            except ValueError:  # its text may hold the proxy's password
+                advice = "correct the provider's `base_url`, or the proxy"
+                raise BatonError("Bad address", "it is not a valid URL", advice) from None
         return self._origins[key]
 
     @asynccontextmanager
@@ -76,7 +80,7 @@ def _failure(error: Exception, network: NetworkSettings, endpoint: Endpoint) -> 
         return BatonError(f"Cannot reach {name}", reason, "check the proxy's settings")
     if isinstance(error, Unreachable):
         unreached = Retryable(f"Cannot reach {name}", reason, "check that it is up and the address is right")
-        if is_loopback(endpoint.host):  # no network is in between to come back
+        if is_loopback(endpoint.host):  # a server on this machine is down, and waiting will not help
             unreached.most_retries = 1
         return unreached
     if isinstance(error, TimeoutError):

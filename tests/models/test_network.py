@@ -9,12 +9,13 @@ import time
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
+import httpx2
 import pytest
 import trustme
 
 from acp_server.errors import BatonError
 from acp_server.models.request import ContextTooLong
-from acp_server.network import proxy_for
+from acp_server.network import httpx_transport, proxy_for
 from tests.models.asking import settings, user
 
 HOST = "model.invalid"  # only the tests' proxy knows where this is
@@ -34,11 +35,17 @@ class Relays:
         self.port, self.heads, self._stack = urlsplit(model.url).port, [], stack
         self.authority = trustme.CA()
 
-    async def tls(self):
+    def _certified(self):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.authority.issue_cert("127.0.0.1", HOST).configure_cert(context)
-        self.port = await self._listen(False, context)
+        return context
+
+    async def tls(self):
+        self.port = await self._listen(False, self._certified())
         return self.port
+
+    async def https_proxy(self):
+        return f"https://me:p%40ss@127.0.0.1:{await self._listen(True, self._certified())}"
 
     async def proxy(self):
         return f"127.0.0.1:{await self._listen(True, None)}"
@@ -120,6 +127,78 @@ async def test_a_proxy_from_the_settings(asker, relays):
     asker.settings = settings(f"network.proxy = '{await relays.proxy()}'")
     assert (await asker.use("openai", BATON_BASE_URL=f"http://{HOST}").ask()).reply.text == "Through."
     assert relays.heads[0].startswith(f"POST http://{HOST}/v1/chat/completions".encode())
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+async def test_an_https_proxy_is_used_once_its_certificate_is_trusted(asker, relays, scheme):
+    if scheme == "https":
+        await relays.tls()
+    asker.use("openai", BATON_BASE_URL=f"{scheme}://{HOST}", ALL_PROXY=await relays.https_proxy())
+    with pytest.raises(BatonError, match=r"Cannot trust.*through the proxy 127"):
+        await asker.ask()
+    assert not relays.heads
+    asker.settings = settings(f"network.ca_file = '{relays.ca_file}'")
+    for _ in range(2):
+        assert (await asker.ask()).reply.text == "Through."
+    [head] = relays.heads  # so the connection was kept
+    assert head.startswith(b"CONNECT" if scheme == "https" else b"POST http://")
+    assert base64.b64encode(b"me:p@ss") in head
+
+
+async def test_pages_and_mcp_servers_are_reached_through_an_https_proxy(model, relays):
+    await relays.tls()
+    given = settings(f"network.ca_file = '{relays.ca_file}'\nnetwork.proxy = '{await relays.https_proxy()}'")
+    url = f"https://{HOST}/v1/models"
+    async with httpx2.AsyncClient(transport=httpx_transport(given.network, url)) as client:
+        assert (await client.get(url, headers={"authorization": f"Bearer {model.key}"})).is_success
+    assert relays.heads[0].startswith(f"CONNECT {HOST}:443".encode())
+
+
+@pytest.mark.parametrize(
+    "sent", [b"", b"HTTP/1.1 200 OK\r\n\r\n: thinking\n\n"], ids=["no-headers", "headers"]
+)
+@pytest.mark.parametrize("route", ["direct", "socks", "https_proxy"])
+async def test_cancelling_hangs_up_on_a_silent_server(asker, relays, route, sent):
+    asked, hung_up = asyncio.Event(), asyncio.Event()
+
+    async def serve(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(sent)
+        asked.set()
+        with suppress(OSError):
+            await reader.read()
+        hung_up.set()
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        relays.port = server.sockets[0].getsockname()[1]
+        asker.use(
+            "openai", BATON_BASE_URL=f"https://127.0.0.1:{await relays.tls()}", SSL_CERT_FILE=relays.ca_file
+        )
+        if route != "direct":
+            asker.use("openai", BATON_BASE_URL=f"https://{HOST}", ALL_PROXY=await getattr(relays, route)())
+        asking = asyncio.create_task(asker.ask())
+        await asked.wait()
+        asking.cancel()
+        await asyncio.wait_for(hung_up.wait(), 30)
+    assert asking.cancelled()
+
+
+async def test_a_kept_connection_that_closes_under_a_request_is_replaced_without_a_word(asker):
+    body = b'{"choices": [{"message": {"content": "Again."}, "finish_reason": "stop"}]}'
+
+    async def answer_once(reader, writer):
+        head = await reader.readuntil(b"\r\n\r\n")
+        await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+        await reader.read(1)
+        writer.close()
+
+    async with await asyncio.start_server(answer_once, "127.0.0.1", 0) as server:
+        asker.use("openai", BATON_BASE_URL=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        for _ in range(3):
+            assert (await asker.ask()).reply.text == "Again." and not asker.notices
+        await asker.models.close()
 
 
 async def test_a_socks_proxy_is_given_the_hosts_name(asker, relays):
