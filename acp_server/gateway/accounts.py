@@ -50,9 +50,11 @@ def _account(engine: Engine, name: str, settings: PlatformSettings) -> Account:
     app_token = _token(name, settings.app_token_env or SLACK_APP_TOKEN_VARIABLE) if name == "slack" else ""
     network = engine.settings().network
     proxy = proxy_for(network, settings.url or _SERVERS[name]).replace("socks5h:", "socks5:", 1)
-    if proxy.startswith("socks") and name in ("slack", "discord"):
+    scheme = proxy.partition(":")[0].lower()
+    if scheme == "https" or (scheme == "socks5" and name in ("slack", "discord")):
+        kind = "an https://" if scheme == "https" else "a SOCKS"
         advice = "give it an http:// proxy, or list the platform's host in NO_PROXY"
-        raise BatonError(f"Cannot connect to {name}", "its SDK cannot use a SOCKS proxy", advice)
+        raise BatonError(f"Cannot connect to {name}", f"it cannot use {kind} proxy", advice)
     return Account(name, settings.url.rstrip("/"), token, app_token, proxy or None, trust(network))
 
 

@@ -56,9 +56,9 @@ async def connect(
         import httpx2
         from mcp.client.streamable_http import streamable_http_client
 
-        from acp_server.network import proxy_for, trust
+        from acp_server.network import httpx_transport
 
-        route = httpx2.AsyncHTTPTransport(trust(network), proxy=proxy_for(network, server.url) or None)
+        route = httpx_transport(network, server.url)
         timeout = httpx2.Timeout(30, read=None)
         async with (
             httpx2.AsyncClient(transport=route, headers=server.headers, timeout=timeout) as http,

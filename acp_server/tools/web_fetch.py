@@ -68,12 +68,10 @@ async def _run(context: Context, arguments: WebFetch) -> Outcome:
 async def _get(context: Context, url: "httpx2.URL") -> "tuple[httpx2.Response, bytes]":
     import httpx2
 
-    from acp_server.network import proxy_for, trust
+    from acp_server.network import httpx_transport
 
     headers = {"User-Agent": f"baton/{__version__}", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
-    transport = httpx2.AsyncHTTPTransport(
-        trust(context.network), proxy=proxy_for(context.network, str(url)) or None
-    )
+    transport = httpx_transport(context.network, str(url))
     async with httpx2.AsyncClient(transport=transport, headers=headers, timeout=None) as client:
         for _ in range(MOST_REDIRECTS):
             async with client.stream("GET", url) as response:
