@@ -17,7 +17,7 @@ from prompt_toolkit.renderer import CPR_Support
 from rich.text import Text
 
 from acp_server.cli.terminal import look
-from acp_server.cli.terminal.rewrapping import Rewrapping
+from acp_server.cli.terminal.rewrapping import RewrappingRenderer
 
 FRAME_SECONDS = 1 / 30
 _ESCAPE_SECONDS = 0.03  # how long the rest of an escape sequence may take to come
@@ -96,7 +96,7 @@ class _Frames:
 
 def application(layout: Layout, keys: KeyBindings) -> Application[str | None]:
     frames = _Frames()
-    app = Rewrapping(
+    app: Application[str | None] = Application(
         layout,
         key_bindings=keys,
         output=create_output(cast(TextIO, frames)),
@@ -105,8 +105,7 @@ def application(layout: Layout, keys: KeyBindings) -> Application[str | None]:
         min_redraw_interval=FRAME_SECONDS,
         before_render=lambda _: frames.begin(),
     )
-    app.before_render += lambda _: app.erase_if_narrowed()
-    app.after_render += lambda _: app.trim_rows()
+    app.renderer = RewrappingRenderer(app.renderer.style, app.output)
     app.after_render += lambda _: frames.end()
     app.ttimeoutlen = _ESCAPE_SECONDS
     # Knowing the cursor's row, it would claim the rest of the window.
