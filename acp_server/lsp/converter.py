@@ -1,6 +1,6 @@
 """The cattrs converter that every LSP message goes through, lsprotocol's and our own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import EnumType
 from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
@@ -40,7 +40,7 @@ def parsed(value: Any, shape: type[T]) -> T:
     try:
         return converter().structure({} if value is None else value, shape)
     except (cattrs.BaseValidationError, msgspec.ValidationError) as error:
-        raise bad_params("; ".join(cattrs.transform_error(error, format_exception=_reason))) from error
+        raise bad_params("; ".join(_problems(error, "$"))) from error
 
 
 def is_message(kind: Any) -> bool:
@@ -70,5 +70,10 @@ def _field_hook(kind: Any) -> Hook:
     return lambda value, _: msgspec.convert(value, kind)
 
 
-def _reason(error: BaseException, _: type | None) -> str:
-    return f"missing field {error}" if isinstance(error, KeyError) else str(error)
+def _problems(error: Exception, path: str) -> Iterator[str]:
+    """Like `cattrs.transform_error`, but with the names that fields have on the wire."""
+    if isinstance(error, cattrs.ClassValidationError):
+        for cause, field in error.group_exceptions()[0]:
+            yield from _problems(cause, f"{path}.{wire_name(field.name)}")
+    else:
+        yield f"{'Missing field' if isinstance(error, KeyError) else error} - at `{path}`"
