@@ -21,6 +21,7 @@ class Answer(Value, frozen=True):
     reason: str = ""
     always: bool = False
     text: str = ""  # to a question: one of its choices, or the user's own words
+    choice: int | None = None  # in place of `text`: the position of a choice, from 0
 
 
 class Option(Value, frozen=True):
@@ -58,6 +59,16 @@ def chosen(approval: Approval, option: str) -> Answer:
     return offered[option]
 
 
+def typed_under_list(approval: Approval, typed: str) -> Answer:
+    """For a surface that listed the choices with their numbers. On any other, a number is just an answer."""
+    item = approval.items[0]
+    if isinstance(item, Ask) and item.numbered:
+        for position in range(len(item.choices)):
+            if typed.strip() == str(position + 1):
+                return Answer(True, choice=position)
+    return Answer(True, text=typed)
+
+
 async def find(engine: Engine, approval_id: str) -> tuple[Session, Review]:
     """An approval of a session's latest turn, by its id or the start of it."""
     row = await engine.store.read(approvals.find, approval_id)
@@ -80,7 +91,7 @@ async def answer(
             f"Approval {approval.id} has no such hunk", reason, "see `baton approvals show`", "usage"
         )
     if isinstance(item := approval.items[0], Ask) and given.accept:
-        given = Answer(True, text=_choice(approval, item, given.text))
+        given = Answer(True, text=_choice(approval, item, given))
     if given.always and not (given.accept and approval.grants):
         raise BatonError(
             '"Always" is not offered here', "this must be allowed each time", "accept it once", "usage"
@@ -97,11 +108,12 @@ async def answer(
     raise _late(approval.id, f"it was {first.verdict} by {first.by}")
 
 
-def _choice(approval: Approval, question: Ask, text: str) -> str:
-    for number, choice in enumerate(question.choices, 1):
-        if text.strip().lower() == choice.lower() or (
-            text.strip() == str(number) and text not in question.choices
-        ):
+def _choice(approval: Approval, question: Ask, given: Answer) -> str:
+    text = given.text if given.choice is None else question.choices[given.choice]
+    if text in question.choices:
+        return text
+    for choice in question.choices:
+        if text.strip().lower() == choice.lower():
             return choice
     if not text.strip() or approval.kind == "unsaved":
         choices = f": {' / '.join(question.choices)}" if question.choices else ""

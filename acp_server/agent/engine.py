@@ -1,8 +1,10 @@
 """What every process embeds: the store, the model client and the sessions that it has open."""
 
 import asyncio
-import sys
-from collections.abc import Mapping
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from weakref import WeakValueDictionary
@@ -16,10 +18,10 @@ from acp_server.models.client import Models
 from acp_server.settings import McpServer, Settings
 from acp_server.store import log, sessions
 from acp_server.store.database import Store
-from acp_server.tasks import Tasks
+from acp_server.tasks import Tasks, uninterrupted
+from acp_server.tools.resources import Resources
 
 if TYPE_CHECKING:
-    from acp_server.tools.mcp import McpServers
     from acp_server.workspace.checkpoints import Checkpoints
     from acp_server.workspace.client_files import ClientFiles
     from acp_server.workspace.lending import Editor
@@ -47,7 +49,10 @@ class Engine:
         self.models = Models(home)
         self.tasks = Tasks()
         self.editor: Editor | None = None  # set by `baton lsp`
-        self.mcp: McpServers | None = None  # made when a server is first configured
+        self.resources = Resources()  # what its sessions share
+        self.upkeep: asyncio.Task[None] | None = None  # waiting for turns to stop coming
+        self._owned: dict[Session, Resources] = {}
+        self._users: Counter[Session] = Counter()
         # Open while anyone holds them.
         self.sessions: WeakValueDictionary[str, Session] = WeakValueDictionary()
         self._checkpoints: dict[str, Checkpoints] = {}
@@ -80,6 +85,33 @@ class Engine:
         await session.catch_up()
         return session
 
+    def resources_of(self, session: Session) -> Resources:
+        """What it owns in this process, until its last user leaves, it is deleted or the engine closes."""
+        if session not in self._owned:
+            self._owned[session] = Resources()
+        return self._owned[session]
+
+    @contextmanager
+    def using(self, session: Session) -> Iterator[None]:
+        """Keep a session's resources. Every surface does so while it has the session open."""
+        self._users[session] += 1
+        try:
+            yield
+        finally:
+            self._users -= Counter([session])
+            if session in self._owned or session.running:
+                self.tasks.start(self._release_if_unused(session))
+
+    async def _release_if_unused(self, session: Session) -> None:
+        await session.until(lambda: not session.running)
+        if not self._users[session]:
+            await self.release(session.id)
+
+    async def release(self, *session_ids: str) -> None:
+        """End all that these sessions own here."""
+        if owned := [self._owned.pop(one) for one in list(self._owned) if one.id in session_ids]:
+            await uninterrupted(asyncio.gather(*(resources.close() for resources in owned)))
+
     def follow_others(self) -> None:
         if not self._following:
             self._following = True
@@ -99,19 +131,26 @@ class Engine:
                 continue  # whoever next uses the store is told what is wrong with it
 
     async def _catch_up(self) -> None:
-        if cursors := {name: session.cursor for name, session in self.sessions.items() if session.stored}:
-            for name, entries in (await self.store.read(log.changed_since, cursors)).items():
+        cursors = {name: session.cursor for name, session in self.sessions.items() if session.stored}
+        owners = [session.id for session in self._owned if session.stored]
+
+        def read(db: sqlite3.Connection) -> tuple[dict[str, list[log.Entry]], list[str]]:
+            return log.changed_since(db, cursors), sessions.deleted(db, owners)
+
+        if cursors:
+            changed, deleted = await self.store.read(read)
+            for name, entries in changed.items():
                 if session := self.sessions.get(name):
                     session.take(entries)
+            if deleted:
+                self.tasks.start(self.release(*deleted))
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.tasks.close()
-        if commands := sys.modules.get("acp_server.tools.process"):  # loaded only if a command ran
-            commands.end_all()
-        if self.mcp:
-            await self.mcp.close()
+        await self.release(*(session.id for session in self._owned))
+        await self.resources.close()
         await self.models.close()
         await self.store.close()

@@ -83,7 +83,7 @@ def say_once(engine: Engine, session: Session) -> None:
 
 def start_servers(engine: Engine, session: Session, host: Host) -> None:
     """MCP servers start in the background as soon as a session is open."""
-    if session.state.source != "tool" and (host.mcp or engine.settings(session.state.root).mcp):
+    if not session.state.is_subagent and (host.mcp or engine.settings(session.state.root).mcp):
         from acp_server.agent.mcp import start_in_background
 
         start_in_background(engine, session, host)
@@ -211,6 +211,7 @@ async def delete(engine: Engine, rows: Sequence[SessionRow]) -> None:
                 for name in await engine.store.write(sessions.delete, row.id):
                     gone.append(name)
                     engine.sessions.pop(name, None)
+                    await engine.release(name)
                     remove_output(scratch_folder(engine.home, name))
             if not await engine.store.read(sessions.uses_root, row.root):
                 with suppress(BatonError):

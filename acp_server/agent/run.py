@@ -16,6 +16,7 @@ from acp_server.agent.state import State, Turn
 from acp_server.events import Output
 from acp_server.models.providers import secret_variables
 from acp_server.settings import Settings
+from acp_server.tools.resources import Resources
 from acp_server.tools.tool import Context, Tool
 from acp_server.workspace.files import Files
 
@@ -37,6 +38,10 @@ class Run(Struct, dict=True):
     def turn(self) -> Turn:
         assert self.state.turn
         return self.state.turn
+
+    @property
+    def resources(self) -> Resources:
+        return self.engine.resources_of(self.session)
 
     @cached_property
     def settings(self) -> Settings:
@@ -64,6 +69,8 @@ class Run(Struct, dict=True):
             scratch=scratch_folder(self.engine.home, self.session.id),
             network=self.settings.network,
             files=self.files,
+            resources=self.resources,
+            shared=self.engine.resources,
             seen=self.state.seen,
             stored_text=self.session.text,
             environment=self.environment,

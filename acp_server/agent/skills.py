@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acp_server.errors import BatonError
-from acp_server.text import shorten
+from acp_server.text import shorten, well_formed
 from acp_server.workspace import instructions
 
 MOST_SKILLS = 200
@@ -25,6 +25,8 @@ class Page(NamedTuple):
 
 
 def _page(name: str, path: str, within: str | None) -> Page:
+    if any(well_formed(one) != one for one in (path, os.path.realpath(path))):  # the model could not name it
+        raise BatonError(f"{path} was passed over", "its path is not valid UTF-8", "rename it")
     guide = instructions.read(path, within)
     if guide is None:
         raise BatonError(f"{path} was passed over", "it is empty")
@@ -73,7 +75,7 @@ def _pages(files: Iterator[tuple[str, str, str | None]]) -> tuple[dict[str, Page
             page = _page(name.replace(" ", "-"), path, within)
             pages.setdefault(page.name, page)
         except BatonError as error:
-            problems.append(str(error))
+            problems.append(well_formed(str(error)))
     return pages, problems
 
 

@@ -55,7 +55,8 @@ def tool(run: Run) -> Tool[Research]:
         child.listeners.append(show_progress)
         host = Host("sub-agent", client=run.host.client, environment=run.host.environment)
         prompt = turns.new_prompt(engine, host, [Text(arguments.task)], unattended=_NOBODY)
-        ended = await turns.run_within(engine, child, host, prompt)
+        with engine.using(child):
+            ended = await turns.run_within(engine, child, host, prompt)
         stopped = "" if ended.stop == "completed" else f"\n[The sub-agent stopped early: {ended.stop}]"
         return Outcome((child.state.answer[:LONGEST_RESULT] or "(no report)") + stopped, failed=bool(stopped))
 

@@ -1,10 +1,8 @@
 """A title for a new session, written in the background by the auxiliary model."""
 
 import logging
-from weakref import WeakSet
 
 from acp_server.agent.run import Run
-from acp_server.agent.session import Session
 from acp_server.errors import BatonError
 from acp_server.events import Titled
 from acp_server.messages import Text, UserMessage, typed_text
@@ -13,12 +11,11 @@ from acp_server.models.request import Request
 
 log = logging.getLogger(__name__)
 _SYSTEM = "Write a title of 3 to 7 words for this coding session, in the user's language. Reply with the title alone."
-_tried: WeakSet[Session] = WeakSet()
 
 
 def write_in_background(run: Run) -> None:
-    if not run.state.title and run.state.marks and run.session not in _tried:
-        _tried.add(run.session)
+    if not run.state.title and run.state.marks and not run.session.title_requested:
+        run.session.title_requested = True
         _, prompt = next(iter(run.state.marks.values()))
         exchange = f"User: {typed_text(prompt.content)[:1500]}\n\nAgent: {run.state.answer[:500]}"
         run.engine.tasks.start(_write(run, exchange))

@@ -33,7 +33,7 @@ NAMES = (*(tool.spec.name for tool in _BUILT_IN), recall.SPEC.name, subagents.SP
 
 async def tools_for(run: Run) -> dict[str, Tool[Any]]:
     tools = [*_BUILT_IN, recall.tool(run), subagents.tool(run)]
-    if run.state.source != "tool" and (run.settings.mcp or run.host.mcp):
+    if not run.state.is_subagent and (run.settings.mcp or run.host.mcp):
         from acp_server.agent.mcp import mcp_tools
 
         tools += await mcp_tools(run)

@@ -5,19 +5,17 @@ import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from acp_server.agent.engine import Engine
 
 IDLE_SECONDS = 2.0
 KEPT_OUTPUT_DAYS = 7
-_due: WeakKeyDictionary[Engine, asyncio.Task[None]] = WeakKeyDictionary()
 
 
 def after_turn(engine: Engine, root: str) -> None:
-    if waiting := _due.get(engine):
-        waiting.cancel()
-    _due[engine] = engine.tasks.start(_when_idle(engine, root))
+    if engine.upkeep:
+        engine.upkeep.cancel()
+    engine.upkeep = engine.tasks.start(_when_idle(engine, root))
 
 
 async def _when_idle(engine: Engine, root: str) -> None:

@@ -31,7 +31,6 @@ def _in_thread(work: Callable[[], int], done: "asyncio.Future[int]") -> None:
 
 
 if sys.platform == "win32":
-    _running: set[int] = set()
 
     @cache
     def _shell() -> tuple[str, ...]:
@@ -46,13 +45,24 @@ if sys.platform == "win32":
         taskkill = os.path.join(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
         subprocess.run([taskkill, "/F", "/T", "/PID", str(pid)], capture_output=True)
 
-    def end_all() -> None:
-        for pid in tuple(_running):
-            _kill(pid)
+    class Children:
+        """The commands of one Baton session that still run."""
+
+        def __init__(self) -> None:
+            self.running: set[int] = set()
+
+        async def close(self) -> None:
+            for pid in tuple(self.running):
+                _kill(pid)
 
     class Child:
         def __init__(
-            self, argv: Sequence[str], cwd: str, env: Mapping[str, str], heard: Callable[[bytes], None]
+            self,
+            children: Children,
+            argv: Sequence[str],
+            cwd: str,
+            env: Mapping[str, str],
+            heard: Callable[[bytes], None],
         ) -> None:
             self._loop, self._heard, self._listening = asyncio.get_running_loop(), heard, True
             self._process = subprocess.Popen(
@@ -64,7 +74,8 @@ if sys.platform == "win32":
                 stderr=subprocess.STDOUT,
                 creationflags=subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW,
             )
-            _running.add(self._process.pid)
+            self._children = children
+            children.running.add(self._process.pid)
             self.exited: asyncio.Future[int] = self._loop.create_future()
             _in_thread(self._wait, self.exited)
 
@@ -72,7 +83,7 @@ if sys.platform == "win32":
             reader = threading.Thread(target=self._read, daemon=True)
             reader.start()
             code = self._process.wait()
-            _running.discard(self._process.pid)
+            self._children.running.discard(self._process.pid)
             reader.join(0.2)  # a background child may hold the pipe for ever
             return code
 
@@ -140,20 +151,22 @@ else:
         for target in (*_members(sessions), *(-session for session in sessions)):
             _signal(target, signal.SIGKILL)
 
-    class _Sessions:
-        """Those that may still have a process. Empty ones are soon dropped, as their ids get reused."""
+    class Children:
+        """The commands of one Baton session, and all that they left running.
+
+        Each is a POSIX session. Empty ones are soon dropped, as their ids get reused.
+        """
 
         def __init__(self) -> None:
             self._ids: set[int] = set()
             self._warden: subprocess.Popen[bytes] | None = None
-            self._sweeper: asyncio.AbstractEventLoop | None = None
+            self._sweeper: asyncio.TimerHandle | None = None
 
         def add(self, session: int) -> None:
             self._ids.add(session)
             self._tell_warden()
-            if self._sweeper is not (loop := asyncio.get_running_loop()):
-                self._sweeper = loop
-                loop.call_later(_SWEEP_SECONDS, self._sweep)
+            if not self._sweeper:
+                self._sweeper = asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self._sweep)
 
         def _sweep(self) -> None:
             groupless = {session for session in self._ids if not _signal(-session, 0)}
@@ -161,7 +174,7 @@ else:
                 self._ids -= groupless - set(_members(groupless).values())
                 self._tell_warden()
             if self._ids:
-                asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self._sweep)
+                self._sweeper = asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self._sweep)
             else:
                 self._sweeper = None
 
@@ -181,7 +194,7 @@ else:
                 assert self._warden.stdin
                 self._warden.stdin.write(" ".join(map(str, self._ids)).encode() + b"\n")
 
-        def end(self) -> None:
+        async def close(self) -> None:
             if self._ids:
                 _kill(self._ids)
                 self._ids.clear()
@@ -190,14 +203,14 @@ else:
                 self._warden.communicate()
                 self._warden = None
 
-    _sessions = _Sessions()
-
-    def end_all() -> None:
-        _sessions.end()
-
     class Child:
         def __init__(
-            self, argv: Sequence[str], cwd: str, env: Mapping[str, str], heard: Callable[[bytes], None]
+            self,
+            children: Children,
+            argv: Sequence[str],
+            cwd: str,
+            env: Mapping[str, str],
+            heard: Callable[[bytes], None],
         ) -> None:
             self._loop, self._heard, self._listening = asyncio.get_running_loop(), heard, True
             self._process = subprocess.Popen(
@@ -216,7 +229,7 @@ else:
             self._loop.add_reader(self._pipe, self._read)
             self.exited: asyncio.Future[int] = self._loop.create_future()
             self._watch_exit()
-            _sessions.add(self._process.pid)
+            children.add(self._process.pid)
 
         def _watch_exit(self) -> None:
             def reap(handle: int) -> None:

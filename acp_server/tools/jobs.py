@@ -1,4 +1,4 @@
-"""Commands that go on in the background, such as a dev server. They end with the process."""
+"""Commands that go on in the background, such as a dev server. They end when their session is closed."""
 
 import asyncio
 from pathlib import Path
@@ -9,7 +9,7 @@ from acp_server.errors import BatonError
 from acp_server.home import private_folder
 from acp_server.tools.tool import Context, Outcome, Tool, describe
 
-MOST_JOBS = 16
+MOST_JOBS = 16  # of one session
 _SETTLE_SECONDS = 1.0  # long enough to see a command fail at its start
 _UNREAD = 30_000
 
@@ -20,7 +20,20 @@ class _Job(Struct):
     read_to: int = 0
 
 
-_jobs: dict[Path, _Job] = {}  # by log file, which lies in its session's own folder
+class Jobs:
+    """Those of one session."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, _Job] = {}
+
+    def running(self) -> list[asyncio.Task[int | None]]:
+        return [job.task for job in self.by_name.values() if not job.task.done()]
+
+    async def close(self) -> None:
+        if tasks := self.running():
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
 
 class JobOutput(Struct):
@@ -35,18 +48,20 @@ class JobOutput(Struct):
 async def start(context: Context, argv: list[str], environment: dict[str, str], log: Path) -> Outcome:
     from acp_server.tools import process
 
-    if sum(not job.task.done() for job in _jobs.values()) >= MOST_JOBS:
+    children, jobs = context.resources.get(process.Children), context.resources.get(Jobs)
+    if len(jobs.running()) >= MOST_JOBS:
         raise BatonError(f"{MOST_JOBS} background commands are running already", next="stop one first")
     private_folder(log.parent)
-    job = _jobs[log] = _Job(log, asyncio.create_task(process.run_logged(argv, context.cwd, environment, log)))
+    task = asyncio.create_task(process.run_logged(children, argv, context.cwd, environment, log))
+    job = jobs.by_name[log.stem] = _Job(log, task)
     await asyncio.wait([job.task], timeout=_SETTLE_SECONDS)
     return _report(job)
 
 
 async def _run(context: Context, arguments: JobOutput) -> Outcome:
-    job = _jobs.get(context.scratch / f"{arguments.job}.log")
+    job = context.resources.get(Jobs).by_name.get(arguments.job)
     if job is None:
-        reason = "it never ran, or belongs to another Baton process and ends with that"
+        reason = "it never ran, ended when the session was closed, or belongs to another Baton process"
         raise BatonError(f"No job {arguments.job!r}", reason, f"its log may be in {context.scratch}")
     if arguments.stop:
         job.task.cancel()

@@ -1,4 +1,4 @@
-"""MCP servers and their tools. Sessions in one folder share a server, which lives until Baton exits."""
+"""MCP servers and their tools. Sessions in one folder share a server, which ends when the last of them leaves."""
 
 import asyncio
 import logging
@@ -30,6 +30,7 @@ START_SECONDS = 6.0  # how long a prompt waits for a server; a slower one joins 
 CALL_SECONDS = 600.0
 RETRY_SECONDS = 60.0  # before a server that could not start is tried again
 MOST_TOOLS = 500  # of one server
+_Key = tuple[str, str, bytes]  # a server's name, folder and settings
 
 
 class Server:
@@ -197,27 +198,57 @@ def _outcome(context: Context, result: "types.CallToolResult") -> Outcome:
 
 
 class McpServers:
+    """The servers of one process, and which sessions use each."""
+
     def __init__(self) -> None:
-        self._servers: dict[tuple[str, str, bytes], Server] = {}
+        self._servers: dict[_Key, Server] = {}
+        self._claims: dict[_Key, set[Claim]] = {}
         self._replaced: list[Server] = []
 
-    def get(self, name: str, settings: McpServer, cwd: str, network: NetworkSettings) -> Server:
+    def get(
+        self, claim: "Claim", name: str, settings: McpServer, cwd: str, network: NetworkSettings
+    ) -> Server:
         key = (name, cwd, msgspec.json.encode((settings, network)))
+        self._claims.setdefault(key, set()).add(claim)
         if (server := self._servers.get(key)) is None or server.died:
             self._replaced = [old for old in (*self._replaced, server) if old and not old.task.done()]
             server = self._servers[key] = Server(name, settings, cwd, network)
         return server
 
+    async def release(self, claim: "Claim") -> None:
+        self._claims = {key: rest for key, claims in self._claims.items() if (rest := claims - {claim})}
+        await _end([self._servers.pop(key) for key in self._servers.keys() - self._claims.keys()])
+
     async def close(self) -> None:
-        """Ask, then signal, then kill, all within the time that an editor waits for us."""
-        servers = [*self._servers.values(), *self._replaced]
-        tasks = [server.task for server in servers]
+        await _end([*self._servers.values(), *self._replaced])
+
+
+class Claim:
+    """One session's use of the servers."""
+
+    def __init__(self, servers: McpServers) -> None:
+        self._servers = servers
+        self.reported: set[str] = set()  # the problems that its user has been told of
+        self.closed = False
+
+    def server(self, name: str, settings: McpServer, cwd: str, network: NetworkSettings) -> Server:
+        return self._servers.get(self, name, settings, cwd, network)
+
+    async def close(self) -> None:
+        self.closed = True
+        await self._servers.release(self)
+
+
+async def _end(servers: list[Server]) -> None:
+    """Ask, then signal, then kill, all within the time that an editor waits for us."""
+    if not (tasks := [server.task for server in servers]):
+        return
+    for server in servers:
+        server.stop()
+    for at_once in (False, True):
+        await asyncio.wait(tasks, timeout=0.3)
         for server in servers:
-            server.stop()
-        for at_once in (False, True):
-            await asyncio.wait(tasks, timeout=0.3)
-            for server in servers:
-                server.process.end(at_once=at_once)
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks, timeout=0.5)
+            server.process.end(at_once=at_once)
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks, timeout=0.5)

@@ -44,7 +44,8 @@ class Process:
         if sys.platform != "win32" and self._group:
             with suppress(OSError):
                 os.killpg(self._group, signal.SIGKILL if at_once else signal.SIGTERM)
-            self._group *= not at_once
+            if at_once:
+                self._group = 0
 
 
 @asynccontextmanager

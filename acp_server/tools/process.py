@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acp_server.errors import BatonError
-from acp_server.tools.command_host import Child, end_all, shell_argv
+from acp_server.tools.command_host import Child, Children, shell_argv
 from acp_server.tools.command_output import Capture, Ticker, create_private
 
-__all__ = ["Ran", "end_all", "run", "run_logged", "shell_argv"]
+__all__ = ["Children", "Ran", "run", "run_logged", "shell_argv"]
 
 MAX_LOG_BYTES = 16 << 20
 
@@ -23,6 +23,7 @@ class Ran(NamedTuple):
 
 
 async def run(
+    children: Children,
     argv: Sequence[str],
     cwd: str,
     env: Mapping[str, str],
@@ -30,7 +31,7 @@ async def run(
     on_output: Callable[[str], None],
     spill: Path,
 ) -> Ran:
-    """What the command leaves in the background lives on, unheard, until `end_all`."""
+    """What the command leaves in the background lives on, unheard, until `children` is closed."""
     capture, ticker = Capture(spill), Ticker(on_output)
 
     def heard(data: bytes) -> None:
@@ -38,14 +39,16 @@ async def run(
         ticker.add(data)
 
     try:
-        code = await _run(argv, cwd, env, timeout, heard)
+        code = await _run(children, argv, cwd, env, timeout, heard)
     finally:
         capture.close()
         ticker.close()
     return Ran(code, capture.text(), code is None, capture.cut)
 
 
-async def run_logged(argv: Sequence[str], cwd: str, env: Mapping[str, str], log: Path) -> int | None:
+async def run_logged(
+    children: Children, argv: Sequence[str], cwd: str, env: Mapping[str, str], log: Path
+) -> int | None:
     """For as long as it takes, with the output in `log` as it comes. A full log starts over."""
     try:
         file = create_private(log)
@@ -60,10 +63,11 @@ async def run_logged(argv: Sequence[str], cwd: str, env: Mapping[str, str], log:
             file.write(data)
 
     with file:
-        return await _run(argv, cwd, env, None, heard)
+        return await _run(children, argv, cwd, env, None, heard)
 
 
 async def _run(
+    children: Children,
     argv: Sequence[str],
     cwd: str,
     env: Mapping[str, str],
@@ -71,7 +75,7 @@ async def _run(
     heard: Callable[[bytes], None],
 ) -> int | None:
     try:
-        child = Child(argv, cwd, env, heard)
+        child = Child(children, argv, cwd, env, heard)
     except (OSError, ValueError) as error:
         raise BatonError(f"Cannot run {argv[0]} in {cwd}", str(error)) from error
     try:

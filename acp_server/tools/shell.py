@@ -33,8 +33,9 @@ def _need(context: Context, arguments: Shell) -> Need:
     if not arguments.command.strip() or "\0" in arguments.command:
         raise BatonError("The command is empty or holds a NUL character")
     item = Run(arguments.command, context.cwd, context.sandbox and not arguments.unsandboxed)
-    notes = ["in the background"] * arguments.background
-    notes += ["outside the sandbox"] * (context.sandbox and not item.sandboxed)
+    notes = ["in the background"] if arguments.background else []
+    if context.sandbox and not item.sandboxed:
+        notes.append("outside the sandbox")
     summary = arguments.command + (f"\n({', '.join(notes)})" if notes else "")
     # Unasked, either would undo the sandbox: a grant is for a script that sandboxed commands can rewrite,
     # and a command that stays running can swap a folder for a link under the file tools.
@@ -59,9 +60,11 @@ async def _run(context: Context, arguments: Shell) -> Outcome:
         from acp_server.tools import jobs
 
         return await jobs.start(context, argv, environment, spill)
-    began = time.time()
+    began, children = time.time(), context.resources.get(process.Children)
     try:
-        ran = await process.run(argv, context.cwd, environment, arguments.timeout, context.show, spill)
+        ran = await process.run(
+            children, argv, context.cwd, environment, arguments.timeout, context.show, spill
+        )
     finally:
         if context.files.client:
             context.files.client.command_ran(began)

@@ -11,6 +11,7 @@ from acp_server.events import Event, Seen
 from acp_server.messages import Image, ToolKind, ToolSpec
 from acp_server.plans import ApprovalKind, Grant, Item, Risk
 from acp_server.settings import NetworkSettings
+from acp_server.tools.resources import Resources
 from acp_server.workspace.files import Files
 from acp_server.workspace.masking import Secrets
 
@@ -29,6 +30,8 @@ class Context(Struct, frozen=True):
     scratch: Path  # the session's own folder for long output
     network: NetworkSettings
     files: Files
+    resources: Resources  # the session's own, in this process
+    shared: Resources  # those of all sessions in this process
     seen: Mapping[str, Seen]
     stored_text: Callable[[str], Awaitable[str]]
     environment: dict[str, str]  # for child processes, without keys
