@@ -6,31 +6,37 @@ from msgspec import Struct
 
 from acp_server.errors import BatonError
 from acp_server.tools.access import need_to_read
+from acp_server.tools.skipped import Skipped
 from acp_server.tools.tool import Context, Outcome, Tool, describe
-from acp_server.workspace import ripgrep
+from acp_server.workspace import globs
+from acp_server.workspace.listing import Listings
+from acp_server.workspace.ripgrep import Ripgrep
 from acp_server.workspace.roots import relative, resolve
 
 MOST_PATHS = 300
 
 
 class Glob(Struct):
-    """List the files under path that match a pattern such as `*.py` or `src/**/*.{ts,tsx}`. Skips ignored
-    files."""
+    """List the files under path that match a pattern such as `*.py` or `src/**/*.{ts,tsx}`."""
 
     pattern: str
     path: str = "."
+    include_ignored: bool = False
 
 
 async def _run(context: Context, arguments: Glob) -> Outcome:
     folder = resolve(context.cwd, arguments.path)
     if not os.path.isdir(folder):
         raise BatonError(f"{folder} is not a folder")
-    matches = ripgrep.matcher(relative(arguments.pattern, folder))
-    found = sorted(filter(matches, await ripgrep.list_files(folder, context.roots)))
+    matches = globs.matcher(arguments.pattern, folder)
+    ripgrep = Ripgrep(folder, context.roots, include_ignored=arguments.include_ignored)
+    listing = await context.shared.get(Listings).of(ripgrep)
+    found = sorted(filter(matches, listing.files()))
     rows = [relative(os.path.join(folder, name), context.cwd) for name in found[:MOST_PATHS]]
     if len(found) > MOST_PATHS:
         rows.append(f"[{MOST_PATHS} of {len(found)} files. Narrow the pattern or the path for the rest.]")
-    return Outcome("\n".join(rows) or "No files match.")
+    skipped = Skipped(listing, matches, context.cwd)
+    return Outcome(("\n".join(rows) or "No files match.") + skipped.note())
 
 
 TOOL = Tool(

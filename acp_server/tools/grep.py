@@ -1,97 +1,233 @@
 """Searching the text of files, unsaved buffers included."""
 
+import asyncio
 import os
-from collections.abc import Callable
-from contextlib import aclosing
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import aclosing, suppress
 from functools import cache
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from acp_server.errors import BatonError
 from acp_server.tools.access import is_private, need_to_read
+from acp_server.tools.skipped import Skipped
 from acp_server.tools.tool import LONGEST_RESULT, Context, Outcome, Tool, describe
-from acp_server.workspace import ripgrep
+from acp_server.workspace import disk, globs
 from acp_server.workspace.files import not_found
+from acp_server.workspace.listing import Listing, Listings
+from acp_server.workspace.ripgrep import Ripgrep, path_from
 from acp_server.workspace.roots import is_within, relative, resolve
 
 MOST_ROWS = 300
-Row = tuple[str, str]  # a path, and `12:text` for a match or `12-text` for a line beside one
+MOST_DECODED = 200  # files that are not UTF-8, in one search
+_LONGEST_ARGUMENTS = 24_000  # characters; Windows allows little more
+# A NUL, or a first byte that UTF-8 does not allow or that too few continuation bytes follow.
+_NOT_UTF8 = (
+    r"\x00|^.*(?-u:[\x80-\xc1\xf5-\xff]"
+    r"|(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})(?:[^\x80-\xbf]|$))"
+)
+Rows = dict[str, list[str]]  # by path: `12:text` for a match, or `12-text` for a line beside one
 
 
 class Grep(Struct):
-    """Search file contents under path for a regular expression (ripgrep syntax). Skips ignored files and
-    secrets."""
+    """Search file contents under path for a regular expression (ripgrep syntax)."""
 
     pattern: str
     path: str = "."
-    glob: Annotated[str, Meta(description="Only files that match, such as *.py")] = ""
+    glob: Annotated[str, Meta(description="Only files that match, such as *.py,*.md or !*.lock")] = ""
     ignore_case: bool = False
     context: Annotated[int, Meta(ge=0, le=20, description="Lines around each match")] = 0
     files_only: bool = False
+    include_ignored: bool = False
+
+
+class _Search:
+    """The matches so far, by path relative to ripgrep's folder."""
+
+    def __init__(self, ripgrep: Ripgrep, arguments: Grep, wanted: Callable[[str], bool]) -> None:
+        self.ripgrep, self.wanted, self._arguments = ripgrep, wanted, arguments
+        self.rows: Rows = {}
+        self.as_text: set[str] = set()  # searched in another form than their bytes on disk
+        name = arguments.glob.rpartition("/")[2]
+        simple = re.fullmatch(r"[^!,]*", arguments.glob) and re.fullmatch(r"[\w*.]+", name)
+        # This lets ripgrep pass over other files unread.
+        self._type = ["--type-add", f"wanted:{name}", "--type", "wanted"] if simple else []
+
+    @property
+    def is_full(self) -> bool:
+        return sum(map(len, self.rows.values())) > MOST_ROWS
+
+    async def in_files(self, names: Sequence[str]) -> None:
+        for paths in _batches(names):
+            if not self.is_full:
+                self.rows |= await self._find(
+                    paths, lambda name: name not in self.as_text and self.wanted(name)
+                )
+
+    async def in_text(self, name: str, text: str) -> None:
+        self.as_text.add(name)
+        self.rows.pop(name, None)
+        for lines in (await self._find(["-"], lambda _: True, text.encode())).values():
+            self.rows[name] = lines
+
+    async def in_other_encodings(self, names: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Search what is not UTF-8 as `read_file` shows it. Returns the binary files, and those not tried."""
+        flags = [
+            "--files-with-matches",
+            "--text",
+            "--encoding=none",
+            *self._type,
+            "--regexp",
+            _NOT_UTF8,
+            "--",
+        ]
+        found = [name for paths in _batches(names) for name in await self.ripgrep.paths([*flags, *paths])]
+        found = sorted(name for name in found if name not in self.as_text and self.wanted(name))
+        paths_of = {name: os.path.join(self.ripgrep.folder, name) for name in found}
+        likely = await asyncio.to_thread(lambda: [name for name in found if _may_be_text(paths_of[name])])
+        for name in likely[:MOST_DECODED]:
+            if (text := await asyncio.to_thread(_decoded, paths_of[name])) is not None:
+                await self.in_text(name, text)
+        untried = likely[MOST_DECODED:]
+        return list(set(found).difference(self.as_text, untried)), untried
+
+    async def _find(
+        self, paths: list[str], wanted: Callable[[str], bool], stdin: bytes | None = None
+    ) -> Rows:
+        arguments = self._arguments
+        flags = ["--with-filename", "--line-number", "--max-columns=300", "--max-columns-preview", "--crlf"]
+        flags += ["--no-context-separator", "--ignore-case" if arguments.ignore_case else "--case-sensitive"]
+        flags += ["--max-count=1"] if arguments.files_only else [f"--context={arguments.context}"]
+        flags += [*self._type, "--regexp", arguments.pattern, "--", *paths]
+        rows: Rows = {}
+        count, unnamed = 0, b""
+        async with aclosing(self.ripgrep.records(flags, b"\n", stdin)) as batches:
+            async for batch in batches:
+                for record in batch:
+                    if unnamed and not record.startswith(b"." + os.sep.encode()):
+                        record = unnamed + b"\n" + record  # a name with a newline in it
+                    path, named, line = record.partition(b"\0")
+                    unnamed = b"" if named else record
+                    if named and wanted(name := path_from(path)):
+                        text = "" if arguments.files_only else line.decode(errors="replace").rstrip("\r")
+                        rows.setdefault(name, []).append(text)
+                        if (count := count + 1) > MOST_ROWS:
+                            return rows
+        return rows
+
+
+def _batches(names: Sequence[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for name in names:
+        batch.append(os.path.join(".", name))
+        if (size := size + len(name) + 5) > _LONGEST_ARGUMENTS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _may_be_text(path: str) -> bool:
+    """Spares the slow decoder most binary files: text holds no NUL, even in characters of two or four bytes."""
+    with suppress(OSError), open(path, "rb") as file:
+        start = file.read(4096)
+        return any("\0" not in start.decode(wide, "replace") for wide in ("utf-16-le", "utf-32-le"))
+    return False
+
+
+def _decoded(path: str) -> str | None:
+    with suppress(BatonError):
+        file = disk.read_text(path)
+        return file.text if file else None
+    return None
 
 
 async def _run(context: Context, arguments: Grep) -> Outcome:
     target = resolve(context.cwd, arguments.path)
-    unsaved = {path for path in await context.files.unsaved_paths() if is_within(path, [target])}
+    unsaved = [path for path in await context.files.unsaved_paths() if is_within(path, [target])]
     if not unsaved and not os.path.exists(target):
         raise not_found(target)
     folder = target if os.path.isdir(target) else os.path.dirname(target)
-    in_glob = ripgrep.matcher(arguments.glob) if arguments.glob else None
+    ripgrep = Ripgrep(folder, context.roots, include_ignored=arguments.include_ignored)
+    prefix = "" if folder == context.cwd else f"{relative(folder, context.cwd)}/"
+    in_glob: Callable[[str], object] = bool
+    if arguments.glob:  # it may start from the working folder too
+        base = context.cwd if is_within(folder, [context.cwd]) else folder
+        in_glob = globs.matcher(arguments.glob, base, prefix)
 
     @cache
-    def wanted(path: str) -> bool:
-        if in_glob and not (in_glob(relative(path, folder)) or in_glob(relative(path, context.cwd))):
-            return False
-        return path == target or not is_private(context, path)
+    def wanted(name: str) -> bool:
+        path = os.path.join(folder, name)
+        return bool(in_glob(name)) and (path == target or not is_private(context, path))
 
-    rows: list[Row] = []
-    if unsaved and folder == target:  # ignore files hold for buffers too
-        listed = {os.path.join(folder, name) for name in await ripgrep.list_files(folder, context.roots)}
-        unsaved = {path for path in unsaved if path in listed or not os.path.exists(path)}
-    for path in filter(wanted, unsaved):
-        if snapshot := await context.files.read(path):
-            found = await _search(context, arguments, folder, "-", lambda _: True, snapshot.text.encode())
-            rows += ((path, line) for _, line in found)
-    rows += await _search(
-        context, arguments, folder, target, lambda path: path not in unsaved and wanted(path)
-    )
-    return Outcome(_shown(rows, context.cwd))
+    search = _Search(ripgrep, arguments, wanted)
+    start = [""] if folder == target else [os.path.basename(target)]
+    listing = Listing(folder, start)
+    if folder == target:
+        listed = asyncio.create_task(context.shared.get(Listings).of(ripgrep))
+        try:
+            await search.in_files(start)
+            if search.is_full and not unsaved:
+                return Outcome(_shown(search.rows, listing, context.cwd))
+            listing = await listed
+        finally:
+            listed.cancel()
+            await asyncio.gather(listed, return_exceptions=True)
+    elif os.path.isfile(target):
+        await search.in_files(start)
+    elif not unsaved:
+        raise BatonError(f"{target} is not a regular file")
+    others = _passed_over(listing, wanted)
+    await _in_buffers(context, search, listing, others, unsaved)
+    await search.in_files(others)
 
-
-async def _search(
-    context: Context,
-    arguments: Grep,
-    folder: str,
-    target: str,
-    wanted: Callable[[str], bool],
-    stdin: bytes | None = None,
-) -> list[Row]:
-    flags = ["--with-filename", "--line-number", "--max-columns=300", "--max-columns-preview", "--crlf"]
-    flags += ["--no-context-separator", "--ignore-case" if arguments.ignore_case else "--case-sensitive"]
-    flags += ["--max-count=1"] if arguments.files_only else [f"--context={arguments.context}"]
-    name = arguments.glob.rpartition("/")[2]
-    if name.replace("*", "").replace(".", "").isalnum():  # lets ripgrep pass over other files unread
-        flags += ["--type-add", f"wanted:{name}", "--type", "wanted"]
-    rows: list[Row] = []
-    flags += ["--regexp", arguments.pattern, "--", target]
-    search = ripgrep.records(flags, folder, context.roots, b"\n", stdin)
-    async with aclosing(search) as batches:
-        async for batch in batches:
-            for record in batch:
-                path, named, line = record.decode(errors="replace").partition("\0")
-                if named and wanted(path):
-                    rows.append((path, "" if arguments.files_only else line.rstrip("\r")))
-            if len(rows) > MOST_ROWS:
-                break
-    return rows
+    skipped = Skipped(listing, in_glob, context.cwd)
+    # By name alone: to say which secrets match would let a pattern spell them out.
+    skipped.add("secrets", (name for name in listing.maybe_secret if is_private(context, listing.path(name))))
+    # Most encodings spell ASCII alike, so this second pass is not needed once plain words were found.
+    if not search.rows or not arguments.pattern.isascii():
+        binary, untried = await search.in_other_encodings([*start, *others])
+        skipped.add("binary", binary)
+        skipped.add("not UTF-8 and too many to decode", untried)
+    unreadable = "\n[Some files could not be read.]" if ripgrep.met_unreadable else ""
+    return Outcome(_shown(search.rows, listing, context.cwd) + skipped.note() + unreadable)
 
 
-def _shown(rows: list[Row], cwd: str) -> str:
-    rows.sort(key=lambda row: row[0])
+def _passed_over(listing: Listing, wanted: Callable[[str], bool]) -> list[str]:
+    """The wanted files that ripgrep does not find by itself, each under one name."""
+    tracked = [name for name in listing.tracked if wanted(name)]
+    covered = set(map(listing.path, tracked))
+    linked = []
+    for name, real in listing.linked.items():
+        direct = relative(real, listing.folder).replace(os.sep, "/")
+        if real not in covered and not (direct in listing.walked and wanted(direct)) and wanted(name):
+            covered.add(real)
+            linked.append(name)
+    return tracked + linked
+
+
+async def _in_buffers(
+    context: Context, search: _Search, listing: Listing, others: list[str], unsaved: list[str]
+) -> None:
+    """Ignore files hold for buffers too."""
+    names = {listing.real_path(name): name for name in others} if unsaved else {}
+    for path in unsaved:
+        name = names.get(path) or relative(path, listing.folder).replace(os.sep, "/")
+        covered = path in names or name in listing.walked or not os.path.exists(path)
+        if covered and search.wanted(name) and (snapshot := await context.files.read(path)):
+            await search.in_text(name, snapshot.text)
+
+
+def _shown(found: Rows, listing: Listing, cwd: str) -> str:
+    paths = {name: relative(listing.path(name), cwd) for name in sorted(found)}
+    rows = [f"{path}:{line}" if line else path for name, path in paths.items() for line in found[name]]
     lines, size = [], 0
-    for path, line in rows[:MOST_ROWS]:
-        lines.append(relative(path, cwd) + (f":{line}" if line else ""))
-        if (size := size + len(lines[-1])) > LONGEST_RESULT:
+    for row in rows[:MOST_ROWS]:
+        lines.append(row)
+        if (size := size + len(row)) > LONGEST_RESULT:
             break
     if len(lines) < len(rows):
         lines.append("[There are more. Narrow the pattern, path or glob, or set files_only.]")
