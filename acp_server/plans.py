@@ -75,6 +75,11 @@ class Ask(Value, frozen=True, tag="ask"):
     question: str
     choices: tuple[str, ...] = ()
 
+    @property
+    def numbered(self) -> bool:
+        """Whether its choices are listed with numbers. Where one starts with a number, "2" must mean two."""
+        return not any(choice.lstrip()[:1].isdigit() for choice in self.choices)
+
 
 FileItem = Edit | Create | Delete | Move | Replace
 Item = Edit | Create | Delete | Move | Replace | Run | Use | Ask

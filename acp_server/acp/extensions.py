@@ -17,7 +17,7 @@ from acp_server.agent.engine import Engine, Host
 from acp_server.agent.plan_text import Status, status
 from acp_server.events import INTERACTIVE, Unqueued
 from acp_server.store import sessions
-from acp_server.workspace import ripgrep
+from acp_server.workspace.listing import Listings
 from acp_server.workspace.roots import real_folder, workspace_of
 
 _WATCHED_SESSIONS, _WATCH_SECONDS = 200, 0.2
@@ -141,8 +141,9 @@ async def _unqueue(server: AcpServer, params: UnqueueParams) -> Json:
     return {}
 
 
-async def _files(_: AcpServer, params: FilesParams) -> FilesResult:
-    return FilesResult(tuple(await ripgrep.complete(real_folder(wire.absolute(params.cwd)), params.query)))
+async def _files(server: AcpServer, params: FilesParams) -> FilesResult:
+    listings = server.engine.resources.get(Listings)
+    return FilesResult(tuple(await listings.suggest(real_folder(wire.absolute(params.cwd)), params.query)))
 
 
 def _as_json(handler: Any) -> Any:

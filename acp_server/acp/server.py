@@ -132,11 +132,12 @@ async def _open(server: AcpServer, params: wire.OpenSession, *, replay: bool) ->
         (f"↪ restored workspace dir: {root}",) if root != cwd and lifecycle.belongs_in(session, cwd) else ()
     )
     opened = server.opened.get(name)
-    if not (opened and opened.session is session and session.running):
-        if opened:
-            await opened.leave(park=True)
-        opened = server.opened[name] = Opened(engine, server.client, name, session, host, params)
-    await opened.follow(replay=replay, notes=notes)
+    with engine.using(session):  # loading it again must not end its jobs
+        if not (opened and opened.session is session and session.running):
+            if opened:
+                await opened.leave(park=True)
+            opened = server.opened[name] = Opened(engine, server.client, name, session, host, params)
+        await opened.follow(replay=replay, notes=notes)
     return reply | {"_meta": {"baton": {"root": root}}}
 
 

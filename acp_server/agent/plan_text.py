@@ -39,7 +39,8 @@ def item_text(item: Item, base: list[str] | None = None) -> str:
         case Use(detail=detail):
             return f"{detail}\n"
         case Ask(question, choices):
-            return "".join([f"{question}\n", *(f"{n}. {choice}\n" for n, choice in enumerate(choices, 1))])
+            rows = (f"{n}. {one}\n" if item.numbered else f"• {one}\n" for n, one in enumerate(choices, 1))
+            return "".join([f"{question}\n", *rows])
 
 
 def what_changes(item: Replace) -> str:

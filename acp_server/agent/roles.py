@@ -8,6 +8,7 @@ from acp_server.config import checked, parse_toml, read_optional
 from acp_server.errors import BatonError
 from acp_server.events import Role, Rule
 from acp_server.settings import Section
+from acp_server.text import well_formed
 
 _SHIPPED = Path(__file__).with_name("shipped_roles")
 
@@ -23,7 +24,8 @@ class _RoleFile(Section, frozen=True):
 def files(home: Path) -> dict[str, Path]:
     """By name. A user's role replaces a shipped one of the same name."""
     found = (path for folder in (_SHIPPED, home / "roles") if folder.is_dir() for path in folder.iterdir())
-    return dict(sorted({path.stem.lower(): path for path in found if path.suffix.lower() == ".toml"}.items()))
+    named = {well_formed(path.stem).lower(): path for path in found if path.suffix.lower() == ".toml"}
+    return dict(sorted(named.items()))
 
 
 def load(home: Path, name: str) -> Role:

@@ -53,6 +53,7 @@ class Session:
         self.changed = Signal()
         self.listeners: list[Listener] = []
         self.running: asyncio.Task[Any] | None = None  # the turn, while this process runs it
+        self.title_requested = False
         self.memo: dict[Any, Any] = {}  # for the model's dialect
         self.along_with: list[Callable[[sqlite3.Connection], None]] = []  # for the next append's transaction
         self._unshown: list[Draft | Notice] = []

@@ -59,6 +59,7 @@ class Turn(Struct):
 class State(Struct):
     source: str = ""
     parent: str = ""
+    is_subagent: bool = False
     root: str = ""
     workspace: str = ""
     directories: tuple[str, ...] = ()
@@ -183,6 +184,8 @@ def _configure(state: State, event: Event) -> None:
     match event:
         case ev.Started():
             state.source, state.parent = event.source, event.parent
+            # A script may use this source too, but has no parent. A fork takes its surface's source.
+            state.is_subagent = event.source == "tool" and bool(event.parent)
             state.root, state.workspace, state.mode = event.root, event.workspace, event.mode
         case ev.RoleSet(role):
             state.role = role
@@ -259,7 +262,7 @@ def _orient(state: State) -> None:
     """Folder and mode go in notes, so that changing them leaves the system prompt cacheable."""
     others = f" You may also work in: {', '.join(state.directories)}" if state.directories else ""
     folders, mode = f"Your working folder is now {state.cwd}.{others}", _MODE_NOTES.get(state.turn_mode, "")
-    if state.source == "tool":  # its role says that it only reads, and it has no plan to propose
+    if state.is_subagent:  # its role says that it only reads, and it has no plan to propose
         mode = ""
     if folders != state.told[0]:
         _tell(state, folders)

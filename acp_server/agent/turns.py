@@ -154,7 +154,10 @@ def attend(engine: Engine, session: Session, host: Host) -> Callable[[], asyncio
 
     Returns the function that ends this; await the task that it gives to see the turn closed or parked.
     """
+    using = ExitStack()
+    using.enter_context(engine.using(session))
     task = engine.tasks.start(_attend(engine, session, host))
+    task.add_done_callback(lambda _: using.close())
 
     def leave() -> asyncio.Task[None]:
         host.leaving = True

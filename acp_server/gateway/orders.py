@@ -73,7 +73,7 @@ async def _prompt(conversation: Conversation, message: Message, content: Sequenc
     session, state = attending.session, attending.session.state
     if state.waiting and state.waiting[0].approval.kind == "question":
         await engine.store.write(_heard, message)
-        given = answering.Answer(True, text=message.text)
+        given = answering.typed_under_list(state.waiting[0].approval, message.text)
         await answering.answer(engine, session, _sender(message), state.waiting[0], given)
         return
     prompt = turns.new_prompt(engine, _sender(message), content)

@@ -50,9 +50,9 @@ def recent(
     keep: Callable[[Trail], bool] = bool,
 ) -> list[Trail]:
     """The latest first. A session's trail includes its sub-agents'."""
-    query = """SELECT a.seq FROM approvals a INDEXED BY approvals_by_seq
+    query = f"""SELECT a.seq FROM approvals a INDEXED BY approvals_by_seq
         CROSS JOIN sessions s ON s.id = a.session CROSS JOIN events e ON e.seq = a.seq
-        WHERE (?1 IS NULL OR s.id = ?1 OR (s.parent = ?1 AND s.source = 'tool'))
+        WHERE (?1 IS NULL OR s.id = ?1 OR (s.parent = ?1 AND {sessions.IS_SUBAGENT}))
         AND (?2 IS NULL OR s.workspace = ?2) AND e.at >= ?3 ORDER BY a.seq DESC"""
     trails = (trail(db, seq) for (seq,) in db.execute(query, (session, workspace, since)))
     return list(islice(filter(keep, trails), limit))

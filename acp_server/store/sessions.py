@@ -33,10 +33,12 @@ class SessionRow(NamedTuple):
     pinned: int
     archived: int
     in_turn: int  # unfinished: running, parked or interrupted
+    is_subagent: int
     waiting: int  # approvals
 
 
-_ROWS = f"""SELECT {", ".join(SessionRow._fields[:-1])},
+IS_SUBAGENT = "(source = 'tool' AND parent != '')"  # `State.is_subagent`, in SQL
+_ROWS = f"""SELECT {", ".join(SessionRow._fields[:-2])}, {IS_SUBAGENT},
     (SELECT count(*) FROM approvals INDEXED BY approvals_waiting
         WHERE session = s.id AND undecided IS NOT NULL)
     FROM sessions s"""
@@ -59,6 +61,7 @@ def recent(
     *,
     limit: int,
     sources: Sequence[str] = (),
+    subagents: bool = True,
     workspace: str | None = None,
     archived: bool | None = False,
     before: tuple[float, str] | None = None,
@@ -68,6 +71,8 @@ def recent(
     conditions: list[tuple[str, Sequence[object]]] = [("1", ())]
     if sources:
         conditions.append(("source IN (SELECT value FROM json_each(?))", [json.dumps(sources)]))
+    if not subagents:
+        conditions.append((f"NOT {IS_SUBAGENT}", ()))
     if workspace:
         conditions.append(("workspace = ?", [workspace]))
     if archived is not None:
@@ -131,12 +136,17 @@ def delete(db: sqlite3.Connection, session: str) -> list[str]:
     """Remove a session and its sub-agents' sessions, and return their ids."""
     from acp_server.store import search
 
-    query = "SELECT id FROM sessions WHERE id = ?1 OR (parent = ?1 AND source = 'tool')"
+    query = f"SELECT id FROM sessions WHERE id = ?1 OR (parent = ?1 AND {IS_SUBAGENT})"
     ids = [found for (found,) in db.execute(query, (session,)).fetchall()]
     for one in ids:
         search.forget(db, one)
         db.execute("DELETE FROM sessions WHERE id = ?", (one,))
     return ids
+
+
+def deleted(db: sqlite3.Connection, ids: Sequence[str]) -> list[str]:
+    """Those of these sessions that are no longer stored."""
+    return [one for one in ids if not db.execute("SELECT 1 FROM sessions WHERE id = ?", (one,)).fetchone()]
 
 
 def uses_root(db: sqlite3.Connection, root: str) -> bool:

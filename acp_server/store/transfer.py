@@ -9,7 +9,7 @@ from acp_server import events as ev
 from acp_server.errors import BatonError
 from acp_server.events import Event
 from acp_server.messages import ToolResult
-from acp_server.store import log, titles
+from acp_server.store import log, sessions, titles
 from acp_server.text import as_string
 
 Timed = tuple[float, Event]
@@ -159,7 +159,5 @@ def texts(db: sqlite3.Connection, session: str) -> Iterator[tuple[str, str]]:
 
 
 def with_sub_agents(db: sqlite3.Connection, session: str) -> list[str]:
-    query = (
-        "SELECT id FROM sessions WHERE parent = ?1 AND source = 'tool' AND id != ?1 ORDER BY created_at, id"
-    )
+    query = f"SELECT id FROM sessions WHERE parent = ?1 AND {sessions.IS_SUBAGENT} AND id != ?1 ORDER BY created_at, id"
     return [session, *(name for (name,) in db.execute(query, (session,)))]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acp_server.errors import BatonError
+from acp_server.text import well_formed
 from acp_server.workspace import disk
 from acp_server.workspace.guard import is_secret
 from acp_server.workspace.hunks import with_lf
@@ -37,7 +38,7 @@ def read(path: str, within: str | None) -> Guide | None:
     if within and (not is_within(real, [within]) or is_secret(real) or ".git" in Path(real).parts):
         raise BatonError(f"{path} was not read", "it links to a secret or to a file outside the workspace")
     file = disk.read_text(real)
-    return Guide(real, with_lf(file.text)) if file and file.text.strip() else None
+    return Guide(well_formed(real), with_lf(file.text)) if file and file.text.strip() else None
 
 
 def in_folder(folder: str, within: str | None) -> Guide | None:

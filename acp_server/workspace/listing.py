@@ -65,8 +65,10 @@ class Listings:
 
     async def of(self, ripgrep: Ripgrep) -> Listing:
         key = (ripgrep.folder, tuple(ripgrep.roots), ripgrep.include_ignored)
-        if (kept := self._kept.get(key)) and await asyncio.to_thread(kept[0].is_current, kept[1]):
-            return kept[0]
+        if key in self._kept:
+            listing, began = self._kept[key]
+            if await asyncio.to_thread(listing.is_current, began):
+                return listing
         began = time.time_ns()
         listing = await _list(ripgrep, (), {})
         self._kept.pop(key, None)

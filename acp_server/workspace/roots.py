@@ -11,7 +11,11 @@ def real_folder(path: str) -> str:
     if "\0" in path or not os.path.isdir(path):
         reason = "it is not a folder" if os.path.exists(path) else "it does not exist"
         raise BatonError(f"Cannot work in {path}", reason, "name an existing folder", "usage")
-    return os.path.realpath(path)
+    if well_formed(real := os.path.realpath(path)) != real:  # no store, editor or model could name it
+        raise BatonError(
+            f"Cannot work in {well_formed(real)}", "its path is not valid UTF-8", "rename it", "usage"
+        )
+    return real
 
 
 def workspace_of(folder: str) -> str:

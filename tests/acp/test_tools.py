@@ -45,9 +45,10 @@ async def test_searches_honour_ignore_files_and_take_patterns_as_text(model, wor
     world.write(".gitignore", "build/\n")
     calls = call("grep", pattern="needle"), call("grep", pattern="--version"), call("glob", pattern="**/*.py")
     for found in await results(model, editor, *calls):
-        assert [line.partition(":")[0] for line in found.splitlines()] == [
+        assert [line.partition(":")[0] for line in found.splitlines()[:-1]] == [
             *(".github/ci.py", "src/a.py", "src/naïve name.py")
         ]
+        assert found.endswith("\n[Skipped ignored (set include_ignored): build/]")
 
 
 async def test_reads_in_one_reply_run_side_by_side(model, world, launch):

@@ -8,15 +8,20 @@ from acp_server.tools import process
 
 @pytest.fixture(autouse=True)
 def user(tmp_path, monkeypatch):
-    """The home folder of a user with no settings, whose commands are all ended after the test."""
+    """The home folder of a user with no settings."""
     folder = tmp_path.resolve() / "user"
     folder.mkdir(exist_ok=True)
     monkeypatch.setenv("HOME", str(folder))
     for name in [name for name in os.environ if name.startswith(("GIT_", "XDG_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    yield folder
-    process.end_all()
+    return folder
+
+
+@pytest.fixture
+async def children():
+    yield (made := process.Children())
+    await made.close()
 
 
 @pytest.fixture

@@ -11,9 +11,11 @@ from acp_server.tools import command_output, process
 
 
 @pytest.fixture
-def run(root):
+def run(root, children):
     def start(command, timeout=None, shown=lambda text: None, spill=root / "spills/out"):
-        return process.run(process.shell_argv(command), str(root), os.environ, timeout, shown, spill)
+        return process.run(
+            children, process.shell_argv(command), str(root), os.environ, timeout, shown, spill
+        )
 
     return start
 
@@ -103,20 +105,20 @@ async def test_cancelling_ends_grandchildren(run, root):
     await until(lambda: not any(map(alive, pids)))
 
 
-async def test_a_background_child_lives_until_the_end(run, root):
+async def test_a_background_child_lives_until_the_end(run, root, children):
     ran = await run("(until [ -e go ]; do sleep 0.01; done; seq 99999 && touch wrote; sleep 600) & echo $!")
     (root / "go").touch()
     await until((root / "wrote").exists)
     assert alive(ran.output.strip())
-    process.end_all()
+    await children.close()
     await until(lambda: not alive(ran.output.strip()))
 
 
 async def test_commands_do_not_outlive_a_killed_baton(root):
     code = f"""import asyncio, os, pathlib
-from acp_server.tools.process import run, shell_argv
+from acp_server.tools.process import Children, run, shell_argv
 shown = lambda text: print(text, flush=True)
-asyncio.run(run(shell_argv({FAMILY!r}), {str(root)!r}, os.environ, None, shown, pathlib.Path("unused")))"""
+asyncio.run(run(Children(), shell_argv({FAMILY!r}), {str(root)!r}, os.environ, None, shown, pathlib.Path("out")))"""
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as baton:
         baton.stdout.readline()
         pids = await family(root)
@@ -124,9 +126,11 @@ asyncio.run(run(shell_argv({FAMILY!r}), {str(root)!r}, os.environ, None, shown, 
     await until(lambda: not any(map(alive, pids)))
 
 
-async def test_a_logged_command_is_readable_as_it_runs_and_ends_when_cancelled(root):
+async def test_a_logged_command_is_readable_as_it_runs_and_ends_when_cancelled(root, children):
     log = root / "logs/one"
-    running = asyncio.create_task(process.run_logged(process.shell_argv(FAMILY), str(root), os.environ, log))
+    running = asyncio.create_task(
+        process.run_logged(children, process.shell_argv(FAMILY), str(root), os.environ, log)
+    )
     await asyncio.sleep(0)
     assert log.stat().st_mode & 0o777 == 0o600
     await until(lambda: log.read_text() == "ready\n")
@@ -135,10 +139,10 @@ async def test_a_logged_command_is_readable_as_it_runs_and_ends_when_cancelled(r
     await until(lambda: not any(map(alive, pids)))
 
 
-async def test_a_full_log_starts_over(root, monkeypatch):
+async def test_a_full_log_starts_over(root, children, monkeypatch):
     monkeypatch.setattr(process, "MAX_LOG_BYTES", 100_000)
     argv, log = process.shell_argv("seq 200000; exit 3"), root / "log"
-    assert await process.run_logged(argv, str(root), os.environ, log) == 3
+    assert await process.run_logged(children, argv, str(root), os.environ, log) == 3
     assert log.stat().st_size <= 100_000
     assert log.read_text().startswith("[The log was full") and log.read_text().endswith("200000\n")
 

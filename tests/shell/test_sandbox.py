@@ -10,13 +10,13 @@ from acp_server.tools import process, sandbox
 
 
 @pytest.fixture
-def confined(root, user):
+def confined(root, user, children):
     (user / "state").mkdir()
     (user / "state/state.db").write_text("private")
 
     def start(command, home=user / "state", cwd=root, shown=lambda text: None):
         argv = sandbox.wrap(process.shell_argv(command), str(cwd), [str(cwd)], home, root.parent / "scratch")
-        return process.run(argv, str(cwd), os.environ, 60, shown, root.parent / "spill")
+        return process.run(children, argv, str(cwd), os.environ, 60, shown, root.parent / "spill")
 
     return start
 

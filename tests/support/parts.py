@@ -33,6 +33,7 @@ CONDA_PACKAGES = {
     **dict.fromkeys(("node", "npm", "npx"), "nodejs=22"),
     **({"bwrap": "bubblewrap"} if sys.platform == "linux" else {}),
 }
+OTHER_VERSIONS = ("ripgrep=13", "ripgrep=15")  # they read ignore files differently
 PYTHON_TOOLS = {
     "matrix-synapse": "matrix-synapse",
     "mcp-server-git": "mcp-server-git",
@@ -53,6 +54,11 @@ def program(name):
     with FileLock(CACHE / "links.lock"):
         _link(_LINKS / name, path)
     return path
+
+
+def conda_programs(spec):
+    """The `bin` folder of a package in OTHER_VERSIONS, which is on no PATH unless a test puts it there."""
+    return _conda(spec) / "bin"
 
 
 def _link(link, path):
@@ -204,6 +210,7 @@ def _install(names):
     jobs = [(program, name) for name in names or CONDA_PACKAGES]
     if not names:
         jobs = [(chromium,), (gguf,), *jobs, (acp_schema,), *((python_tool, name) for name in PYTHON_TOOLS)]
+        jobs += ((conda_programs, spec) for spec in OTHER_VERSIONS)
     with ThreadPoolExecutor(3) as threads:
         for job in [threads.submit(*job) for job in jobs]:
             job.result()

@@ -8,7 +8,7 @@ from tests.support import parts
 from tests.support.model import Step, call
 
 
-@pytest.fixture(params=["ripgrep=13", "ripgrep=15"])
+@pytest.fixture(params=parts.OTHER_VERSIONS)
 async def editor(request, launch, world):
     return await launch(env={"PATH": f"{parts.conda_programs(request.param)}{os.pathsep}{world.env['PATH']}"})
 

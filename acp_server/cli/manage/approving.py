@@ -67,6 +67,8 @@ async def answer(args: Namespace, store: Store) -> int:
         if given.text and not isinstance(review.approval.items[0], Ask):
             advice = "choose hunks with --hunk N, and give a reason with --reason"
             raise BatonError(f"Cannot use {given.text!r}", "this approval is not a question", advice, "usage")
+        if given.text:
+            given = answering.typed_under_list(review.approval, given.text)
         items = await answering.answer(engine, session, host, review, given)
         await answering.see_landed(engine, session, host, review, items)
         parked = session.state.turn and not session.is_running()

@@ -14,7 +14,6 @@ from acp_server.store.database import Store
 from acp_server.store.sessions import SessionRow
 from acp_server.text import plural, shorten
 
-OWN_SOURCES = tuple(source for source in ev.SOURCES if source != "tool")  # sub-agents' only when asked for
 _SHOWN_TURNS = 3
 
 
@@ -61,7 +60,8 @@ async def list_sessions(args: Namespace, store: Store) -> None:
     rows = await store.read(
         sessions.recent,
         limit=args.limit + 1,
-        sources=args.source or OWN_SOURCES,
+        sources=args.source or (),
+        subagents=bool(args.source),
         workspace=await find_workspace(store, args.workspace),
         archived=args.archived,
     )

@@ -67,7 +67,7 @@ async def prune(args: Namespace, store: Store) -> int:
         )
         idle = [row for row in rows if not row.pinned and sessions.activity(args.home, row) == "idle"]
         # A sub-agent's session goes with its parent, unless sub-agents were asked for.
-        return idle if args.source else [row for row in idle if not (row.source == "tool" and row.parent)]
+        return idle if args.source else [row for row in idle if not row.is_subagent]
 
     rows = await chosen()
     if args.dry_run and args.json:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TextIO
 
 from acp_server.cli.manage import output
-from acp_server.cli.manage.browsing import OWN_SOURCES
 from acp_server.cli.manage.options import find_session, find_workspace
 from acp_server.errors import BatonError
 from acp_server.store import sessions, transfer
@@ -55,9 +54,14 @@ async def _chosen(args: Namespace, store: Store, as_jsonl: bool) -> list[str]:
         rows = [await find_session(store, name) for name in args.sessions]
     else:
         workspace = await find_workspace(store, args.workspace)
-        sources = args.source or (() if as_jsonl else OWN_SOURCES)
+        sources, subagents = args.source or (), bool(args.source or as_jsonl)
         rows = await store.read(
-            sessions.recent, limit=2**62, sources=sources, workspace=workspace, archived=None
+            sessions.recent,
+            limit=2**62,
+            sources=sources,
+            subagents=subagents,
+            workspace=workspace,
+            archived=None,
         )
         rows.reverse()
     if not rows:

@@ -161,12 +161,13 @@ class Conversation:
         return await uninterrupted(self._switch(target, notes), then_cancel=False)
 
     async def _switch(self, target: Session, notes: Sequence[str]) -> None:
-        await self._leave()
-        try:
-            await self.open(target, notes)
-        except BatonError:
-            self.following = Following(self.engine, self.session, self.page, ())
-            raise
+        with self.engine.using(self.session):  # its jobs go on if the switch fails
+            await self._leave()
+            try:
+                await self.open(target, notes)
+            except BatonError:
+                self.following = Following(self.engine, self.session, self.page, ())
+                raise
 
     def _run(self) -> "Run":
         from acp_server.agent.run import Run

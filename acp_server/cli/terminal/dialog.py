@@ -51,6 +51,12 @@ class Dialog:
             found.append(("Go through it hunk by hunk", None))
         return found
 
+    @property
+    def numbered(self) -> bool:
+        """Whether the choices have numbers to be chosen by."""
+        item = self.review.approval.items[0]
+        return not isinstance(item, Ask) or (bool(item.choices) and item.numbered)
+
     def move(self, step: int) -> None:
         self.selected = (self.selected + step) % len(self.choices())
 
@@ -65,7 +71,7 @@ class Dialog:
         else:
             no = next(number for number, (_, answer) in enumerate(choices) if answer and not answer.accept)
             named = {"y": 0, "yes": 0, "n": no, "no": no}
-        numbered = {str(number + 1): number for number in range(len(choices))} if len(choices) > 1 else {}
+        numbered = {str(number + 1): number for number in range(len(choices))} if self.numbered else {}
         return (numbered | named).get(typed)
 
     def enter(self, typed: str) -> Answer | None:
@@ -103,7 +109,8 @@ class Dialog:
         meant = self.meant(typed)
         for number, (name, _) in enumerate(self.choices()):
             style = f"{ACCENT} {BOLD}" if number == meant else DIM
-            lead = (f"{'›' if number == meant else ' '} {number + 1}. ", style)
+            mark = f"{number + 1}." if self.numbered else "•"
+            lead = (f"{'›' if number == meant else ' '} {mark} ", style)
             menu += look.wrap((name, style if meant in (number, None) else ""), width, lead)
         room = max(height - len(head) - len(menu) - 2, 1)
         body = look.clipped(self.subject(width), room, " (Ctrl-O shows all)")

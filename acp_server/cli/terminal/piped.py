@@ -6,7 +6,7 @@ import sys
 import threading
 from argparse import Namespace
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from acp_server import events as ev
 from acp_server.agent import commands, lifecycle, turns
@@ -23,10 +23,11 @@ _DENIED = ev.Unattended(False, "nobody can be asked, as the input is not a termi
 
 
 async def run(args: Namespace) -> int:
-    async with Engine(args.home) as engine:
+    async with Engine(args.home) as engine, AsyncExitStack() as using:
         session, cwd, notes = await opening.open_session(engine, args, _cannot_pick)
         await _greet(engine, session, notes)
         host = opening.new_host()
+        using.enter_context(engine.using(session))
         async for content in _prompts(args.prompt):
             printer = _Printer(session)
             try:
@@ -44,7 +45,8 @@ async def run(args: Namespace) -> int:
                 opening.remember(engine, session)
             if (target := outcome.switch_to) and target is not session:
                 await _greet(engine, target, () if cwd else (*opening.restored(target, session.state.root),))
-                session = target
+                await using.aclose()
+                using.enter_context(engine.using(session := target))
     return 0
 
 

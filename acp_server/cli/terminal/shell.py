@@ -17,7 +17,8 @@ async def run_command(run: Run, command: str, cwd: str, heard: Callable[[str], N
     environment = run.environment | readonly.QUIET_ENV
     said = f"The user ran a command in {cwd}:\n{fenced(command, 'sh')}\n"
     try:
-        ran = await process.run(process.shell_argv(command), cwd, environment, None, heard, spill)
+        children = run.resources.get(process.Children)
+        ran = await process.run(children, process.shell_argv(command), cwd, environment, None, heard, spill)
     except asyncio.CancelledError:
         await run.session.append(Noted(f"{said}They stopped it before it ended."))
         raise

@@ -83,10 +83,11 @@ class Suggestions:
         return [Choice(f"/{c.name}", f"/{c.name}", c.description) for c in found]
 
     async def _find_files(self, word: str) -> None:
-        from acp_server.workspace import ripgrep
+        from acp_server.workspace.listing import Listings
 
         await asyncio.sleep(_PAUSE_SECONDS)
         paths: list[str] = []
         with suppress(BatonError, OSError):  # a mention can still be typed in full
-            paths = await ripgrep.complete(self._conversation.folder, word[1:].strip('"'))
+            listings = self._conversation.engine.resources.get(Listings)
+            paths = await listings.suggest(self._conversation.folder, word[1:].strip('"'))
         self._offer(word, [Choice(f'@"{path}"' if " " in path else f"@{path}", path) for path in paths])
