@@ -56,5 +56,6 @@ if sys.platform == "linux":  # other systems refuse such names
         await session.shows("commands/caf?.md was passed over")
 
     def test_a_root_with_such_a_name_is_refused_in_plain_words(world):
-        done = world.run(stdin="Hi", cwd=world.repository(ODD))
-        assert done.returncode and "not valid UTF-8" in done.stderr and "Traceback" not in done.stderr
+        root = world.repository(ODD)
+        for done in (world.run(stdin="Hi", cwd=root), world.run("chat", "Hi", cwd=root)):
+            assert done.returncode and "not valid UTF-8" in done.stderr and "Traceback" not in done.stderr

@@ -69,6 +69,15 @@ def test_a_question_takes_a_choice_or_the_users_own_words(pane, model):
         assert model.requests[-1].results == [f"The user answered: {heard}"]
 
 
+def test_a_number_is_the_answer_where_the_choices_are_numbers(pane, model):
+    model.script(call("ask_user", question="How many workers?", choices=["4", "8"]), "Got it.")
+    pane.send("Ask")
+    pane.shows("• 8")
+    pane.press("2", "Enter")
+    pane.shows("Got it.", IDLE)
+    assert model.requests[-1].results == ["The user answered: 2"]
+
+
 def test_a_draft_never_answers_an_approval_that_comes_meanwhile(pane, world, model):
     gate = Gate()
     model.script(say("Wait") + gate + call("shell", command="touch marker"), "Over.")

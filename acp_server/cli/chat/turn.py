@@ -11,7 +11,7 @@ from acp_server import __version__
 from acp_server.cli.chat.link import Link
 from acp_server.errors import BatonError
 from acp_server.text import printable
-from acp_server.workspace.roots import workspace_of
+from acp_server.workspace.roots import real_folder, workspace_of
 
 TITLE_LENGTH = 60
 CONTINUATION_SECONDS = 10
@@ -30,7 +30,7 @@ def open_session(link: Link, args: Namespace, prompt: str) -> tuple[str, str]:
     if args.session is None:
         chosen = {"source": args.source, "role": args.role or "", "model": args.model or ""}
         extras = _extras(title=prompt.strip()[:TITLE_LENGTH], environment=environment, **chosen)
-        opened = link.request("session/new", {"cwd": here, **extras})
+        opened = link.request("session/new", {"cwd": real_folder(here), **extras})
         return opened["sessionId"], opened["modes"]["currentModeId"]
     found = link.request("_baton/find", {"name": args.session, "cwd": here})
     name, root = found["sessionId"], found["root"]
