@@ -1,77 +1,82 @@
-"""Checkpoints around the stretches of a turn in which its commands may change files.
+"""A checkpoint just before and just after each command that may change files: its span.
 
-A span ends soon after its last command, so what the user writes while the model thinks or an approval
-waits is never taken for the agent's work. Commands in quick succession share one.
+Both are taken while the turn waits, so what the user writes while the model thinks or an approval
+waits is never taken for the command's work. The slow first look at a root is made ahead of that.
 """
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+from msgspec.structs import replace
 
 from acp_server.agent.engine import Engine
 from acp_server.agent.session import Session
 from acp_server.errors import BatonError
 from acp_server.events import Checkpointed, Notice
-from acp_server.store import buffers
-from acp_server.workspace.roots import is_within
 
-LINGER_SECONDS = 0.2
-_prepared: set[tuple[Path, str]] = set()
+_PREPARE_AFTER_SECONDS = 0.15  # by then the request has left, and only the model is busy
 
 
 class Spans:
     def __init__(self, engine: Engine, session: Session, enabled: bool) -> None:
         self._engine, self._session, self._enabled = engine, session, enabled
-        self._open: Checkpointed | None = None  # with no `after` yet
-        self._opened_at = 0.0
-        self._timer: asyncio.TimerHandle | None = None
-        self._closing: asyncio.Task[None] | None = None
+        self._prepared = False
+        self._recording: asyncio.Task[None] | None = None
 
     @asynccontextmanager
     async def covering(self) -> AsyncIterator[None]:
-        if self._timer:
-            self._timer.cancel()
-        if self._open is None and (turn := self._session.state.turn):
-            await self.close()
-            self._opened_at = time.time()
-            if before := await self._take():
-                self._open = Checkpointed(turn.prompt.id, self._session.state.cwd, before, "")
+        await self.close()
+        turn, since = self._session.state.turn, (self._session.cursor, time.time())
+        if turn is None or not (before := await self._take()):
+            yield
+            return
+        span = Checkpointed(turn.prompt.id, self._session.state.cwd, before, "")
         try:
             yield
         finally:
-            self._timer = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._start_closing)
+            # Tasks of their own, so that a cancelled turn is recorded too.
+            after = self._engine.tasks.start(self._take())
+            self._recording = self._engine.tasks.start(self._record(span, after, *since))
+        await asyncio.shield(after)
+
+    @contextmanager
+    def while_the_model_thinks(self) -> Iterator[None]:
+        timer = asyncio.get_running_loop().call_later(_PREPARE_AFTER_SECONDS, self.prepare)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def prepare(self) -> None:
-        """A root's first checkpoint is the slow one, so it is taken while the user reads the question."""
-        root = (self._engine.home, self._session.state.cwd)
-        if self._enabled and root not in _prepared:
-            _prepared.add(root)
-            self._engine.tasks.start(self._take())
+        state = self._session.state
+        if self._enabled and not self._prepared and state.turn_mode != "plan":
+            self._prepared = True
+            self._engine.tasks.start(self._engine.checkpoints(state.cwd).prepare())
 
     async def close(self) -> None:
-        self._start_closing()
-        if self._closing:
-            await asyncio.shield(self._closing)
+        """Waits until the last span is in the log."""
+        if self._recording:
+            await asyncio.shield(self._recording)
 
-    def _start_closing(self) -> None:
-        if span := self._open:
-            self._open = None
-            self._closing = self._engine.tasks.start(self._record(span))
+    async def _record(self, span: Checkpointed, taking: asyncio.Task[str], seq: int, at: float) -> None:
+        from acp_server.agent.other_writers import written_by_others
 
-    async def _record(self, span: Checkpointed) -> None:
-        after = await self._take()
-        changed = bool(after)
-        with suppress(BatonError):  # kept, so that /undo can say what is wrong
-            changed = changed and await self._engine.checkpoints(span.root).differ(span.before, after)
-        if changed:
-            saved = await self._engine.store.read(buffers.saved_since, self._opened_at)
-            spared = tuple(path for path in saved if is_within(path, [span.root]))
-            await self._session.append(Checkpointed(span.turn, span.root, span.before, after, spared))
+        if not (after := await taking):
+            return
+        span = replace(span, after=after)
+        with suppress(BatonError):  # it is recorded anyway, so that /undo can say what is wrong
+            touched = await self._engine.checkpoints(span.root).touched(span.before, after)
+            spared = await written_by_others(self._engine, self._session.id, touched, seq, at)
+            if len(spared) == len(touched):
+                return
+            span = replace(span, spared=spared)
+        await self._session.append(span)
 
     async def _take(self) -> str:
         if self._enabled:
+            self._prepared = True
             try:
                 return await self._engine.checkpoints(self._session.state.cwd).take()
             except BatonError as error:

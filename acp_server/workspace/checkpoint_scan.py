@@ -1,175 +1,272 @@
-"""Taking a checkpoint: one `git status` finds what changed, and only that is read."""
+"""Taking a checkpoint: look at what a watcher saw change, or else at everything, and read what differs."""
 
-import json
 import os
-import re
-import shutil
 import stat
-import subprocess
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from acp_server.config import read_optional
 from acp_server.errors import BatonError
-from acp_server.home import private_folder
-from acp_server.workspace.checkpoint_seed import borrow, secrets_among
-from acp_server.workspace.git import GitFailed, Shadow, joined, split
+from acp_server.store.objects import Objects
+from acp_server.workspace import checkpoint_tree as tree
+from acp_server.workspace.checkpoint_ignore import Tracked, ignored_among, secrets_among
+from acp_server.workspace.checkpoint_seed import borrow
+from acp_server.workspace.checkpoint_tree import Entry, Listing
+from acp_server.workspace.checkpoint_watch import Watcher
+from acp_server.workspace.git import Git
 
 MAX_FILE_BYTES = 8 << 20  # larger files are left out
-MAX_NEW_FILES = 200_000  # in one checkpoint
+MAX_NEW_FILES = 200_000  # in one checkpoint, not counting tracked ones
 MAX_NEW_BYTES = 1 << 30
-MAX_NESTED_REPOSITORIES = 4  # inside one another
-LISTING_SECONDS = 15.0
-REFUSAL_SECONDS = 3600  # for which a root that was too big is not tried again
+MAX_IGNORED_ENTRIES = 500  # looked at in each ignored folder, nearest first
+LISTING_SECONDS = 30.0
 
-_MANY_FILES = 100  # from here on, one pack is faster than a file for each
-_FILES_IN_A_PACK = 4_000  # git compares each with all that are in it already
-_ALWAYS_IGNORED = (
-    "node_modules/",
-    "__pycache__/",
-    ".venv/",
-    ".mypy_cache/",
-    ".ruff_cache/",
-    ".pytest_cache/",
-)
-_EMPTY_FILE = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+_CACHES = frozenset(("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".DS_Store"))
+_CLOCK_STEP = 2 * 10**9  # nanoseconds, of the coarsest file systems
+_WORTH_BORROWING = 4096  # bytes
+_JUNCTION = 0xA0000003  # a link on Windows that passes for a folder
+# A file may have become a link or a pipe since we looked.
+_READ = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+_IGNORED, _UNREADABLE, _TOO_LARGE = "it is ignored", "it cannot be read", "it is too large"
 
 
-def too_big(root: str, reason: str) -> BatonError:
-    return BatonError(
-        f"{root} is too big for checkpoints", reason, "open a smaller folder, or ignore more of it"
-    )
+class TooSlow(BatonError):
+    pass
 
 
-def take(git: Shadow, home: Path) -> str:
-    refusal = git.folder / "refused"
-    with suppress(FileNotFoundError):
-        if 0 <= time.time() - refusal.stat().st_mtime < REFUSAL_SECONDS:
-            raise too_big(git.root, refusal.read_text())
-    if not (git.folder / "HEAD").exists():
-        _start(git)
-    # We hold the lock, so git's own can only have been left by a process that was killed.
-    (git.folder / "index.lock").unlink(missing_ok=True)
-    (git.folder / "info/exclude").write_bytes(b"\n".join(_outer_ignores(git, home)))
-    os.utime(git.folder)
-    try:
+def too_big(root: str, reason: str, kind: type[BatonError] = BatonError) -> BatonError:
+    return kind(f"{root} is too big for checkpoints", reason, "open a smaller folder, or ignore more of it")
+
+
+class Scanner:
+    """A root as it was last seen. Paths are from the root. After any failure, it must be thrown away."""
+
+    def __init__(self, root: str, home: Path, objects: Objects, latest: str) -> None:
+        self.latest = latest  # the checkpoint that this is the state of, if any
+        self._root, self._objects = root, objects
+        self._home = home.relative_to(root).as_posix() if home.is_relative_to(root) else None
+        self._folders: dict[str, Listing] = {"": tree.load(objects, latest) if latest else {}}
+        self._watcher, self._tracked = Watcher(root), Tracked()
+        self._root_inode: tuple[int, int] | None = None
+        self._ignored: set[str] = set()
+        self._hard_links: dict[str, int] = {}  # to their inodes; a write by another name gives no event
+        self._altered: set[str] = set()  # folders whose listing is yet to be saved
+        self._unread: dict[str, Entry] = {}
+        self._started = 0
+
+    def close(self) -> None:
+        self._watcher.close()
+
+    def take(self, git: Git) -> str:
+        self._started = time.time_ns()
+        suspects, inodes = self._suspects(git), set(self._hard_links.values())
+        if suspects is not None:
+            self._walk(git, suspects)
+        # A new hard link may be to a file that we know by another name.
+        if suspects is None or not inodes.issuperset(self._hard_links.values()):
+            self._walk(git, None)
+        self._read_all(git)
+        return self._save()
+
+    def _suspects(self, git: Git) -> set[str] | None:
+        """The paths that may have changed, or None for all."""
+        paths, found = self._watcher.changed(), os.stat(self._root)
+        known, self._root_inode = self._root_inode, (found.st_dev, found.st_ino)
+        if not self._tracked.knows(""):
+            self._tracked.add_repository(git, "")
+        now_tracked = self._ignored & self._tracked.hashes.keys() if self._tracked.refresh(git) else set()
+        if paths is None or known != self._root_inode or any(path.endswith(".gitignore") for path in paths):
+            return None
+        return paths | now_tracked | self._hard_links.keys()
+
+    def _walk(self, git: Git, suspects: set[str] | None) -> None:
+        """Level by level, so that git is asked once for each what it ignores, and none of that is entered."""
+        levels: dict[int, set[str]] = {}
+        for path in self._children(git, "") if suspects is None else suspects:
+            levels.setdefault(path.count("/"), set()).add(path)
+        while levels:
+            depth = min(levels)
+            present = self._look_at(git, levels.pop(depth))
+            # What was once kept stays kept, as in git.
+            new = [
+                p for p, (_, old) in present.items() if (not old or old.why) and p not in self._tracked.hashes
+            ]
+            ignored = ignored_among(git, new)
+            for path, (found, old) in present.items():
+                if path in ignored:
+                    stamp = self._stamp_of_folder(path) if stat.S_ISDIR(found.st_mode) else _stamp(found)
+                    self._set(path, Entry(found.st_mode, stamp=stamp, why=_IGNORED))
+                    self._ignored.add(path)
+                elif stat.S_ISDIR(found.st_mode) and getattr(found, "st_reparse_tag", 0) != _JUNCTION:
+                    levels.setdefault(depth + 1, set()).update(self._enter(git, path, found.st_mode, old))
+                else:
+                    self._note_file(path, found, old)
+
+    def _look_at(self, git: Git, paths: Iterable[str]) -> dict[str, tuple[os.stat_result, Entry | None]]:
+        """Those that are there, each with how it was. The others are forgotten."""
+        present = {}
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            self._hard_links.pop(path, None)
+            self._ignored.discard(path)
+            self._unread.pop(path, None)
+            if folder not in self._folders or name in _CACHES or path == self._home:
+                continue
+            self._check_time(git)
+            try:
+                found = os.lstat(f"{self._root}/{path}")
+            except (FileNotFoundError, NotADirectoryError):
+                self._set(path, None)
+            except OSError:
+                self._set(path, Entry(0, why=_UNREADABLE))
+            else:
+                if name == ".git":
+                    self._set(path, Entry(stat.S_IFMT(found.st_mode), why="it is git's own"))
+                    if not self._tracked.knows(folder):
+                        self._tracked.add_repository(git, folder)
+                else:
+                    present[path] = (found, self._folders[folder].get(name))
+        return present
+
+    def _check_time(self, git: Git) -> None:
+        git.check_not_stopped()
+        if time.time_ns() - self._started > LISTING_SECONDS * 1e9:
+            raise too_big(self._root, "going through its files takes too long", TooSlow)
+
+    def _enter(self, git: Git, path: str, mode: int, old: Entry | None) -> list[str]:
+        if not os.access(f"{self._root}/{path}", os.R_OK | os.X_OK):
+            self._set(path, Entry(mode, why=_UNREADABLE))
+            return []
+        listing = old.content if old and old.has_listing else ""
+        if path not in self._folders:
+            self._folders[path] = tree.load(self._objects, listing) if listing else {}
+        if not listing:
+            self._altered.add(path)
+        self._set(path, Entry(mode, listing))
+        return self._children(git, path)
+
+    def _children(self, git: Git, folder: str) -> list[str]:
+        """What it holds. What it no longer does is forgotten."""
+        self._watcher.add(folder)
+        prefix, names = f"{folder}/" if folder else "", list[str]()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            names = os.listdir(f"{self._root}/{folder}")
+        for name in self._folders[folder].keys() - names:
+            self._set(prefix + name, None)
+        return [prefix + name for name in names]
+
+    def _note_file(self, path: str, found: os.stat_result, old: Entry | None) -> None:
+        mode, stamp, ctime = found.st_mode, _stamp(found), found.st_ctime_ns
+        self._forget_folder(path)
+        if found.st_nlink > 1:
+            self._hard_links[path] = found.st_ino
+        if not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
+            self._set(path, Entry(mode, why="it is not an ordinary file"))
+        elif found.st_size > MAX_FILE_BYTES:
+            self._set(path, Entry(mode, stamp=stamp, why=_TOO_LARGE))
+        elif not old or (old.mode, old.stamp, old.ctime) != (mode, stamp, ctime) or not ctime:
+            settled = ctime < self._started - _CLOCK_STEP
+            content = old.content if old and not old.has_listing else ""
+            self._unread[path] = Entry(mode, content, found.st_size, stamp, ctime if settled else 0)
+
+    def _stamp_of_folder(self, top: str) -> str:
+        """Of an ignored one. Where it is too big to go through, only names coming and going show."""
+        marks, waiting, room = list[object](), deque([top]), MAX_IGNORED_ENTRIES
+        while waiting:
+            folder = waiting.popleft()
+            place = f"{self._root}/{folder}"
+            self._watcher.add(folder, report_as=top)
+            with suppress(OSError):
+                names = sorted(set(os.listdir(place)) - _CACHES - {".git"})
+                marks.append((folder, names))
+                for name in names[:room]:
+                    room -= 1
+                    found = os.lstat(f"{place}/{name}")
+                    if not stat.S_ISDIR(found.st_mode):
+                        marks.append((found.st_mode, _stamp(found)))
+                    elif f"{folder}/{name}" != self._home:
+                        waiting.append(f"{folder}/{name}")
+        return tree.hash_of(ascii(marks).encode())
+
+    def _read_all(self, git: Git) -> None:
+        unread = {path: entry for path, entry in self._unread.items() if path.rpartition("/")[0] in self._folders}
+        self._unread = {}
+        for path in secrets_among(list(unread)):
+            entry = unread.pop(path)
+            self._set(path, Entry(entry.mode, stamp=entry.stamp, why="it may hold secrets"))
+        tracked = self._tracked.hashes
+        sizes = [entry.size for path, entry in unread.items() if path not in tracked]
+        if len(sizes) > MAX_NEW_FILES:
+            raise too_big(self._root, f"it has over {MAX_NEW_FILES:,} new files")
+        if sum(sizes) > MAX_NEW_BYTES:
+            raise too_big(self._root, f"it has over {MAX_NEW_BYTES >> 20:,} MB of new files")
+        large = (tracked.get(path, "") for path, entry in unread.items() if entry.size >= _WORTH_BORROWING)
+        borrowed = set() if self.latest else borrow(git, set(large))
+        for path, entry in unread.items():
+            git.check_not_stopped()
+            self._set(path, self._read(path, entry, borrowed))
+
+    def _read(self, path: str, entry: Entry, borrowed: set[str]) -> Entry | None:
         try:
-            return _record(git, home)
-        except GitFailed:  # most likely a file vanished while it was being read
-            return _record(git, home)
-    except subprocess.TimeoutExpired:
-        refusal.write_text("going through its files takes too long")
-        raise too_big(git.root, refusal.read_text()) from None
+            data = _bytes_of(f"{self._root}/{path}", entry)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError:
+            return Entry(entry.mode, stamp=entry.stamp, why=_UNREADABLE)
+        if len(data) > MAX_FILE_BYTES:
+            return Entry(entry.mode, stamp=entry.stamp, why=_TOO_LARGE)
+        name = tree.hash_of(data)
+        if name != entry.content and name not in borrowed:
+            self._objects.put(name, data)
+        return Entry(entry.mode, name, len(data), entry.stamp, entry.ctime)
+
+    def _set(self, path: str, entry: Entry | None) -> None:
+        folder, _, name = path.rpartition("/")
+        listing = self._folders[folder]
+        if listing.get(name) == entry:
+            return
+        self._altered.add(folder)
+        if entry is None:
+            del listing[name]
+        else:
+            listing[name] = entry
+        if not (entry and entry.has_listing):
+            self._forget_folder(path)
+
+    def _forget_folder(self, path: str) -> None:
+        for name in self._folders.pop(path, ()):
+            self._forget_folder(f"{path}/{name}")
+
+    def _save(self) -> str:
+        altered, self._altered = self._altered & self._folders.keys(), set()
+        for folder in list(altered):
+            while folder:
+                altered.add(folder := folder.rpartition("/")[0])
+        for folder in sorted(altered - {""}, key=len, reverse=True):  # each before its parent
+            parent, _, name = folder.rpartition("/")
+            listing = self._folders[parent]
+            listing[name] = Entry(listing[name].mode, tree.save(self._objects, self._folders[folder]))
+        if altered or not self.latest:
+            self.latest = tree.save(self._objects, self._folders[""])
+        return self.latest
 
 
-def _start(git: Shadow) -> None:
-    shutil.rmtree(git.folder, ignore_errors=True)
-    private_folder(git.folder)
-    git.create()
-    if theirs := git.ask_project("config", "-z", "--path", "core.excludesFile"):
-        git.run("config", "core.excludesFile", split(theirs)[0])
-    if borrow(git, MAX_FILE_BYTES):
-        _commit(git, [], new_tree=True)
+def _stamp(found: os.stat_result) -> str:
+    return f"{found.st_size} {found.st_mtime_ns} {found.st_ino}"
 
 
-def _record(git: Shadow, home: Path) -> str:
-    entries = _status(git)
-    left_out = [path.rstrip("/") for state, path in entries if state == "!!"]
-    changed = [(state, path) for state, path in entries if state[1] not in " !"]
-    if len(changed) > MAX_NEW_FILES:
-        raise too_big(git.root, f"it has over {MAX_NEW_FILES:,} new files")
-    secrets = secrets_among([path for _, path in changed])
-    inner_home = home.relative_to(git.root).as_posix() + "/" if home.is_relative_to(git.root) else "\0"
-    added, removed, total = list[str](), list[str](), 0
-    for state, path in changed:
-        size = None if state[1] == "D" else _size(os.path.join(git.root, path))
-        if size is not None and (size > MAX_FILE_BYTES or path in secrets or path.startswith(inner_home)):
-            left_out.append(path)
-        elif size is not None:
-            added.append(path)
-            total += size
-            continue
-        if state != "??":
-            removed.append(path)
-    if total > MAX_NEW_BYTES:
-        raise too_big(git.root, f"it has over {MAX_NEW_BYTES >> 20:,} MB of new files")
-
-    if removed:
-        git.run("update-index", "-z", "--force-remove", "--stdin", feed=joined(removed))
-    for start in range(0, len(added), _FILES_IN_A_PACK):
-        batch = added[start : start + _FILES_IN_A_PACK]
-        packed = ("-c", "core.bigFileThreshold=1", "-c", "pack.compression=0") * (len(batch) > _MANY_FILES)
-        git.run(
-            *packed, "update-index", "-z", "--add", "--remove", "--replace", "--stdin", feed=joined(batch)
-        )
-    behind = any(state[0] not in " ?!" for state, _ in entries)
-    name = _commit(git, left_out, new_tree=bool(added or removed or behind))
+def _bytes_of(path: str, entry: Entry) -> bytes:
+    if stat.S_ISLNK(entry.mode):
+        return os.fsencode(os.readlink(path))
+    descriptor = os.open(path, _READ)
     try:
-        os.utime(git.folder / "refs/kept" / name)
-    except FileNotFoundError:
-        _write(git, f"refs/kept/{name}", name)
-    return name
-
-
-def _status(git: Shadow) -> list[tuple[str, str]]:
-    listing = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching")
-    for level in range(MAX_NESTED_REPOSITORIES + 1):
-        entries = [(line[:2], line[3:]) for line in split(git.run(*listing, patience=LISTING_SECONDS))]
-        nested = {path for state, path in entries if state == "??" and path.endswith("/")}
-        if not nested or level == MAX_NESTED_REPOSITORIES:
-            break
-        # Git enters another repository only if the index has something there. This is then found deleted.
-        ways_in = (f"100644 {_EMPTY_FILE}\t{path}.baton-way-in" for path in nested)
-        git.run("update-index", "-z", "--index-info", feed=joined(ways_in))
-    return [("!!" if path in nested else state, path) for state, path in entries]
-
-
-def _size(path: str) -> int | None:
-    """None where there is no file or link. One that cannot be read counts as too big."""
-    try:
-        found = os.lstat(path)
-    except OSError:
-        return None
-    if stat.S_ISREG(found.st_mode):
-        return found.st_size if os.access(path, os.R_OK) else MAX_FILE_BYTES + 1
-    return 0 if stat.S_ISLNK(found.st_mode) else None
-
-
-def _commit(git: Shadow, left_out: list[str], new_tree: bool) -> str:
-    message = json.dumps(sorted(left_out))
-    latest = read_optional(git.folder / "refs/latest").strip()
-    # This note spares an unchanged root every process but the one that found it so.
-    if not new_tree and read_optional(git.folder / "left-out", 2**30) == f"{latest} {message}\n":
-        return latest
-    tree = git.run("write-tree").decode().strip() if new_tree or not latest else "HEAD^{tree}"
-    name = git.run("commit-tree", tree, feed=message.encode()).decode().strip()
-    _write(git, "refs/latest", name)
-    _write(git, "left-out", f"{name} {message}")
-    return name
-
-
-def _write(git: Shadow, name: str, line: str) -> None:
-    (git.folder / "next").write_bytes(f"{line}\n".encode())
-    os.replace(git.folder / "next", git.folder / name)
-
-
-def _outer_ignores(git: Shadow, home: Path) -> Iterator[bytes]:
-    """The rules that git would find outside the root's own ignore files."""
-    yield from map(str.encode, _ALWAYS_IGNORED)
-    root = Path(git.root)
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-    above = [folder for folder in reversed(root.parents) if folder.is_relative_to(top)]
-    files = [(top, top / ".git/info/exclude"), *((folder, folder / ".gitignore") for folder in above)]
-    for folder, file in files if top != Path.home() else ():
-        way = b"" if folder == root else os.fsencode(root.relative_to(folder).as_posix()) + b"/"
-        with suppress(OSError):
-            for rule in file.read_bytes().splitlines() if file.is_file() else ():
-                sign, pattern = rule[:1] * rule.startswith(b"!"), rule.removeprefix(b"!")
-                if b"/" not in pattern.removeprefix(b"**/").rstrip(b"/ ") or pattern.startswith(b"**/"):
-                    yield rule
-                elif (pattern := pattern.removeprefix(b"/")).startswith(way):
-                    yield sign + b"/" + pattern.removeprefix(way)
-    if home.is_relative_to(root):
-        yield os.fsencode("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", home.relative_to(root).as_posix()))
+        data = os.read(descriptor, entry.size + 1)
+        while (
+            len(data) != entry.size and len(data) <= MAX_FILE_BYTES and (more := os.read(descriptor, 1 << 20))
+        ):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)

@@ -1,26 +1,29 @@
 """States of a root's files, so that what commands did can be shown and undone.
 
-A checkpoint is a commit in a private git directory. Its message lists what was there but left out.
+A root has a folder in the home, with a database of contents and an empty file for each checkpoint kept.
 """
 
 import asyncio
-import io
-import json
 import os
 import re
 import shutil
 import subprocess
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
+from acp_server.store.objects import Damaged, Objects
 from acp_server.text import digest
-from acp_server.workspace import checkpoint_scan
-from acp_server.workspace.git import GitFailed, Shadow, split
+from acp_server.workspace import checkpoint_legacy
+from acp_server.workspace import checkpoint_tree as tree
+from acp_server.workspace.checkpoint_scan import Scanner, TooSlow, too_big
+from acp_server.workspace.checkpoint_tree import Difference, Entry
+from acp_server.workspace.git import Git, GitFailed
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -28,14 +31,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 KEPT_DAYS = 14
-MAX_KEPT = 500  # for each root
+MAX_KEPT = 5000  # for each root
 MAX_CHANGE_BYTES = 512 << 20  # held in memory by `changes`
+REFUSAL_SECONDS = 3600  # for which a root that was too slow is not tried again
+IDLE_SECONDS = 600  # after which a root is no longer watched or held in memory
 _DAY = 86_400
 
 
 class Change(NamedTuple):
     path: str
-    before: bytes | None  # None where there was no file; for a link, its target
+    before: bytes | None  # None where there was nothing; empty for a folder; for a link, its target
     after: bytes | None
     mode_before: int  # as in `st_mode`, or 0
     mode_after: int
@@ -46,46 +51,186 @@ class Unrecorded(NamedTuple):
 
     path: str
     change: Literal["created", "removed", "changed"]
-    why: str
+    why: str  # a clause, such as "it is ignored"
 
 
 class Checkpoints:
     def __init__(self, home: Path, root: str) -> None:
         self._home, self._root = home.resolve(), root
-        self._folder = self._home / "checkpoints" / digest(ascii(root))
+        self._legacy_folder = self._home / "checkpoints" / digest(ascii(root))
+        self._folder = self._legacy_folder.with_name(f"{self._legacy_folder.name}-2")
+        self._kept = self._folder / "refs/kept"
+        self._mutex = threading.Lock()  # over the next two
+        self._objects: Objects | None = None
+        self._scanner: Scanner | None = None
+        self._idle: asyncio.TimerHandle | None = None
+        self._worth_preparing = True
 
     async def take(self) -> str:
-        """Names the present state. The same state gets the same name."""
-        if Path.home().resolve().is_relative_to(self._root):
-            raise checkpoint_scan.too_big(self._root, "it holds your whole home folder")
-        return await self._locked(lambda git: checkpoint_scan.take(git, self._home))
+        """Names the present state. Two names may differ though nothing changed."""
+        return await self._locked(self._take)
+
+    async def prepare(self) -> None:
+        """Does the slow part of the next `take` now. A failure is left for `take` to report."""
+        if self._worth_preparing:
+            try:
+                await self.take()
+            except BatonError:
+                self._worth_preparing = False
 
     async def changes(self, before: str, after: str) -> list[Change]:
-        return [] if before == after else await self._locked(lambda git: _changes(git, before, after))
+        """In order of name, each folder before what it holds."""
+        return await self._compared(before, after, self._with_bytes)
 
     async def unrecorded(self, before: str, after: str) -> list[Unrecorded]:
-        return [] if before == after else await self._locked(lambda git: _unrecorded(git, before, after))
+        return [
+            Unrecorded(
+                self._absolute(one.path),
+                "changed" if one.before and one.after else "created" if one.after else "removed",
+                one.why,
+            )
+            for one in await self._compared(before, after, lambda _, found: found)
+            if one.why
+        ]
 
-    async def differ(self, before: str, after: str) -> bool:
-        """Names also differ when only a file that is left out came or went."""
-        return before != after and bool(await self._locked(lambda git: _rows(git, before, after)))
+    async def touched(self, before: str, after: str) -> list[str]:
+        """The paths of both `changes` and `unrecorded`, with no file read."""
+        found = await self._compared(before, after, lambda _, found: found)
+        return [self._absolute(one.path) for one in found]
 
     async def forget_old(self) -> None:
         """Cheap when there is nothing to do. Also removes the checkpoints of roots no longer in use."""
         await asyncio.to_thread(_remove_unused, self._folder.parent)
         if (self._folder / "HEAD").exists():
-            await self._locked(_forget_old)
+            await self._locked(self._forget_old)
 
     async def drop(self) -> None:
-        if self._folder.exists():
-            await asyncio.to_thread(_remove, self._folder, wait=-1)
+        await asyncio.to_thread(self._rest)
+        for folder in (self._folder, self._legacy_folder):
+            if folder.exists():
+                await asyncio.to_thread(_remove, folder, wait=-1)
 
-    async def _locked(self, job: Callable[[Shadow], T]) -> T:
-        git = Shadow(self._folder, self._root)
+    def _take(self, git: Git) -> str:
+        if Path.home().resolve().is_relative_to(self._root):
+            raise too_big(self._root, "it holds your whole home folder")
+        refusal = self._folder / "refused"
+        if refusal.exists() and 0 <= time.time() - refusal.stat().st_mtime < REFUSAL_SECONDS:
+            raise too_big(self._root, "going through its files takes too long")
+        try:
+            return self._scan(git)
+        except TooSlow:
+            refusal.touch()
+            raise
+        except Damaged:
+            (self._folder / "HEAD").unlink()
+        except GitFailed:  # most likely a folder was replaced while git was looking into it
+            pass
+        return self._scan(git)
+
+    def _scan(self, git: Git) -> str:
+        try:
+            if not (self._folder / "HEAD").exists():
+                self._release()
+                shutil.rmtree(self._folder, ignore_errors=True)
+                private_folder(self._folder)
+                git.create()
+            objects = self._open()
+            with objects.transaction():
+                # Another process may have forgotten the checkpoint that ours builds on.
+                if self._scanner is None or not (self._kept / self._scanner.latest).exists():
+                    self._scanner = Scanner(self._root, self._home, objects, next(iter(self._by_age()), ""))
+                name = self._scanner.take(git)
+            (self._kept / name).touch(0o600)
+        except BaseException:
+            self._release()
+            raise
+        os.utime(self._folder)
+        return name
+
+    async def _compared(
+        self, before: str, after: str, then: Callable[[Git, list[Difference]], list[T]]
+    ) -> list[T]:
+        def job(git: Git) -> list[T]:
+            if _holds(self._folder, before, after):
+                objects = self._open()
+                with objects.transaction():
+                    return then(git, list(tree.compare(objects, before, after)))
+            if _holds(self._legacy_folder, before, after):
+                git.folder = self._legacy_folder
+                return then(git, checkpoint_legacy.compare(git, before, after))
+            reason = f"only the last {MAX_KEPT:,} are kept, for {KEPT_DAYS} days"
+            raise BatonError("That checkpoint is gone", reason, kind="not_found")
+
+        return [] if before == after else await self._locked(job)
+
+    def _with_bytes(self, git: Git, differences: list[Difference]) -> list[Change]:
+        kept = [one for one in differences if not one.why]
+        entries = (entry for one in kept for entry in (one.before, one.after) if entry)
+        sizes = {entry.content: entry.size for entry in entries if not entry.has_listing}
+        if sum(sizes.values()) > MAX_CHANGE_BYTES:
+            raise BatonError("Too much changed", f"the files come to over {MAX_CHANGE_BYTES >> 20} MB")
+        own = self._objects if git.folder == self._folder else None
+        data = {name: own.get(name) if own else None for name in sizes}
+        data |= git.read([name for name, found in data.items() if found is None])
+
+        def content(entry: Entry | None) -> bytes | None:
+            return None if entry is None else b"" if entry.has_listing else data[entry.content]
+
+        return [
+            Change(
+                self._absolute(path),
+                content(was),
+                content(now),
+                was.mode if was else 0,
+                now.mode if now else 0,
+            )
+            for path, was, now in kept
+        ]
+
+    def _forget_old(self, _: Git) -> None:
+        kept = self._by_age()
+        old = {n for at, n in enumerate(kept) if at >= MAX_KEPT or _days_since(self._kept / n) > KEPT_DAYS}
+        for name in old:
+            (self._kept / name).unlink()
+        swept = self._folder / "swept"
+        if old and (not swept.exists() or _days_since(swept) > 1):
+            objects = self._open()
+            with objects.transaction():
+                objects.keep_only(tree.reachable(objects, set(kept) - old))
+            swept.touch()
+
+    def _by_age(self) -> list[str]:
+        """The last used comes first."""
+        return sorted(os.listdir(self._kept), key=lambda name: -os.stat(f"{self._kept}/{name}").st_mtime_ns)
+
+    def _absolute(self, path: str) -> str:
+        return os.path.join(self._root, *path.split("/"))
+
+    def _open(self) -> Objects:
+        if self._objects is None or self._objects.was_removed():
+            self._release()
+            self._objects = Objects(self._folder / "objects.db")
+        return self._objects
+
+    def _release(self) -> None:
+        for held in (self._scanner, self._objects):
+            if held:
+                held.close()
+        self._scanner = self._objects = None
+
+    def _rest(self) -> None:
+        with self._mutex:
+            self._release()
+
+    async def _locked(self, job: Callable[[Git], T]) -> T:
+        git, loop = Git(self._folder, self._root), asyncio.get_running_loop()
 
         def work() -> T:
             private_folder(self._folder.parent)
-            with _lock(self._folder).acquire(poll_interval=0.01, cancel_check=lambda: git.stopped):
+            with (
+                self._mutex,
+                _lock(self._folder).acquire(poll_interval=0.01, cancel_check=lambda: git.stopped),
+            ):
                 return job(git)
 
         try:
@@ -94,6 +239,9 @@ class Checkpoints:
             raise BatonError(f"Checkpoints of {self._root} failed", str(error)) from error
         finally:
             git.stop()
+            if self._idle:
+                self._idle.cancel()
+            self._idle = loop.call_later(IDLE_SECONDS, loop.run_in_executor, None, self._rest)
 
 
 def _lock(folder: Path) -> "BaseFileLock":
@@ -103,72 +251,14 @@ def _lock(folder: Path) -> "BaseFileLock":
     return FileLock(folder.with_name(f"{folder.name[0]}.lock"), mode=0o600)
 
 
-def _rows(git: Shadow, before: str, after: str) -> list[tuple[str, ...]]:
-    """For each changed file: its path, its two modes and its two objects."""
-    for name in (before, after):
-        if not re.fullmatch("[0-9a-f]{40}", name) or not (git.folder / "refs/kept" / name).exists():
-            reason = f"only the last {MAX_KEPT} are kept, for {KEPT_DAYS} days"
-            raise BatonError("That checkpoint is gone", reason, kind="not_found")
-    commits = _read(git, [before, after]).values()
-    # A file that was too big, or ignored, on one side would look created or deleted.
-    unseen = {path for commit in commits for path in json.loads(commit.partition(b"\n\n")[2])}
-    fields = split(git.run("diff-tree", "-r", "-z", "--no-renames", before, after))
-    return [
-        (path, *header[1:].split()[:4])
-        for header, path in zip(fields[::2], fields[1::2], strict=True)
-        if header[-1] not in "AD" or unseen.isdisjoint([path, *map(str, PurePosixPath(path).parents)])
-    ]
-
-
-def _unrecorded(git: Shadow, before: str, after: str) -> list[Unrecorded]:
-    old, new = (set(json.loads(c.partition(b"\n\n")[2])) for c in _read(git, [before, after]).values())
-    return [
-        Unrecorded(os.path.join(git.root, path), "created" if path in new else "removed", "it is not kept")
-        for path in sorted(old ^ new)
-    ]
-
-
-def _changes(git: Shadow, before: str, after: str) -> list[Change]:
-    rows = _rows(git, before, after)
-    data = _read(git, [name for row in rows for name in row[3:] if name.strip("0")])
-    return [
-        Change(
-            os.path.join(git.root, *path.split("/")), data.get(old), data.get(new), int(was, 8), int(now, 8)
-        )
-        for path, was, now, old, new in rows
-    ]
-
-
-def _read(git: Shadow, names: list[str]) -> dict[str, bytes]:
-    feed = "".join(f"{name}\n" for name in names).encode()
-    if len(names) * checkpoint_scan.MAX_FILE_BYTES > MAX_CHANGE_BYTES:
-        sizes = git.run("cat-file", "--batch-check=%(objectsize)", feed=feed).split()
-        if sum(map(int, filter(bytes.isdigit, sizes))) > MAX_CHANGE_BYTES:
-            raise BatonError("Too much changed", f"the files come to over {MAX_CHANGE_BYTES >> 20} MB")
-    stream, found = io.BytesIO(git.run("cat-file", "--batch=%(objectsize)", feed=feed)), {}
-    for name in names:
-        if not (size := stream.readline().strip()).isdigit():
-            raise GitFailed("That checkpoint is damaged", f"{git.folder} lacks the object {name}")
-        found[name] = stream.read(int(size) + 1)[:-1]
-    return found
-
-
-def _forget_old(git: Shadow) -> None:
-    kept = sorted(((ref.stat().st_mtime, ref) for ref in (git.folder / "refs/kept").iterdir()), reverse=True)
-    old = [ref for at, (used, ref) in enumerate(kept) if at >= MAX_KEPT or _days_since(used) > KEPT_DAYS]
-    for ref in old:
-        ref.unlink()
-    packed = git.folder / "packed"
-    if old and (not packed.exists() or _days_since(packed.stat().st_mtime) > 1):
-        git.run("repack", "-a", "-d", "-n", "-q", "--window=0")
-        git.run("prune")
-        packed.touch()
+def _holds(folder: Path, *names: str) -> bool:
+    return all(re.fullmatch("[0-9a-f]{40}", n) and (folder / "refs/kept" / n).exists() for n in names)
 
 
 def _remove_unused(parent: Path) -> None:
     for folder in parent.glob("*/"):
         with suppress(OSError):  # in use, or removed by another process
-            if folder.is_dir() and _days_since(folder.stat().st_mtime) > KEPT_DAYS:
+            if folder.is_dir() and _days_since(folder) > KEPT_DAYS:
                 _remove(folder, wait=0)
 
 
@@ -178,5 +268,5 @@ def _remove(folder: Path, wait: float) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _days_since(moment: float) -> float:
-    return (time.time() - moment) / _DAY
+def _days_since(used: Path) -> float:
+    return (time.time() - used.stat().st_mtime) / _DAY

@@ -1,37 +1,16 @@
-"""Git as a store of file states: a private git directory, deaf to the user's and the project's settings."""
+"""A private git directory, deaf to the project's settings. It applies ignore rules and reads git's objects."""
 
+import io
 import os
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from acp_server.errors import BatonError
 from acp_server.workspace import programs
 
 PATIENCE = 60.0  # seconds for one git command
-
-# With these, and these attributes above all others, git stores each file's bytes as they are.
-_SETTINGS = """[core]
-repositoryFormatVersion = 0
-fileMode = {posix}
-symlinks = {posix}
-ignoreCase = {folds}
-compression = 1
-longPaths = true
-untrackedCache = false
-logAllRefUpdates = false
-[index]
-skipHash = true
-[gc]
-auto = 0
-"""
-_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
-_SAME_AUTHOR = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "baton"), ("EMAIL", "baton"), ("DATE", "@1 +0000"))
-}
 
 
 class GitFailed(BatonError):
@@ -46,26 +25,11 @@ def split(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
-class Shadow:
+class Git:
     """The git directory `folder` over the work tree `root`, for one job on one thread."""
 
     def __init__(self, folder: Path, root: str) -> None:
         self.folder, self.root = folder, root
-        inherited = programs.without_credentials(os.environ)
-        self._plain = {name: value for name, value in inherited.items() if not name.startswith("GIT_")}
-        self._private = {
-            **self._plain,
-            **_SAME_AUTHOR,
-            "GIT_DIR": str(folder),
-            "GIT_WORK_TREE": root,
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_CONFIG_NOSYSTEM": "1",
-            # Or glibc hands zlib's memory back after each file, which doubles the time to store many.
-            "MALLOC_TOP_PAD_": str(4 << 20),
-        }
-        if (program := programs.find("git", [root])) is None:
-            raise BatonError("Cannot keep checkpoints", "git is not installed", "install git")
-        self._program = program
         self._running: subprocess.Popen[bytes] | None = None
         self.stopped = False
 
@@ -76,28 +40,43 @@ class Shadow:
         folds = (
             other_case != self.root and os.path.exists(other_case) and os.path.samefile(other_case, self.root)
         )
-        (self.folder / "config").write_text(_SETTINGS.format(posix=os.name == "posix", folds=folds))
-        (self.folder / "info/attributes").write_text(_ATTRIBUTES)
+        (self.folder / "config").write_text(f"[core]\nrepositoryFormatVersion = 0\nignoreCase = {folds}\n")
+        if theirs := self.ask_project("config", "-z", "--path", "core.excludesFile"):
+            self.ask_project(
+                "config", "--file", str(self.folder / "config"), "core.excludesFile", *split(theirs)
+            )
         # Last, so that a directory with a HEAD is whole.
         (self.folder / "HEAD").write_text("ref: refs/latest\n")
 
-    def run(self, *words: str, feed: bytes = b"", patience: float = PATIENCE) -> bytes:
-        return self._run(words, self._private, feed, patience)
-
-    @contextmanager
-    def using_index(self, index: Path) -> Iterator[None]:
-        self._private["GIT_INDEX_FILE"] = str(index)
-        try:
-            yield
-        finally:
-            del self._private["GIT_INDEX_FILE"]
+    def run(self, *words: str, feed: bytes = b"", fine: Sequence[int] = (0,)) -> bytes:
+        private = {
+            "GIT_DIR": str(self.folder),
+            "GIT_WORK_TREE": self.root,
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_FLUSH": "0",
+        }
+        return self._run(words, private, feed, fine)
 
     def ask_project(self, *words: str) -> bytes:
-        """In the user's own repository. Only for `config` and `rev-parse`, which write and run nothing."""
+        """In the user's own repository. Only for `config`, `rev-parse` and `ls-files`.
+
+        Reading an index could start a file monitor, or a fetch, that the repository names. Both are off.
+        """
         try:
-            return self._run(words, self._plain, b"", PATIENCE)
+            return self._run(("-c", "core.fsmonitor=", *words), {"GIT_ALLOW_PROTOCOL": ""}, b"", (0,))
         except GitFailed:
             return b""
+
+    def sizes(self, names: Sequence[str]) -> dict[str, int]:
+        feed = "".join(f"{name}\n" for name in names).encode()
+        lines = self.run("cat-file", "--batch-check=%(objectsize)", feed=feed).splitlines()
+        return {name: self._size(name, line) for name, line in zip(names, lines, strict=True)}
+
+    def read(self, names: Sequence[str]) -> dict[str, bytes]:
+        feed = "".join(f"{name}\n" for name in names).encode()
+        stream = io.BytesIO(self.run("cat-file", "--batch=%(objectsize)", feed=feed) if names else b"")
+        return {name: stream.read(self._size(name, stream.readline()) + 1)[:-1] for name in names}
 
     def stop(self) -> None:
         """From any thread: the running command and all later ones fail."""
@@ -105,17 +84,34 @@ class Shadow:
         if running := self._running:
             running.terminate()
 
-    def _run(self, words: tuple[str, ...], env: Mapping[str, str], feed: bytes, patience: float) -> bytes:
+    def check_not_stopped(self) -> None:
+        if self.stopped:
+            raise BatonError("The checkpoint was cancelled")
+
+    def _size(self, name: str, line: bytes) -> int:
+        if not line.strip().isdigit():
+            raise GitFailed("That checkpoint is damaged", f"{self.folder} lacks the object {name}")
+        return int(line)
+
+    @cached_property
+    def _program(self) -> str:
+        if (program := programs.find("git", [self.root])) is None:
+            raise BatonError("Cannot keep checkpoints", "git is not installed", "install git")
+        return program
+
+    def _run(self, words: Sequence[str], extra: Mapping[str, str], feed: bytes, fine: Sequence[int]) -> bytes:
+        inherited = programs.without_credentials(os.environ)
+        env = {name: value for name, value in inherited.items() if not name.startswith("GIT_")} | dict(extra)
         pipe = subprocess.PIPE
         argv = [self._program, *words]
         with subprocess.Popen(argv, cwd=self.root, env=env, stdin=pipe, stdout=pipe, stderr=pipe) as process:
             self._running = process
             try:
-                if self.stopped:
-                    raise BatonError("The checkpoint was cancelled")
-                output, complaint = process.communicate(feed, patience)
+                self.check_not_stopped()
+                output, complaint = process.communicate(feed, PATIENCE)
             finally:
                 process.terminate()
-        if process.returncode:
+        self.check_not_stopped()
+        if process.returncode not in fine:
             raise GitFailed(f"Checkpoints of {self.root} failed", complaint.decode(errors="replace").strip())
         return output

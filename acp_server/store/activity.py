@@ -1,0 +1,30 @@
+"""What other sessions have been carrying out lately."""
+
+import sqlite3
+
+from acp_server.events import Begun, Checkpointed, Finished, Proposed
+from acp_server.plans import Item
+from acp_server.store.log import decode
+
+_EVENTS = """SELECT session, body FROM events NOT INDEXED
+    WHERE seq > ? AND at >= ? AND session != ? AND kind IN ('begun', 'finished', 'checkpointed') ORDER BY seq"""
+_PROPOSAL = "SELECT body FROM events WHERE seq = (SELECT seq FROM approvals WHERE session = ? AND id = ?)"
+
+
+def of_others(db: sqlite3.Connection, session: str, seq: int, at: float) -> tuple[list[Item], list[Checkpointed]]:
+    """The items that were under way at some time since `at`, and the spans that both began and ended since."""
+    numbers: dict[tuple[str, str], set[int]] = {}
+    spans, began = [], set()
+    for other, body in db.execute(_EVENTS, (seq, at, session)).fetchall():
+        match event := decode(body):
+            case Begun() | Finished(result="done" | "unknown"):
+                numbers.setdefault((other, event.approval), set()).update(event.items)
+                if isinstance(event, Begun):
+                    began.add(other)
+            case Checkpointed() if other in began:
+                spans.append(event)
+    items: list[Item] = []
+    for key, chosen in numbers.items():
+        if (row := db.execute(_PROPOSAL, key).fetchone()) and isinstance(proposed := decode(row[0]), Proposed):
+            items += (proposed.approval.items[number] for number in chosen)
+    return items, spans
