@@ -28,7 +28,8 @@ async def work(run: Run) -> Stop:
             return "max_iterations"
         if steers := _steers(run):
             await session.append(*steers)
-        completion = await _ask_within_context(run)
+        with run.spans.while_the_model_thinks():
+            completion = await _ask_within_context(run)
         reply = replace(completion.reply, calls=labelled(run, completion.reply.calls))
         await session.append(Replied(reply, completion.usage, completion.window))
         if completion.stop == "refusal" or not (reply.calls or (state.queue and _steers(run))):

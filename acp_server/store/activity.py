@@ -11,7 +11,9 @@ _EVENTS = """SELECT session, body FROM events NOT INDEXED
 _PROPOSAL = "SELECT body FROM events WHERE seq = (SELECT seq FROM approvals WHERE session = ? AND id = ?)"
 
 
-def of_others(db: sqlite3.Connection, session: str, seq: int, at: float) -> tuple[list[Item], list[Checkpointed]]:
+def of_others(
+    db: sqlite3.Connection, session: str, seq: int, at: float
+) -> tuple[list[Item], list[Checkpointed]]:
     """The items that were under way at some time since `at`, and the spans that both began and ended since."""
     numbers: dict[tuple[str, str], set[int]] = {}
     spans, began = [], set()
@@ -25,6 +27,8 @@ def of_others(db: sqlite3.Connection, session: str, seq: int, at: float) -> tupl
                 spans.append(event)
     items: list[Item] = []
     for key, chosen in numbers.items():
-        if (row := db.execute(_PROPOSAL, key).fetchone()) and isinstance(proposed := decode(row[0]), Proposed):
+        if (row := db.execute(_PROPOSAL, key).fetchone()) and isinstance(
+            proposed := decode(row[0]), Proposed
+        ):
             items += (proposed.approval.items[number] for number in chosen)
     return items, spans

@@ -191,7 +191,9 @@ class Scanner:
         return tree.hash_of(ascii(marks).encode())
 
     def _read_all(self, git: Git) -> None:
-        unread = {path: entry for path, entry in self._unread.items() if path.rpartition("/")[0] in self._folders}
+        unread = {
+            path: entry for path, entry in self._unread.items() if path.rpartition("/")[0] in self._folders
+        }
         self._unread = {}
         for path in secrets_among(list(unread)):
             entry = unread.pop(path)

@@ -38,7 +38,8 @@ async def test_every_kind_of_change(setup, kept, root, sh):
     sh(f"echo 1 | tee edited gone private run same; ln -s same link; {setup}")
     before = await kept.take()
     assert await kept.take() == before
-    sh("echo 2 > edited; rm gone; chmod +x run; chmod 600 private; ln -sf run link; mkdir d; printf '\\0\\xff' > 'd/né w'")
+    sh("echo 2 > edited; rm gone; chmod +x run; chmod 600 private")
+    sh("ln -sf run link; mkdir d; printf '\\0\\xff' > 'd/né w'")
     assert await kept.changes(before, await kept.take()) == [
         Change(f"{root}/d", None, b"", 0, 0o40755),
         Change(f"{root}/d/né w", None, b"\0\xff", 0, 0o100644),
@@ -138,7 +139,13 @@ async def test_random_work_is_recorded_exactly(watched, kept, root, user, sh, mo
         for top, folders, files in os.walk(root):
             for path in (Path(top, name) for name in folders + files):
                 mode = path.lstat().st_mode
-                data = os.fsencode(os.readlink(path)) if path.is_symlink() else b"" if path.is_dir() else path.read_bytes()
+                data = (
+                    os.fsencode(os.readlink(path))
+                    if path.is_symlink()
+                    else b""
+                    if path.is_dir()
+                    else path.read_bytes()
+                )
                 found[str(path)] = (data, mode)
         return found
 
@@ -148,11 +155,18 @@ async def test_random_work_is_recorded_exactly(watched, kept, root, user, sh, mo
     names = ["a", "b", "a/b", "a/a", "b/a/b", "'-c *'", "$'d\\n\\xff'", "':(top)e'"]
     steps = ["echo {2} > ./{0}", "echo {2} > ./{0}", "rm -r ./{0}", "mkdir -p ./{0}", "mv ./{0} ./{1}"]
     steps += ["rm -rf ./{0}; ln -s {2} ./{0}", "rm -rf ./{0}; mkdir -p ./{0}; echo {2} > ./{0}/b"]
-    steps += ["chmod 7{2}0 ./{0}", "ln ./{0} ./{1}", "rm -rf ./{0}; ln -s b ./{0}", "mv ./{0} x; mv ./{1} ./{0}"]
+    steps += [
+        "chmod 7{2}0 ./{0}",
+        "ln ./{0} ./{1}",
+        "rm -rf ./{0}; ln -s b ./{0}",
+        "mv ./{0} x; mv ./{1} ./{0}",
+    ]
     takers = [kept, kept, Checkpoints(user / "state", str(root))]
     name, old = await kept.take(), state()
     for _ in range(100):
-        script = (step.format(*chance.sample(names, 2), chance.randrange(8)) for step in chance.choices(steps, k=4))
+        script = (
+            step.format(*chance.sample(names, 2), chance.randrange(8)) for step in chance.choices(steps, k=4)
+        )
         sh(f"set +e; {'; '.join(script)}; true")
         following, new = await chance.choice(takers).take(), state()
         found = {
@@ -191,7 +205,8 @@ async def test_tracked_files_in_ignored_folders(effect, sh):
 
 async def test_what_is_not_kept_is_named(kept, root, sh, monkeypatch):
     monkeypatch.setattr(checkpoint_scan, "MAX_FILE_BYTES", 100)
-    sh("mkdir -p out/deep still; echo 1 | tee out/deep/a still/a .env grows; seq 99 > big; printf 'out\\nstill\\n*.log' > .gitignore")
+    sh("mkdir -p out/deep still; echo 1 | tee out/deep/a still/a .env grows; seq 99 > big")
+    sh("printf 'out\\nstill\\n*.log' > .gitignore")
     before = await kept.take()
     sh("echo 22 | tee out/deep/a .env new.log; rm big; seq 99 > grows; mkdir __pycache__ still/__pycache__")
     after = await kept.take()
