@@ -19,10 +19,11 @@ class Ruling(NamedTuple):
     rule: Rule
     by: str = ""
     reason: str = ""
+    read_only: bool = False  # the command is known to change no file
 
 
 ASK = Ruling("ask")
-READ_ONLY = Ruling("allow", "baton", "a read-only command")
+_READ_ONLY = Ruling("allow", "baton", "a read-only command", read_only=True)
 _PLAN_MODE = Ruling("deny", "plan mode", "nothing may change in plan mode; finish with propose_plan")
 _GRANTED = Ruling("allow", "grant", "always allowed in this workspace")
 
@@ -89,7 +90,7 @@ async def _judge_command(run: Run, need: Need, item: plans.Run) -> tuple[Need, R
     if need.always_ask or "ask" in rules:
         return need, ASK
     if read_only:
-        return need, READ_ONLY
+        return need, _READ_ONLY
     if role:
         prefixes = [prefix for prefix, rule in role.commands if rule == "allow"]
         if tool_rule(role, "shell") == "allow" or (
