@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from acp_server import plans
 from acp_server.agent.invocations import Invocation, failure, invocation
-from acp_server.agent.policy import READ_ONLY, judge, tool_rule
+from acp_server.agent.policy import judge, tool_rule
 from acp_server.agent.proposing import propose, refusal, review_of
 from acp_server.agent.run import Run
 from acp_server.agent.state import Review
@@ -81,11 +81,12 @@ async def _outcome(run: Run, one: Invocation) -> Outcome:
 async def _run_with_leave(run: Run, one: Invocation) -> Outcome:
     call, tool, arguments = one
     assert tool.run
-    review = review_of(run, call.id)
+    review, read_only = review_of(run, call.id), False
     if review is None:
         if (need := _need(run, one)) is None:
             return await tool.run(run.context(call.id), arguments)
-        review = await propose(run, [call.id], *await judge(run, [call.name], need))
+        need, ruling = await judge(run, [call.name], need)
+        review, read_only = await propose(run, [call.id], need, ruling), ruling.read_only
     is_command = isinstance(review.approval.items[0], plans.Run)
     if is_command and review.undecided:
         run.spans.prepare()
@@ -98,7 +99,7 @@ async def _run_with_leave(run: Run, one: Invocation) -> Outcome:
 
         await wait_for_saves(run, call.id)
     _check_unchanged(run, one, review)
-    may_write = is_command and (decision.by, decision.reason) != READ_ONLY[1:]
+    may_write = is_command and not read_only
     async with AsyncExitStack() as watching:
         if may_write:
             await watching.enter_async_context(run.spans.covering())

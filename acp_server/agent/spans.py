@@ -43,13 +43,18 @@ class Spans:
 
     @contextmanager
     def while_the_model_thinks(self) -> Iterator[None]:
-        timer = asyncio.get_running_loop().call_later(_PREPARE_AFTER_SECONDS, self.prepare)
+        timer = asyncio.get_running_loop().call_later(_PREPARE_AFTER_SECONDS, self._start_preparing)
         try:
             yield
         finally:
             timer.cancel()
 
     def prepare(self) -> None:
+        """While the user reads a question."""
+        if self._enabled and not self._engine.checkpoints(self._session.state.cwd).is_warm:
+            self._start_preparing()
+
+    def _start_preparing(self) -> None:
         state = self._session.state
         if self._enabled and not self._prepared and state.turn_mode != "plan":
             self._prepared = True

@@ -16,6 +16,7 @@ from acp_server.lsp.panel import Panel
 from acp_server.lsp.publishing import Publisher
 from acp_server.lsp.work import Work
 from acp_server.store.approvals import ApprovalRow
+from acp_server.store.buffers import note_saves
 from acp_server.workspace import lending
 from acp_server.workspace.roots import is_within
 
@@ -102,6 +103,7 @@ class Window:
     def saved(self, params: types.DidSaveTextDocumentParams) -> None:
         if document := self.documents.by_uri.get(params.text_document.uri):
             document.mark_saved()
+            self.engine.tasks.start(self.engine.store.write(note_saves, [document.path]))
             self.buffers.announce()
 
     def unreadable(self, message: bytes) -> None:

@@ -2,19 +2,22 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 
 def register(db: sqlite3.Connection, process: str, unsaved_by_path: Mapping[str, bool]) -> None:
     before = db.execute(
         "DELETE FROM buffers WHERE process = ? RETURNING path, unsaved", (process,)
     ).fetchall()
-    now = time.time()
-    saved = [(path, now) for path, unsaved in before if unsaved and not unsaved_by_path.get(path)]
-    db.executemany("INSERT OR REPLACE INTO saves VALUES (?, ?)", saved)
-    db.execute("DELETE FROM saves WHERE at < ?", (now - 86400,))
+    note_saves(db, [path for path, unsaved in before if unsaved and not unsaved_by_path.get(path)])
     rows = [(path, process, unsaved) for path, unsaved in unsaved_by_path.items()]
     db.executemany("INSERT INTO buffers VALUES (?, ?, ?)", rows)
+
+
+def note_saves(db: sqlite3.Connection, paths: Iterable[str]) -> None:
+    now = time.time()
+    db.executemany("INSERT OR REPLACE INTO saves VALUES (?, ?)", [(path, now) for path in paths])
+    db.execute("DELETE FROM saves WHERE at < ?", (now - 86400,))
 
 
 def saved_since(db: sqlite3.Connection, at: float) -> tuple[str, ...]:

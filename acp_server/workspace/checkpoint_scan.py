@@ -4,7 +4,6 @@ import os
 import stat
 import time
 from collections import deque
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,9 +58,9 @@ class Scanner:
     def close(self) -> None:
         self._watcher.close()
 
-    def take(self, git: Git) -> str:
+    def take(self, git: Git, thorough: bool) -> str:
         self._started = time.time_ns()
-        suspects, inodes = self._suspects(git), set(self._hard_links.values())
+        suspects, inodes = self._suspects(git, thorough), set(self._hard_links.values())
         if suspects is not None:
             self._walk(git, suspects)
         # A new hard link may be to a file that we know by another name.
@@ -70,14 +69,16 @@ class Scanner:
         self._read_all(git)
         return self._save()
 
-    def _suspects(self, git: Git) -> set[str] | None:
+    def _suspects(self, git: Git, thorough: bool) -> set[str] | None:
         """The paths that may have changed, or None for all."""
         paths, found = self._watcher.changed(), os.stat(self._root)
         known, self._root_inode = self._root_inode, (found.st_dev, found.st_ino)
         if not self._tracked.knows(""):
             self._tracked.add_repository(git, "")
         now_tracked = self._ignored & self._tracked.hashes.keys() if self._tracked.refresh(git) else set()
-        if paths is None or known != self._root_inode or any(path.endswith(".gitignore") for path in paths):
+        if paths is None or thorough or known != self._root_inode:
+            return None
+        if any(path.endswith(".gitignore") for path in paths):
             return None
         return paths | now_tracked | self._hard_links.keys()
 
@@ -104,14 +105,14 @@ class Scanner:
                 else:
                     self._note_file(path, found, old)
 
-    def _look_at(self, git: Git, paths: Iterable[str]) -> dict[str, tuple[os.stat_result, Entry | None]]:
-        """Those that are there, each with how it was. The others are forgotten."""
+    def _look_at(self, git: Git, paths: set[str]) -> dict[str, tuple[os.stat_result, Entry | None]]:
+        """Those that are there and may have changed, each with how it was. What is gone is forgotten."""
         present = {}
+        self._ignored -= paths
+        self._hard_links = {path: inode for path, inode in self._hard_links.items() if path not in paths}
+        self._unread = {path: entry for path, entry in self._unread.items() if path not in paths}
         for path in paths:
             folder, _, name = path.rpartition("/")
-            self._hard_links.pop(path, None)
-            self._ignored.discard(path)
-            self._unread.pop(path, None)
             if folder not in self._folders or name in _CACHES or path == self._home:
                 continue
             self._check_time(git)
@@ -126,8 +127,12 @@ class Scanner:
                     self._set(path, Entry(stat.S_IFMT(found.st_mode), why="it is git's own"))
                     if not self._tracked.knows(folder):
                         self._tracked.add_repository(git, folder)
-                else:
-                    present[path] = (found, self._folders[folder].get(name))
+                    continue
+                old = self._folders[folder].get(name)
+                if found.st_nlink > 1 and not stat.S_ISDIR(found.st_mode):
+                    self._hard_links[path] = found.st_ino
+                if not (old and old.ctime and _is_as_read(old, found)):
+                    present[path] = (found, old)
         return present
 
     def _check_time(self, git: Git) -> None:
@@ -160,13 +165,11 @@ class Scanner:
     def _note_file(self, path: str, found: os.stat_result, old: Entry | None) -> None:
         mode, stamp, ctime = found.st_mode, _stamp(found), found.st_ctime_ns
         self._forget_folder(path)
-        if found.st_nlink > 1:
-            self._hard_links[path] = found.st_ino
         if not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
             self._set(path, Entry(mode, why="it is not an ordinary file"))
         elif found.st_size > MAX_FILE_BYTES:
             self._set(path, Entry(mode, stamp=stamp, why=_TOO_LARGE))
-        elif not old or (old.mode, old.stamp, old.ctime) != (mode, stamp, ctime) or not ctime:
+        else:
             settled = ctime < self._started - _CLOCK_STEP
             content = old.content if old and not old.has_listing else ""
             self._unread[path] = Entry(mode, content, found.st_size, stamp, ctime if settled else 0)
@@ -257,6 +260,10 @@ class Scanner:
 
 def _stamp(found: os.stat_result) -> str:
     return f"{found.st_size} {found.st_mtime_ns} {found.st_ino}"
+
+
+def _is_as_read(entry: Entry, found: os.stat_result) -> bool:
+    return entry.ctime == found.st_ctime_ns and entry.mode == found.st_mode and entry.stamp == _stamp(found)
 
 
 def _bytes_of(path: str, entry: Entry) -> bytes:

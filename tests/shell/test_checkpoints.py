@@ -151,6 +151,7 @@ async def test_random_work_is_recorded_exactly(watched, kept, root, user, sh, mo
 
     if not watched:
         monkeypatch.setattr(checkpoint_watch, "_LOCAL", ())
+        monkeypatch.setattr(checkpoint_scan, "_CLOCK_STEP", 20_000_000)  # so that some files go unread
     chance = random.Random(3)
     names = ["a", "b", "a/b", "a/a", "b/a/b", "'-c *'", "$'d\\n\\xff'", "':(top)e'"]
     steps = ["echo {2} > ./{0}", "echo {2} > ./{0}", "rm -r ./{0}", "mkdir -p ./{0}", "mv ./{0} ./{1}"]
