@@ -5,6 +5,7 @@ import pytest
 from tests.lsp.agent import TEXT, changed, edits
 from tests.lsp.editor import NEOVIM, VSCODE
 from tests.support.model import call
+from tests.support.world import until
 
 PANEL = {"panel": True}
 
@@ -64,3 +65,18 @@ async def test_reads_see_an_unsaved_buffer_with_the_doorbell_muted(lsp, world, m
     model.script(*(call("read_file", path="a.py", offset=1, limit=n) for n in range(1, 5)), "Done.")
     await world.arun("chat", "Read", env=env)
     assert ["typed" in told for told in model.last.all_results] == [True] * 4
+
+
+async def test_saving_for_an_editor_keeps_the_bytes_that_it_could_not_read(lsp, agent, world):
+    path = world.write("a.py", b"# caf\xe9\n" + TEXT.encode())
+    editor = await lsp(VSCODE)
+    file = editor.open("a.py", path.read_text("utf-8", "replace"))
+    file.type("line 0", "LINE 0")
+    await editor.holds(file, unsaved=True)
+    turn = await agent.propose(edits("a.py", 3), call("shell", command="ls"))
+    await file.choose(4, "Accept hunk")
+    query = "SELECT id FROM approvals WHERE undecided IS NOT NULL AND id != ?"
+    ((question,),) = await until(lambda: world.sql(query, turn.approval), "the question to save")
+    await world.arun("approvals", "accept", question)
+    await turn.told()
+    assert path.read_bytes() == b"# caf\xe9\n" + changed(TEXT, 0, 3).encode()
