@@ -131,6 +131,8 @@ async def _land_hunks(run: Run, review: Review, numbers: list[int], first: Edit)
         await run.session.append(begun, texts={before: snapshot.text, landing.after: text} | exact)
         try:
             if await run.files.write(snapshot, clean):
+                if review.approval.purpose:  # an undo gives back the exact text, formatted or not
+                    await run.files.revert_formatting(snapshot, text)
                 known, own = after_landed(review, path, base, numbers)
                 known = hunks.apply(known, filter(None, own))
                 return await record_written(run, review, begun, snapshot, text, known)

@@ -13,8 +13,9 @@ from acp_server.store.database import Store
 from acp_server.text import Decoded, digest, well_formed
 from acp_server.workspace import disk, in_place
 from acp_server.workspace.client_files import ClientFiles, OutOfStep, Refused, survives
-from acp_server.workspace.hunks import apply, diff, with_lf
+from acp_server.workspace.hunks import apply, diff, distance, with_lf
 from acp_server.workspace.lending import Borrowed, Buffer, Editor
+from acp_server.workspace.reformatting import is_restyled
 from acp_server.workspace.roots import check_links, check_roots, is_within
 
 PATIENCE_SECONDS = 2.0  # for reads; a write waits for as long as its holder lives
@@ -94,6 +95,14 @@ class Files(Struct, frozen=True):
                     return sent if snapshot and now.text == snapshot.text else now.text
         return sent
 
+    async def revert_formatting(self, snapshot: Snapshot, sent: str) -> None:
+        """Where the editor saved `sent` in another style, put it on the disk as it was, for it to reload."""
+        written = await self.read_back(snapshot.path, snapshot, sent)
+        if written == sent or not is_restyled(sent, written):  # more than style may be the user's typing
+            return
+        if (file := disk.read_text(snapshot.path)) and with_lf(file.text) == written:
+            disk.write_text(snapshot.path, file, apply(file.text, diff(written, sent)), home=self.store.home)
+
     async def create(self, path: str, text: str) -> bool:
         """False if something is there already."""
         if os.path.lexists(path) or await self.read_to_write(path):
@@ -119,7 +128,7 @@ class Files(Struct, frozen=True):
             return
         if file := snapshot.on_disk:
             # Against the text as the editor read it, so that what it could not decode keeps its bytes.
-            shown = min(editor_readings(file), key=lambda text: _lines_changed(text, snapshot.text))
+            shown = min(editor_readings(file), key=lambda text: distance(text, snapshot.text))
             disk.write_text(path, file, apply(file.text, diff(shown, snapshot.text)), home=self.store.home)
         else:
             check_roots(path, self.roots)
@@ -193,10 +202,6 @@ def editor_readings(file: Decoded) -> list[str]:
         data = file.encode(file.text)
         texts += (data.decode(encoding, "replace") for encoding in ("utf-8-sig", "latin-1", "cp1252"))
     return [with_lf(text) for text in texts]
-
-
-def _lines_changed(before: str, after: str) -> int:
-    return sum(len(hunk.old) + len(hunk.new) for hunk in diff(before, after))
 
 
 def not_found(path: str) -> BatonError:

@@ -13,6 +13,10 @@ def _substance(lines: Iterable[str]) -> str:
     return _STYLE.sub("", "".join(lines))
 
 
+def is_restyled(before: str, after: str) -> bool:
+    return _substance([before]) == _substance([after])
+
+
 def changes(before: str, after: str) -> list[Hunk]:
     """As `diff`, but a line that was only restyled is a hunk of its own, even beside other changes."""
     found: list[Hunk] = []

@@ -62,14 +62,18 @@ async def test_later_hunks_land_on_lines_that_an_earlier_one_had_formatted(zed, 
     assert world.read("m.py") == "a = 10\nb = 2\nc = 30\nd = 4\ne = 50\n"
 
 
-async def test_undo_takes_back_an_edit_and_a_new_file_that_were_formatted(zed, world, model):
-    world.write("m.py", formatted(SOURCE))
+@pytest.mark.parametrize("before", [SOURCE, formatted(SOURCE)], ids=["unformatted", "formatted"])
+async def test_undo_takes_back_an_edit_and_a_new_file_that_were_formatted(zed, world, model, before):
+    world.write("m.py", before)
     session = await zed.new()
-    model.script(READ, edit("a = 1", "a=10") + call("write_file", path="n.py", content="n=1\n"), "Done.")
+    model.script(READ, edit("1", "1+x==0") + call("write_file", path="n.py", content="n=1\n"), "Done.")
     await session.prompt("Edit")
     assert world.read("n.py") == "n = 1\n" and all("reformatted" in told for told in model.last.results)
+    edited = world.read("m.py")
     await session.prompt("/undo")
-    assert world.read("m.py") == formatted(SOURCE) and not world.exists("n.py")
+    assert world.read("m.py") == before and not world.exists("n.py")
+    await session.prompt("/redo")
+    assert (world.read("m.py"), world.read("n.py")) == (edited, "n = 1\n")
 
 
 async def test_a_new_file_that_the_editor_refuses_goes_to_the_disk(zed, world, model):

@@ -77,6 +77,6 @@ async def test_saving_for_an_editor_keeps_the_bytes_that_it_could_not_read(lsp, 
     await file.choose(4, "Accept hunk")
     query = "SELECT id FROM approvals WHERE undecided IS NOT NULL AND id != ?"
     ((question,),) = await until(lambda: world.sql(query, turn.approval), "the question to save")
-    await world.arun("approvals", "accept", question)
-    await turn.told()
+    await agent.call("_baton/answer", approvalId=question, option="choice-0")
+    await until(lambda: b"LINE 3" in path.read_bytes(), "the save")
     assert path.read_bytes() == b"# caf\xe9\n" + changed(TEXT, 0, 3).encode()
