@@ -216,7 +216,8 @@ def _holds(changes: Sequence[Hunk], part: Hunk) -> bool:
     if part.old and part.new:
         return False
     found = Counter(line for change in changes for line in (change.old if part.old else change.new))
-    return Counter(part.old or part.new) <= found
+    block = part.old or part.new
+    return Counter([line for line in block if not line.isspace()] or block) <= found
 
 
 def merge(before: str, after: str, onto: str) -> list[tuple[Hunk, Hunk | None]]:

@@ -9,6 +9,7 @@ Pair = tuple[int, int]  # a line's number in the old text and in the new one
 # Old lines times new lines. The exact algorithm needs a bit of memory for each; beyond this, one is
 # used that needs little, and that is quick where few lines differ.
 _LARGEST_EXACT = 100_000_000
+_WORTH_OF_UNIQUE = 10  # in repeated lines
 
 
 def matching_lines(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
@@ -28,12 +29,9 @@ def matching_lines(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
     for (i, j), (next_i, next_j) in pairwise([(-1, -1), *anchors, (len(old), len(new))]):
         if next_i - i > 1 and next_j - j > 1:
             anchored += _common(old, new, range(i + 1, next_i), range(j + 1, next_j))
-    # One line that moved past many repeated ones must not make all of those count as changed.
-    return sorted(anchored) if _weight(old, anchored) >= _weight(old, most) else most
-
-
-def _weight(lines: Sequence[str], pairs: list[Pair]) -> int:
-    return sum(len(lines[i].strip()) for i, _ in pairs)
+    # One line that moved past very many repeated ones must not make all of those count as changed.
+    gained = len(anchors) - sum(old[i] in once for i, _ in most)
+    return sorted(anchored) if len(most) - len(anchored) <= gained * _WORTH_OF_UNIQUE else most
 
 
 def _common(old: Sequence[str], new: Sequence[str], left: Sequence[int], right: Sequence[int]) -> list[Pair]:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from acp_server.plans import Hunk
 from acp_server.workspace import hunks
 from acp_server.workspace.overlap import changes_to_edits
-from tests.workspace.sources import BODIES, METHODS, changed, differing, render
+from tests.workspace.sources import BODIES, METHODS, START, changed, differing, render
 
 # Few distinct lines, so that repeats, which are what misleads a diff, are common.
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "é\x0c\u2028\n"]), max_size=12)
@@ -73,6 +73,16 @@ def test_an_insertion_is_not_doubled_by_typing_next_to_it(typed):
 def test_a_new_function_is_shown_from_its_decorator():
     a, b, c = (f"@test\ndef {name}():\n    pass\n\n\n" for name in "abc")
     assert hunks.diff(a + c, a + b + c) == [Hunk(5, (), tuple(hunks.lines_of(b)))]
+
+
+def test_a_line_that_moves_past_many_repeated_ones_is_all_that_changes():
+    repeated = ["0,\n", "1,\n"] * 50
+    assert hunks.distance("".join(["moved\n", *repeated]), "".join([*repeated, "moved\n"])) == 2
+
+
+def test_a_method_between_a_removed_and_an_added_one_is_left_alone():
+    before, after = (render(changed(START, {4: a, 5: b})) for a, b in ((BODIES[0], None), (None, BODIES[0])))
+    assert [(len(hunk.old), len(hunk.new)) for hunk in hunks.diff(before, after)] == [(5, 0), (0, 5)]
 
 
 def test_a_huge_repetitive_file_gets_small_hunks():
