@@ -47,10 +47,11 @@ def diff_lines(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     shortest = min(len(old), len(new))
     head = next(compress(count(), map(ne, old, new)), shortest)
     tail = min(next(compress(count(), map(ne, reversed(old), reversed(new))), shortest), shortest - head)
-    left, right = old[head : len(old) - tail], new[head : len(new) - tail]
-    pairs = [(-1, -1), *(matching_lines(left, right) if left and right else ()), (len(left), len(right))]
+    left, right = range(head, len(old) - tail), range(head, len(new) - tail)
+    matched = matching_lines(old, new, left, right) if left and right else []
+    pairs = [(head - 1, head - 1), *matched, (left.stop, right.stop)]
     gaps = [
-        _Gap(i + 1, next_i, j + 1, next_j).moved(head)
+        _Gap(i + 1, next_i, j + 1, next_j)
         for (i, j), (next_i, next_j) in pairwise(pairs)
         if next_i - i > 1 or next_j - j > 1
     ]

@@ -12,25 +12,26 @@ _LARGEST_EXACT = 100_000_000
 _WORTH_OF_UNIQUE = 10  # in repeated lines
 
 
-def matching_lines(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
-    """In order. Lines that occur once are matched first, as blank lines and braces match by chance."""
-    most = _common(old, new, range(len(old)), range(len(new)))
-    in_old, in_new = Counter(old), Counter(new)
-    once = {line for line, times in in_old.items() if times == 1 and in_new[line] == 1}
-    if once <= {old[i] for i, _ in most}:
+def matching_lines(old: Sequence[str], new: Sequence[str], left: range, right: range) -> list[Pair]:
+    """Among the lines with these numbers, in order.
+
+    Lines that occur once in each whole text are matched first, as blank lines and braces match by chance.
+    """
+    most = _common(old, new, left, right)
+    if len(most) == min(len(left), len(right)) or not most:
         return most
-    anchors = _common(
-        old,
-        new,
-        [i for i, line in enumerate(old) if line in once],
-        [j for j, line in enumerate(new) if line in once],
-    )
+    in_old, in_new = Counter(old), Counter(new)
+    once = {old[i] for i in left if in_old[old[i]] == 1 and in_new[old[i]] == 1}
+    anchors = _common(old, new, [i for i in left if old[i] in once], [j for j in right if new[j] in once])
+    gained = len(anchors) - sum(old[i] in once for i, _ in most)
+    if gained <= 0:
+        return most
     anchored = list(anchors)
-    for (i, j), (next_i, next_j) in pairwise([(-1, -1), *anchors, (len(old), len(new))]):
+    edges = [(left.start - 1, right.start - 1), *anchors, (left.stop, right.stop)]
+    for (i, j), (next_i, next_j) in pairwise(edges):
         if next_i - i > 1 and next_j - j > 1:
             anchored += _common(old, new, range(i + 1, next_i), range(j + 1, next_j))
     # One line that moved past very many repeated ones must not make all of those count as changed.
-    gained = len(anchors) - sum(old[i] in once for i, _ in most)
     return sorted(anchored) if len(most) - len(anchored) <= gained * _WORTH_OF_UNIQUE else most
 
 
