@@ -98,6 +98,8 @@ def main() -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
+        if "_ARGCOMPLETE" in os.environ:  # set by the script that `baton completion` prints
+            import_module("acp_server.cli.commands.completion").complete()
         code = dispatch(sys.argv[1:])
         sys.stdout.flush()
         return code

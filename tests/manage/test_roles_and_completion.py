@@ -1,6 +1,7 @@
 import pytest
 
 from tests.manage.seeding import ok, refused, report
+from tests.support.world import BATON
 
 
 def test_options_alone_mean_list(world):
@@ -26,9 +27,9 @@ def test_bash_completes_commands_options_values_and_paths(world):
     script = world.write("completion.bash", ok(world.run("completion", "bash")))
 
     def completions(typed):
-        program = """source "$0"; COMP_WORDS=(baton "$@"); COMP_CWORD=$#
-            $(complete -p baton | awk '{print $(NF-1)}'); echo "${COMPREPLY[@]}" """
-        return sorted(world.execute("bash", "-c", program, script, *typed.split()).stdout.split())
+        program = """source "$0"; COMP_LINE="baton $1"; COMP_POINT=${#COMP_LINE}
+            $(complete -p baton | awk '{print $(NF-1)}') "$2"; echo "${COMPREPLY[@]}" """
+        return sorted(world.execute("bash", "-c", program, script, typed, BATON).stdout.split())
 
     assert completions("se") == ["sessions", "setup"]
     assert completions("--res") == ["--resume"]
@@ -36,9 +37,12 @@ def test_bash_completes_commands_options_values_and_paths(world):
     assert completions("approvals accept --al") == ["--always"]
     assert completions("sessions list --source te") == ["telegram"]
     assert completions("sessions import ba") == ["backup.jsonl"]
+    assert completions("--in ba") == completions("--model ba") == []
 
 
-@pytest.mark.parametrize(("shell", "start"), [("zsh", "#compdef baton"), ("fish", "complete -c baton")])
-def test_other_shells_get_the_same_commands(world, shell, start):
+@pytest.mark.parametrize(
+    ("shell", "start"), [("zsh", "#compdef baton"), ("fish", "complete --command baton")]
+)
+def test_other_shells_get_a_script_that_asks_the_same_command(world, shell, start):
     script = ok(world.run("completion", shell))
-    assert start in script and "older-than" in script and "unarchive" in script
+    assert start in script and "_ARGCOMPLETE" in script

@@ -13,6 +13,7 @@ import re
 import shlex
 import signal
 import subprocess
+import zipfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -53,6 +54,8 @@ def install(world, command):
         if not (EXTENSION / "node_modules").exists():
             subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], check=True, **options)
         subprocess.run(["npm", "run", "--silent", "package"], check=True, stdout=subprocess.PIPE, **options)
+        with zipfile.ZipFile(EXTENSION / "baton.vsix") as package:
+            assert package.read("extension/LICENSE.txt") == (EXTENSION / "LICENSE").read_bytes()
         done = world.execute(*command, "--install-extension", EXTENSION / "baton.vsix")
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -5,10 +5,16 @@ zsh:   baton completion zsh > ~/.zfunc/_baton      (with ~/.zfunc in your fpath)
 fish:  baton completion fish > ~/.config/fish/completions/baton.fish
 """
 
-from argparse import ArgumentParser, Namespace
+import os
+from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Iterable
+from typing import Any
 
-from acp_server.cli.commands import COMMANDS
-from acp_server.cli.main import parser_for
+import argcomplete
+from argcomplete.completers import BaseCompleter, DirectoriesCompleter, FilesCompleter
+
+from acp_server.cli.commands import COMMANDS, terminal
+from acp_server.cli.main import add_home_options, parser_for
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,26 +22,27 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    import shtab
-
-    whole = ArgumentParser(prog="baton", add_help=False)
-    for action in parser_for(None)._actions:
-        if action.option_strings:
-            whole._add_action(action)
-    commands = whole.add_subparsers()
-    for name, about in COMMANDS.items():
-        commands.add_parser(name, help=about, description=about, parents=[parser_for(name)], add_help=False)
-    _mark_paths(whole, {"FILE": shtab.FILE, "PATH": shtab.FILE, "DIR": shtab.DIR, "NAME_OR_PATH": shtab.DIR})
-    print(shtab.complete(whole, args.shell))
+    print(argcomplete.shellcode(["baton"], use_defaults=False, shell=args.shell))
     return 0
 
 
-def _mark_paths(parser: ArgumentParser, completers: dict[str, object]) -> None:
+def complete() -> None:
+    """Answers the script, which runs `baton` at each Tab, and exits."""
+    whole = ArgumentParser(prog="baton")
+    add_home_options(whole)
+    whole.add_argument("--version", action="store_true", help="show the version")
+    terminal.add_options(whole)
+    commands, typed = whole.add_subparsers(), os.environ.get("COMP_LINE", "").split()
+    for name, about in COMMANDS.items():
+        parents = [parser_for(name)] if name in typed else []  # loading every command would slow each Tab
+        commands.add_parser(name, help=about, parents=parents, add_help=False)
+    argcomplete.autocomplete(whole, always_complete_options=False, default_completer=_Paths())
+
+
+class _Paths(BaseCompleter):
     """What an argument is called in the help says whether it is a path."""
-    for action in parser._actions:
-        if isinstance(action.choices, dict):
-            for below in action.choices.values():
-                if isinstance(below, ArgumentParser):
-                    _mark_paths(below, completers)
-        elif action.metavar in completers:
-            vars(action)["complete"] = completers[str(action.metavar)]
+
+    def __call__(self, *, prefix: str, action: Action, **_: Any) -> Iterable[str]:
+        if action.metavar in ("FILE", "PATH"):
+            return FilesCompleter()(prefix)
+        return DirectoriesCompleter()(prefix) if action.metavar in ("DIR", "NAME_OR_PATH") else ()

@@ -16,6 +16,10 @@ from acp_server.text import well_formed
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("prompt", nargs="*", metavar="PROMPT", help="a first prompt, in quotes")
+    add_options(parser)
+
+
+def add_options(parser: ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument(
         *("-c", "--continue"),
