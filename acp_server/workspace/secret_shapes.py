@@ -51,6 +51,7 @@ _IN_URLS = (
 _PLACEHOLDER = (
     r"(?i)[$%{\[(].*|.*[{}].*|[*x.]+|(?:my|your)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token)|postgres|test"
 )
+_LONGEST_KEY = 16_000  # characters
 _LONG_WORD = b"w" * 20
 _WORDS = bytes(ord("w" if chr(code).isalnum() or chr(code) in "_-+/" else " ") for code in range(256))
 _COLOUR = r"(?:\x1b\[[\d;]*m)*"
@@ -100,7 +101,7 @@ def secret_diffs(text: str) -> Iterator[tuple[str, int, int]]:
         rf"(?:(?![^\n]*{DIFF})(?![^\n]*@@ )[^\n]*\n){{0,8}}+"
         rf"((?:{_COLOUR}(?![^\n]{{0,20}}{DIFF})(?:[-+ @\\|\[{{]|[\w.]+=)[^\n]*\n?)*+)"
     )
-    for heading in re.finditer(rf"{DIFF}(?:git|cc|combined) ([^\n\x1b]*)[^\n]*\n", text):
+    for heading in re.finditer(rf"{DIFF}(?:git|cc|combined) ([^\n\x1b]{{0,1000}}+)[^\n]{{0,9}}\n", text):
         if any(is_secret(name.strip('"')) for name in heading[1].split(" ")):
             hunks = re.compile(body).match(text, heading.end())
             assert hunks
@@ -133,7 +134,7 @@ def _private_keys(text: str) -> Iterator[Span]:
     line = re.compile(r"(?<!\\)[A-Za-z0-9+/]{8,}=*")
     for begin in re.finditer(rf"-----BEGIN[A-Z ]*{PRIVATE_KEY}(?: BLOCK)?-----", text):
         last, inside = begin.end(), False
-        for found in line.finditer(text, last):
+        for found in line.finditer(text, last, last + _LONGEST_KEY):
             if found.start() - last > 200 or "-----" in text[last : found.start()]:
                 break
             if len(found[0]) >= 40 or (inside and found.start() - last <= 16):
