@@ -11,7 +11,7 @@ from operator import add
 import pytest
 
 from tests.safety.steps import edit, read, shell, turn, write
-from tests.support.acp import REJECT
+from tests.support.acp import HOLD, REJECT
 from tests.support.model import call
 
 TOKEN = "gh" + "p_" + "q7Zk" * 9
@@ -152,3 +152,49 @@ async def test_tracked_secrets_break_neither_git_nor_npm_in_the_sandbox(editor, 
     assert await turn(await editor.new(mode="auto"), reduce(add, steps)) == 0
     assert model.last.results[0].endswith("+changed\n M a.js\n2") and "npmrc" not in model.last.results[0]
     assert model.last.results[1] == "engine-strict=true\nfund=false"
+
+
+async def test_a_change_that_waits_through_a_restart_lands_with_the_real_value(launch, model, world):
+    path = world.write("keys.py", f'a = "{TOKEN}"\n')
+    editor = await launch(answer=HOLD)
+    session = await editor.new()
+    await turn(session, read("keys.py"))
+    mask = MASK.findall(model.last.results[0])[0]
+    model.script(edit("keys.py", f'a = "{mask}"', f'b = "{mask}"'), "Done.")
+    waiting = session.start("Go.")
+    await editor.question()
+    await editor.kill()
+    waiting.cancel()
+    [approval] = json.loads((await world.arun("approvals", "list", "--json")).stdout)
+    assert TOKEN not in str(approval) + stored(world)
+    await world.arun("approvals", "accept", approval["id"])
+    assert path.read_text() == f'b = "{TOKEN}"\n'
+
+
+async def test_an_export_with_masks_is_still_known_as_the_same_session(editor, model, world):
+    model.script("Noted.")
+    await (await editor.new()).prompt(f"Use {TOKEN}")
+    assert TOKEN in model.last.text
+    await world.arun("sessions", "export", "latest", "--output", str(file := world.folder / "a.jsonl"))
+    assert TOKEN not in file.read_text()
+    assert "already here" in (await world.arun("sessions", "import", str(file))).stdout
+
+
+async def test_long_and_background_output_is_masked_in_its_files_too(editor, model, world):
+    world.write("token.txt", TOKEN)
+    halves = "head -c 9 token.txt; sleep 0.1; tail -c +10 token.txt; echo"
+    await turn(await editor.new(), shell(f"seq 9000; {halves}; seq 9000") + shell(halves, background=True))
+    logs = [path.read_text() for path in (world.home / "output").rglob("*.log")]
+    assert len(logs) == 2 and all(MASK.search(log) for log in logs)
+    assert TOKEN[9:] not in str([logs, editor.received, model.last.text])
+
+
+async def test_a_committed_value_is_masked_without_the_heading_of_its_patch(editor, model, world):
+    world.write("api/.env", f"DB={PLAIN}-and-more\n")
+    world.commit()
+    world.write("api/.env", "DB=\n")
+    world.commit()
+    await turn(
+        await editor.new(mode="auto"), shell("git log -p | grep DB= | cat") + shell("git grep DB= HEAD~")
+    )
+    assert all(MASK.search(result) for result in model.last.results) and PLAIN not in model.last.text

@@ -17,6 +17,7 @@ from acp_server import events as ev
 from acp_server.agent import roles, subagents
 from acp_server.agent.state import State, fold
 from acp_server.agent.transfer.bundle import Bundle
+from acp_server.agent.transfer.sharing import shared
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models.providers import default_model
@@ -60,7 +61,7 @@ def admit(db: sqlite3.Connection, bundle: Bundle, home: Path, settings: Settings
     if not any(isinstance(event, ev.TurnStarted | ev.Replied) for _, event in bundle.events):
         return Admitted(bundle.id, "empty")
     known = transfer.line_of(db, bundle.id)
-    events = _news(db, known, bundle) if known else bundle.events
+    events = _news(db, known, bundle, home) if known else bundle.events
     if not events:
         return Admitted(bundle.id, "differs" if events is None else "present")
     session, now, own_model = known or bundle.id, time.time(), None
@@ -83,13 +84,19 @@ def admit(db: sqlite3.Connection, bundle: Bundle, home: Path, settings: Settings
     return Admitted(sessions.get(db, session).latest_id, "updated" if known else "imported", changes)
 
 
-def _news(db: sqlite3.Connection, session: str, bundle: Bundle) -> list[Timed] | None:
+def _news(db: sqlite3.Connection, session: str, bundle: Bundle, home: Path) -> list[Timed] | None:
     """What the bundle has beyond the stored session. None if each has gone its own way."""
     kinds = [str(kind.__struct_config__.tag) for kind in _CONVERSATION]
     ours = [entry.event for entry in log.history(db, session, kinds=kinds)]
     theirs = [(index, e) for index, (_, e) in enumerate(bundle.events) if isinstance(e, _CONVERSATION)]
-    if any(_said(own) != _said(other) for own, (_, other) in zip(ours, theirs, strict=False)):
-        return None
+
+    def differs(events: list[ev.Event]) -> bool:
+        return any(_said(own) != _said(other) for own, (_, other) in zip(events, theirs, strict=False))
+
+    if differs(ours):  # perhaps only by the secrets that its export masked
+        _, masked, _ = shared(db, home, sessions.get(db, session))
+        if differs([entry.event for entry in masked if isinstance(entry.event, _CONVERSATION)]):
+            return None
     if len(theirs) <= len(ours):
         return []
     return None if sessions.get(db, session).in_turn else bundle.events[theirs[len(ours)][0] :]
