@@ -82,6 +82,8 @@ async def _land_group(run: Run, review: Review, group: list[int]) -> None:
     first = review.approval.items[group[0]]
     assert isinstance(first, FileItem)
     try:
+        if review.approval.id in run.session.unopened:  # it would write masks in their place
+            raise BatonError("the secrets in this change cannot be opened, as the home's seal.key was lost")
         check_roots(first.to if isinstance(first, Move) else first.path, run.files.roots)
         _check_links(first)
         if group[0] in review.begun:

@@ -11,6 +11,7 @@ from typing import Any
 from acp_server.agent import redaction
 from acp_server.agent.known_secrets import known_secrets
 from acp_server.agent.state import State, fold
+from acp_server.errors import BatonError
 from acp_server.events import (
     Draft,
     Event,
@@ -56,6 +57,7 @@ class Session:
         self.title_requested = False
         self.memo: dict[Any, Any] = {}  # for the model's dialect
         self.along_with: list[Callable[[sqlite3.Connection], None]] = []  # for the next append's transaction
+        self.unopened: set[str] = set()  # approvals whose sealed secrets this home cannot open
         self._unshown: list[Draft | Notice] = []
         self._unsaved: list[Event] = []
         self._saving: asyncio.TimerHandle | None = None
@@ -170,7 +172,13 @@ class Session:
         return tuple(redaction.to_store(self.secrets, self.state, event) for event in events)
 
     def _unsealed(self, event: Event) -> Event:
-        return redaction.from_store(self.secrets, event) if isinstance(event, Proposed) else event
+        if not isinstance(event, Proposed):
+            return event
+        try:
+            return redaction.with_texts(event, self.secrets.unseal)
+        except BatonError:
+            self.unopened.add(event.approval.id)
+            return redaction.from_store(self.secrets, event)
 
     def _show(self, events: Iterable[Event]) -> None:
         shown: list[Event] = []

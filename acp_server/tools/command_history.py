@@ -25,6 +25,8 @@ def may_print_history(command: str) -> bool:
 
 def with_committed(secrets: Secrets, listing: Sequence[str], environment: Mapping[str, str]) -> Secrets:
     """`listing` is `LISTING` in the sandbox. Known by value, they are masked after a `grep` in a pipe too."""
+    if not secrets.by_shape:  # the user allowed this command to show secrets
+        return secrets
     try:
         output = subprocess.run(
             listing, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE

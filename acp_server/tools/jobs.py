@@ -52,7 +52,9 @@ async def start(context: Context, argv: list[str], environment: dict[str, str], 
     if len(jobs.running()) >= MOST_JOBS:
         raise BatonError(f"{MOST_JOBS} background commands are running already", next="stop one first")
     private_folder(log.parent)
-    task = asyncio.create_task(process.run_logged(children, argv, context.cwd, environment, log))
+    task = asyncio.create_task(
+        process.run_logged(children, argv, context.cwd, environment, log, context.secrets)
+    )
     job = jobs.by_name[log.stem] = _Job(log, task)
     await asyncio.wait([job.task], timeout=_SETTLE_SECONDS)
     return _report(job)

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from acp_server.errors import BatonError
 from acp_server.tools.command_host import Child, Children, shell_argv
+from acp_server.tools.command_masking import MaskedOutput
 from acp_server.tools.command_output import Capture, Ticker, create_private
+from acp_server.workspace.masking import Secrets
 
 __all__ = ["Children", "Ran", "run", "run_logged", "shell_argv"]
 
@@ -30,6 +32,7 @@ async def run(
     timeout: float | None,
     on_output: Callable[[str], None],
     spill: Path,
+    secrets: Secrets | None = None,
 ) -> Ran:
     """What the command leaves in the background lives on, unheard, until `children` is closed."""
     capture, ticker = Capture(spill), Ticker(on_output)
@@ -39,7 +42,7 @@ async def run(
         ticker.add(data)
 
     try:
-        code = await _run(children, argv, cwd, env, timeout, heard)
+        code = await _run(children, argv, cwd, env, timeout, heard, secrets)
     finally:
         capture.close()
         ticker.close()
@@ -47,7 +50,12 @@ async def run(
 
 
 async def run_logged(
-    children: Children, argv: Sequence[str], cwd: str, env: Mapping[str, str], log: Path
+    children: Children,
+    argv: Sequence[str],
+    cwd: str,
+    env: Mapping[str, str],
+    log: Path,
+    secrets: Secrets | None = None,
 ) -> int | None:
     """For as long as it takes, with the output in `log` as it comes. A full log starts over."""
     try:
@@ -63,7 +71,7 @@ async def run_logged(
             file.write(data)
 
     with file:
-        return await _run(children, argv, cwd, env, None, heard)
+        return await _run(children, argv, cwd, env, None, heard, secrets)
 
 
 async def _run(
@@ -73,9 +81,11 @@ async def _run(
     env: Mapping[str, str],
     timeout: float | None,
     heard: Callable[[bytes], None],
+    secrets: Secrets | None,
 ) -> int | None:
+    masked = MaskedOutput(secrets, heard) if secrets else None
     try:
-        child = Child(children, argv, cwd, env, heard)
+        child = Child(children, argv, cwd, env, masked.add if masked else heard)
     except (OSError, ValueError) as error:
         raise BatonError(f"Cannot run {argv[0]} in {cwd}", str(error)) from error
     try:
@@ -87,3 +97,5 @@ async def _run(
         if not child.exited.done():
             child.kill()
         child.stop_listening()
+        if masked:
+            masked.close()

@@ -5,6 +5,7 @@ import time
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.events import Notice
@@ -48,13 +49,24 @@ async def _run(context: Context, arguments: Shell) -> Outcome:
 
     argv, environment = process.shell_argv(arguments.command), context.environment | readonly.QUIET_ENV
     if sandboxed := context.sandbox and not arguments.unsandboxed:
-        from acp_server.tools import sandbox
+        from acp_server.tools import command_history, sandbox
 
         environment = without_credentials(environment)  # nobody is asked, and `env` would print them
         present = await asyncio.to_thread(sandbox.self_running, context.roots)
-        argv = await asyncio.to_thread(
-            sandbox.wrap, argv, context.cwd, context.roots, context.home, sandbox.scratch_for(context.scratch)
+        places = (
+            context.cwd,
+            context.roots,
+            context.home,
+            sandbox.scratch_for(context.scratch),
+            context.scratch,
         )
+        argv = await asyncio.to_thread(sandbox.wrap, argv, *places)
+        if command_history.may_print_history(arguments.command):
+            listing = await asyncio.to_thread(sandbox.wrap, command_history.LISTING, *places)
+            secrets = await asyncio.to_thread(
+                command_history.with_committed, context.secrets, listing, environment
+            )
+            context = replace(context, secrets=secrets)
     spill = context.scratch / f"{digest(context.call)[:8]}.log"
     if arguments.background:
         from acp_server.tools import jobs
@@ -63,7 +75,7 @@ async def _run(context: Context, arguments: Shell) -> Outcome:
     began, children = time.time(), context.resources.get(process.Children)
     try:
         ran = await process.run(
-            children, argv, context.cwd, environment, arguments.timeout, context.show, spill
+            children, argv, context.cwd, environment, arguments.timeout, context.show, spill, context.secrets
         )
     finally:
         if context.files.client:

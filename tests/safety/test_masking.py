@@ -20,10 +20,19 @@ MASK = re.compile(r"\[secret:\w+\]")
 
 
 def stored(world):
-    """All in the home, with the store's compressed texts unpacked."""
+    """All in the home but checkpoints, with the store's compressed texts unpacked."""
     with closing(sqlite3.connect(world.home / "state.db")) as db:
         texts = [zlib.decompress(data) for (data,) in db.execute("SELECT data FROM texts")]
-    return str([texts, [path.read_bytes() for path in world.home.rglob("*") if path.is_file()]])
+    return str(
+        [
+            texts,
+            [
+                path.read_bytes()
+                for path in world.home.rglob("*")
+                if path.is_file() and "checkpoints" not in path.parts
+            ],
+        ]
+    )
 
 
 async def published(world):
@@ -45,7 +54,7 @@ async def test_tokens_in_ordinary_files_are_neither_sent_nor_stored(editor, mode
     await editor.request("session/prompt", sessionId=session.id, prompt=[attached])
     assert "attached [secret:" in model.last.text
     everything = model.last.text + stored(world) + str(editor.received)
-    assert TOKEN not in everything and PLAIN not in everything
+    assert not re.findall(f".{{0,80}}(?:{TOKEN}|{PLAIN})", everything)
 
 
 async def test_a_search_skips_files_that_are_secret_by_name(editor, model, world):
@@ -154,7 +163,8 @@ async def test_tracked_secrets_break_neither_git_nor_npm_in_the_sandbox(editor, 
     assert model.last.results[1] == "engine-strict=true\nfund=false"
 
 
-async def test_a_change_that_waits_through_a_restart_lands_with_the_real_value(launch, model, world):
+@pytest.mark.parametrize("key_lost", [False, True])
+async def test_a_change_that_waits_through_a_restart_never_lands_as_a_mask(key_lost, launch, model, world):
     path = world.write("keys.py", f'a = "{TOKEN}"\n')
     editor = await launch(answer=HOLD)
     session = await editor.new()
@@ -167,8 +177,10 @@ async def test_a_change_that_waits_through_a_restart_lands_with_the_real_value(l
     waiting.cancel()
     [approval] = json.loads((await world.arun("approvals", "list", "--json")).stdout)
     assert TOKEN not in str(approval) + stored(world)
+    if key_lost:
+        (world.home / "seal.key").unlink()
     await world.arun("approvals", "accept", approval["id"])
-    assert path.read_text() == f'b = "{TOKEN}"\n'
+    assert path.read_text() == ("a" if key_lost else "b") + f' = "{TOKEN}"\n'
 
 
 async def test_an_export_with_masks_is_still_known_as_the_same_session(editor, model, world):

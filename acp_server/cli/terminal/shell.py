@@ -18,7 +18,9 @@ async def run_command(run: Run, command: str, cwd: str, heard: Callable[[str], N
     said = f"The user ran a command in {cwd}:\n{fenced(command, 'sh')}\n"
     try:
         children = run.resources.get(process.Children)
-        ran = await process.run(children, process.shell_argv(command), cwd, environment, None, heard, spill)
+        ran = await process.run(
+            children, process.shell_argv(command), cwd, environment, None, heard, spill, run.session.secrets
+        )
     except asyncio.CancelledError:
         await run.session.append(Noted(f"{said}They stopped it before it ended."))
         raise
