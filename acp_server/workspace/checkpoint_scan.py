@@ -19,6 +19,7 @@ from acp_server.workspace.git import Git
 MAX_FILE_BYTES = 8 << 20  # larger files are left out
 MAX_NEW_FILES = 200_000  # in one checkpoint, not counting tracked ones
 MAX_NEW_BYTES = 1 << 30
+MAX_BYTES_AHEAD = 128 << 20  # copied for a command that may never come
 MAX_IGNORED_ENTRIES = 500  # looked at in each ignored folder, nearest first
 LISTING_SECONDS = 30.0
 
@@ -53,30 +54,31 @@ class Scanner:
         self._hard_links: dict[str, int] = {}  # to their inodes; a write by another name gives no event
         self._altered: set[str] = set()  # folders whose listing is yet to be saved
         self._unread: dict[str, Entry] = {}
-        self._started = 0
+        self._started, self._deadline = 0, 0.0
 
     def close(self) -> None:
         self._watcher.close()
 
-    def take(self, git: Git, thorough: bool) -> str:
-        self._started = time.time_ns()
-        suspects, inodes = self._suspects(git, thorough), set(self._hard_links.values())
+    def take(self, git: Git, ahead: bool) -> str:
+        """`ahead` of any command there is time to look at everything."""
+        self._started, self._deadline = time.time_ns(), time.monotonic() + LISTING_SECONDS
+        suspects, inodes = self._suspects(git, ahead), set(self._hard_links.values())
         if suspects is not None:
             self._walk(git, suspects)
         # A new hard link may be to a file that we know by another name.
         if suspects is None or not inodes.issuperset(self._hard_links.values()):
             self._walk(git, None)
-        self._read_all(git)
+        self._read_all(git, MAX_BYTES_AHEAD if ahead else MAX_NEW_BYTES)
         return self._save()
 
-    def _suspects(self, git: Git, thorough: bool) -> set[str] | None:
+    def _suspects(self, git: Git, ahead: bool) -> set[str] | None:
         """The paths that may have changed, or None for all."""
         paths, found = self._watcher.changed(), os.stat(self._root)
         known, self._root_inode = self._root_inode, (found.st_dev, found.st_ino)
         if not self._tracked.knows(""):
             self._tracked.add_repository(git, "")
         now_tracked = self._ignored & self._tracked.hashes.keys() if self._tracked.refresh(git) else set()
-        if paths is None or thorough or known != self._root_inode:
+        if paths is None or ahead or known != self._root_inode:
             return None
         if any(path.endswith(".gitignore") for path in paths):
             return None
@@ -113,7 +115,8 @@ class Scanner:
         self._unread = {path: entry for path, entry in self._unread.items() if path not in paths}
         for path in paths:
             folder, _, name = path.rpartition("/")
-            if folder not in self._folders or name in _CACHES or path == self._home:
+            is_cache = name in _CACHES and path not in self._tracked.hashes
+            if is_cache or folder not in self._folders or path == self._home:
                 continue
             self._check_time(git)
             try:
@@ -137,7 +140,7 @@ class Scanner:
 
     def _check_time(self, git: Git) -> None:
         git.check_not_stopped()
-        if time.time_ns() - self._started > LISTING_SECONDS * 1e9:
+        if time.monotonic() > self._deadline:
             raise too_big(self._root, "going through its files takes too long", TooSlow)
 
     def _enter(self, git: Git, path: str, mode: int, old: Entry | None) -> list[str]:
@@ -193,7 +196,7 @@ class Scanner:
                         waiting.append(f"{folder}/{name}")
         return tree.hash_of(ascii(marks).encode())
 
-    def _read_all(self, git: Git) -> None:
+    def _read_all(self, git: Git, most_bytes: int) -> None:
         unread = {
             path: entry for path, entry in self._unread.items() if path.rpartition("/")[0] in self._folders
         }
@@ -202,13 +205,15 @@ class Scanner:
             entry = unread.pop(path)
             self._set(path, Entry(entry.mode, stamp=entry.stamp, why="it may hold secrets"))
         tracked = self._tracked.hashes
-        sizes = [entry.size for path, entry in unread.items() if path not in tracked]
-        if len(sizes) > MAX_NEW_FILES:
+        if len(unread.keys() - tracked.keys()) > MAX_NEW_FILES:
             raise too_big(self._root, f"it has over {MAX_NEW_FILES:,} new files")
-        if sum(sizes) > MAX_NEW_BYTES:
-            raise too_big(self._root, f"it has over {MAX_NEW_BYTES >> 20:,} MB of new files")
         large = (tracked.get(path, "") for path, entry in unread.items() if entry.size >= _WORTH_BORROWING)
         borrowed = set() if self.latest else borrow(git, set(large))
+        if (
+            sum(entry.size for path, entry in unread.items() if tracked.get(path) not in borrowed)
+            > most_bytes
+        ):
+            raise too_big(self._root, f"it has over {most_bytes >> 20:,} MB of new files")
         for path, entry in unread.items():
             git.check_not_stopped()
             self._set(path, self._read(path, entry, borrowed))

@@ -25,6 +25,11 @@ _LOCAL = (0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630, 0x2FC12FC1, 0x
 
 
 class Watcher:
+    """Misses a write through a memory map that stays open, or through a hard link that it never saw."""
+
+    _libc: ctypes.CDLL
+    _most: int
+
     def __init__(self, root: str) -> None:
         self._root = root
         self._places: dict[int, tuple[str, str]] = {}

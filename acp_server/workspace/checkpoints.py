@@ -81,7 +81,7 @@ class Checkpoints:
         """
         if self._worth_preparing:
             try:
-                await self._locked(lambda git: self._take(git, thorough=True))
+                await self._locked(lambda git: self._take(git, ahead=True))
             except BatonError:
                 self._worth_preparing = False
 
@@ -117,14 +117,14 @@ class Checkpoints:
             if folder.exists():
                 await asyncio.to_thread(_remove, folder, wait=-1)
 
-    def _take(self, git: Git, thorough: bool = False) -> str:
+    def _take(self, git: Git, ahead: bool = False) -> str:
         if Path.home().resolve().is_relative_to(self._root):
             raise too_big(self._root, "it holds your whole home folder")
         refusal = self._folder / "refused"
         if refusal.exists() and 0 <= time.time() - refusal.stat().st_mtime < REFUSAL_SECONDS:
             raise too_big(self._root, "going through its files takes too long")
         try:
-            return self._scan(git, thorough)
+            return self._scan(git, ahead)
         except TooSlow:
             refusal.touch()
             raise
@@ -132,9 +132,9 @@ class Checkpoints:
             (self._folder / "HEAD").unlink()
         except GitFailed:  # most likely a folder was replaced while git was looking into it
             pass
-        return self._scan(git, thorough)
+        return self._scan(git, ahead)
 
-    def _scan(self, git: Git, thorough: bool) -> str:
+    def _scan(self, git: Git, ahead: bool) -> str:
         try:
             if not (self._folder / "HEAD").exists():
                 self._release()
@@ -146,7 +146,7 @@ class Checkpoints:
                 # Another process may have forgotten the checkpoint that ours builds on.
                 if self._scanner is None or not (self._kept / self._scanner.latest).exists():
                     self._scanner = Scanner(self._root, self._home, objects, next(iter(self._by_age()), ""))
-                name = self._scanner.take(git, thorough)
+                name = self._scanner.take(git, ahead)
             (self._kept / name).touch(0o600)
         except BaseException:
             self._release()

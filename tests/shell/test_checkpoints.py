@@ -310,3 +310,11 @@ async def test_unused_and_dropped_roots_leave_nothing(kept, user):
     assert len(list(user.glob("state/checkpoints/*/HEAD"))) == 1
     await kept.drop()
     assert {path.suffix for path in (user / "state/checkpoints").iterdir()} <= {".lock"}
+
+
+async def test_little_is_copied_before_a_command_needs_it(kept, effect, user, sh, monkeypatch):
+    monkeypatch.setattr(checkpoint_scan, "MAX_BYTES_AHEAD", 1)
+    sh("echo 1 > a")
+    await kept.prepare()
+    assert not list(user.glob("state/checkpoints/*/refs/kept/*"))
+    assert await effect("echo 2 > a") == {"a": (b"1\n", b"2\n")}
