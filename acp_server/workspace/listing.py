@@ -146,7 +146,7 @@ def _look_around(listing: Listing, ripgrep: Ripgrep) -> list[tuple[str, str]]:
         if not is_within(real := os.path.realpath(listing.path(link)), (*ripgrep.roots, listing.folder)):
             listing.unfollowed.append(link)
             continue
-        listing.depends_on(os.path.dirname(real))
+        listing.depends_on(listing.path(link))  # any link on the way may be changed to lead elsewhere
         if os.path.isfile(real):
             listing.linked[link] = real
         elif os.path.isdir(real):
