@@ -5,12 +5,14 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from weakref import WeakValueDictionary
 
 from msgspec import Struct, field
 
+from acp_server.agent.known_secrets import known_secrets
 from acp_server.agent.session import Session
 from acp_server.config import load_settings
 from acp_server.errors import BatonError
@@ -69,7 +71,7 @@ class Engine:
         if root not in self._checkpoints:
             from acp_server.workspace.checkpoints import Checkpoints
 
-            self._checkpoints[root] = Checkpoints(self.home, root)
+            self._checkpoints[root] = Checkpoints(self.home, root, partial(known_secrets, self.home, root))
         return self._checkpoints[root]
 
     async def open(self, session_id: str) -> Session:

@@ -22,8 +22,10 @@ from acp_server.text import digest
 from acp_server.workspace import checkpoint_legacy
 from acp_server.workspace import checkpoint_tree as tree
 from acp_server.workspace.checkpoint_scan import Scanner, TooSlow, too_big
+from acp_server.workspace.checkpoint_sealing import SealedObjects
 from acp_server.workspace.checkpoint_tree import Difference, Entry
 from acp_server.workspace.git import Git, GitFailed
+from acp_server.workspace.masking import Secrets
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -55,7 +57,8 @@ class Unrecorded(NamedTuple):
 
 
 class Checkpoints:
-    def __init__(self, home: Path, root: str) -> None:
+    def __init__(self, home: Path, root: str, secrets: Callable[[], Secrets] | None = None) -> None:
+        self._secrets = secrets or (lambda: Secrets(home))
         self._home, self._root = home.resolve(), root
         self._legacy_folder = self._home / "checkpoints" / digest(ascii(root))
         self._folder = self._legacy_folder.with_name(f"{self._legacy_folder.name}-2")
@@ -216,7 +219,7 @@ class Checkpoints:
     def _open(self) -> Objects:
         if self._objects is None or self._objects.was_removed():
             self._release()
-            self._objects = Objects(self._folder / "objects.db")
+            self._objects = SealedObjects(self._folder / "objects.db", self._secrets)
         return self._objects
 
     def _release(self) -> None:

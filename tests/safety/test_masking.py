@@ -13,6 +13,7 @@ import pytest
 from tests.safety.steps import edit, read, shell, turn, write
 from tests.support.acp import HOLD, REJECT
 from tests.support.model import call
+from tests.support.world import until
 
 TOKEN = "gh" + "p_" + "q7Zk" * 9
 PLAIN = "plain" + "words"  # of no shape that could be recognised
@@ -20,17 +21,13 @@ MASK = re.compile(r"\[secret:\w+\]")
 
 
 def stored(world):
-    """All in the home but checkpoints, with the store's compressed texts unpacked."""
+    """All in the home, with the store's compressed texts unpacked."""
     with closing(sqlite3.connect(world.home / "state.db")) as db:
         texts = [zlib.decompress(data) for (data,) in db.execute("SELECT data FROM texts")]
     return str(
         [
             texts,
-            [
-                path.read_bytes()
-                for path in world.home.rglob("*")
-                if path.is_file() and "checkpoints" not in path.parts
-            ],
+            [path.read_bytes() for path in world.home.rglob("*") if path.is_file()],
         ]
     )
 
@@ -210,3 +207,13 @@ async def test_a_committed_value_is_masked_without_the_heading_of_its_patch(edit
         await editor.new(mode="auto"), shell("git log -p | grep DB= | cat") + shell("git grep DB= HEAD~")
     )
     assert all(MASK.search(result) for result in model.last.results) and PLAIN not in model.last.text
+
+
+async def test_a_checkpoint_holds_no_key_yet_brings_it_back(editor, model, world):
+    (path := world.root / "notes.txt").write_bytes(data := f"é {model.key} {TOKEN}\r\n".encode("latin-1"))
+    session = await editor.new(mode="auto")
+    await turn(session, shell("rm notes.txt"))
+    assert not path.exists() and model.key not in stored(world)
+    await session.prompt("/undo")
+    await until(path.exists)
+    assert path.read_bytes() == data and model.key not in stored(world) and TOKEN not in stored(world)
