@@ -1,7 +1,6 @@
 """Telling the model what became of its edits after they landed: undone, redone or rewritten."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct, field
@@ -103,7 +102,7 @@ async def _caught_up(update: Update, landings: list[Landing], now: str | None) -
         changes = hunks.diff(before, after)
         if not (ours := changes_to_edits(edits, before, changes)):
             continue
-        made = [hunk for edit in edits for hunk in hunks.diff(*edit)]
+        made = {_lines(hunk) for edit in edits for hunk in hunks.diff(*edit)}
         account, complete = describe(update.run, path, changes, {one: _verb(one, made) for one in ours})
         name = relative(path, update.run.state.cwd)
         update.notes.append(f"After your edit to {name} landed, the user changed it.\n{account}")
@@ -113,14 +112,16 @@ async def _caught_up(update: Update, landings: list[Landing], now: str | None) -
     return kept
 
 
-def _verb(change: Hunk, made: Sequence[Hunk]) -> str:
-    """Lines are counted and not lined up, since a block among repeated lines may be cut at another line."""
-    lines = Counter(change.old), Counter(change.new)
-    if any(lines == (Counter(hunk.new), Counter(hunk.old)) for hunk in made):
+def _lines(hunk: Hunk) -> tuple[str, str]:
+    """Old and new, each sorted, since a block among repeated lines may be cut at another of its lines."""
+    return "".join(sorted(hunk.old)), "".join(sorted(hunk.new))
+
+
+def _verb(change: Hunk, made: set[tuple[str, str]]) -> str:
+    old, new = _lines(change)
+    if (new, old) in made:
         return "Your hunk was undone"
-    if any(lines == (Counter(hunk.old), Counter(hunk.new)) for hunk in made):
-        return "Your hunk was put back"
-    return "Changed"
+    return "Your hunk was put back" if (old, new) in made else "Changed"
 
 
 def describe(run: Run, path: str, changes: Sequence[Hunk], verbs: dict[Hunk, str]) -> tuple[str, bool]:

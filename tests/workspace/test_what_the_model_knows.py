@@ -117,3 +117,15 @@ async def test_an_edit_after_a_question_waits_for_the_answer(model, world, launc
     asked.answer(asked.options[0].option_id)
     await running
     assert world.read("m.py") == SOURCE.replace("1", "10").replace("3", "30")
+
+
+async def test_every_file_of_a_wide_edit_is_looked_at_in_the_next_turn(world, editor, turn):
+    names = [f"{number}.py" for number in range(20)]
+    edits = [edit("1", "10", world.write(name, SOURCE).name) for name in names]
+    session = await editor.new()
+    await turn(session, sum(edits[1:], edits[0]))
+    world.write(names[0], SOURCE)
+    world.path(names[1]).unlink()
+    told = await turn(session)
+    assert "edit to 0.py" in told and "1.py, which you edited, no longer exists" in told
+    assert "<note>" not in await turn(session)
