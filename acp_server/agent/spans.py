@@ -16,7 +16,7 @@ from acp_server.agent.session import Session
 from acp_server.errors import BatonError
 from acp_server.events import Checkpointed, Notice
 
-_PREPARE_AFTER_SECONDS = 0.15  # by then the request has left, and only the model is busy
+_LOOK_SECONDS, _IDLE_CPU_SECONDS, _MOST_LOOKS = 0.08, 0.005, 8
 
 
 class Spans:
@@ -43,7 +43,18 @@ class Spans:
 
     @contextmanager
     def while_the_model_thinks(self) -> Iterator[None]:
-        timer = asyncio.get_running_loop().call_later(_PREPARE_AFTER_SECONDS, self._start_preparing)
+        loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
+
+        def look(cpu_then: float, looks_left: int) -> None:
+            nonlocal timer
+            # While this process is busy the request may not have left, and the first token comes first.
+            if (cpu := time.process_time()) - cpu_then > _IDLE_CPU_SECONDS and looks_left:
+                timer = loop.call_later(_LOOK_SECONDS, look, cpu, looks_left - 1)
+            else:
+                self._start_preparing()
+
+        timer = loop.call_later(_LOOK_SECONDS, look, time.process_time(), _MOST_LOOKS)
         try:
             yield
         finally:
