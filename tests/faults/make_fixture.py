@@ -53,6 +53,7 @@ async def every_kind(world, model, editor):
     model.script(call("write_file", path="c.txt", content="c\n"), say("Broken") + drop(), " off.")
     editor.answer = ALLOW
     await session.prompt("Write a file")
+    world.write("c.txt", "changed by the user\n")
     model.script("A reply to forget.")
     await session.prompt("A prompt to take back")
     await session.prompt("/rewind 1")
