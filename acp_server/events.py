@@ -170,7 +170,7 @@ class TurnEnded(Value, frozen=True, tag="turn_ended"):
     error: str = ""
 
 
-# Drafts: stored while they stream, and dropped once `Replied` or `ToolEnded` holds the whole.
+# Deltas: stored while they stream, and dropped once `Replied` or `ToolEnded` holds the whole.
 
 
 class Said(Value, frozen=True, tag="said"):
@@ -314,7 +314,7 @@ class Imported(Value, frozen=True, tag="imported"):
     """
 
 
-Draft = Said | Thought | Output
+Delta = Said | Thought | Output
 Event = (
     Started
     | RoleSet

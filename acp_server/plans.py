@@ -58,7 +58,7 @@ class Replace(Value, frozen=True, tag="replace"):
         return bool(self.before and self.after and not self.before.digest and not self.after.digest)
 
 
-class Run(Value, frozen=True, tag="run"):
+class RunCommand(Value, frozen=True, tag="run"):
     command: str
     cwd: str
     sandboxed: bool = False
@@ -82,7 +82,7 @@ class Ask(Value, frozen=True, tag="ask"):
 
 
 FileItem = Edit | Create | Delete | Move | Replace
-Item = Edit | Create | Delete | Move | Replace | Run | Use | Ask
+Item = Edit | Create | Delete | Move | Replace | RunCommand | Use | Ask
 Risk = Literal["low", "medium", "high"]
 ApprovalKind = Literal["edit", "command", "access", "plan", "question", "unsaved"]
 Verdict = Literal["accepted", "rejected", "withdrawn"]

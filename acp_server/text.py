@@ -1,6 +1,7 @@
 """Bytes to text and back, and making other people's text safe to show."""
 
 import re
+import time
 from typing import NamedTuple
 
 BOM = "\ufeff"
@@ -115,3 +116,13 @@ def fenced(text: str, language: str = "") -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def ago(at: float) -> str:
+    seconds = time.time() - at
+    if seconds >= 30 * 86400:
+        return time.strftime("%Y-%m-%d", time.localtime(at))
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit} ago"
+    return "just now"

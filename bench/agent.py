@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from acp_server.acp.lines import LARGEST_MESSAGE, LinePeer
+from acp_server.acp.json_lines import LARGEST_MESSAGE, LinePeer
 from tests.support.model import ScriptedModel
 from tests.support.world import BATON, World
 

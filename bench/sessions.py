@@ -22,8 +22,9 @@ from filelock import FileLock
 
 from acp_server import events as ev
 from acp_server.messages import Reply, Text, ToolCall, ToolResult, Usage
-from acp_server.store import log, routes, schema, search
+from acp_server.store import log, schema, search
 from acp_server.store.database import Store
+from acp_server.store.gateway import routes
 from acp_server.text import digest
 from tests.support import parts
 from tests.support.world import BATON

@@ -1,7 +1,7 @@
 """ACP authentication, which for Baton means having a model set up."""
 
 from acp_server.acp import wire
-from acp_server.acp.client import Client
+from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import Json
 from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError
@@ -31,7 +31,7 @@ async def status(engine: Engine) -> Json:
     return {"state": found.state, "accounts": accounts}
 
 
-async def authenticate(engine: Engine, client: Client, params: wire.Authenticate) -> Json:
+async def authenticate(engine: Engine, client: AcpClient, params: wire.Authenticate) -> Json:
     if params.method_id != "setup":
         raise wire.bad_params(f"there is no authentication method {params.method_id!r}")
     now = await status(engine)
@@ -46,7 +46,7 @@ async def authenticate(engine: Engine, client: Client, params: wire.Authenticate
     return {}
 
 
-async def logout(engine: Engine, client: Client) -> Json:
+async def logout(engine: Engine, client: AcpClient) -> Json:
     before = await status(engine)
     providers.logout(engine.home)
     if (now := await status(engine)) != before:

@@ -6,14 +6,14 @@ from msgspec import Struct
 
 from acp_server.acp import wire
 from acp_server.acp.connection import Connection, RpcError
-from acp_server.acp.spelling import Spelling
+from acp_server.acp.path_aliases import PathAliases
 from acp_server.text import printable, shorten
 
 if TYPE_CHECKING:
-    from acp_server.workspace.client_files import ClientFiles
+    from acp_server.workspace.files.client_files import ClientFiles
 
 
-class Client(Struct, frozen=True):
+class AcpClient(Struct, frozen=True):
     connection: Connection
     name: str = "editor"
     reads: bool = False
@@ -35,10 +35,10 @@ class Client(Struct, frozen=True):
             panel=hello.extras.panel,
         )
 
-    def files(self, session_id: str, spelling: Spelling) -> "ClientFiles | None":
+    def files(self, session_id: str, spelling: PathAliases) -> "ClientFiles | None":
         if not self.reads:
             return None
-        from acp_server.workspace.client_files import ClientFiles, Refused
+        from acp_server.workspace.files.client_files import ClientFiles, WriteRefused
 
         async def read(path: str) -> str | None:
             try:
@@ -57,6 +57,6 @@ class Client(Struct, frozen=True):
                     {"sessionId": session_id, "path": spelling.path(path), "content": text},
                 )
             except RpcError as error:
-                raise Refused(f"The editor did not write {path}", error.message) from error
+                raise WriteRefused(f"The editor did not write {path}", error.message) from error
 
         return ClientFiles(read, write if self.writes else None)

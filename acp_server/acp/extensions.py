@@ -11,14 +11,15 @@ from acp_server.acp.connection import Json
 from acp_server.acp.server import AcpServer, Methods
 from acp_server.acp.views import SessionView, session_view
 from acp_server.acp.wire import Params
-from acp_server.agent import answering, lifecycle
-from acp_server.agent.answering import Answer
-from acp_server.agent.engine import Engine, Host
-from acp_server.agent.plan_text import Status, status
+from acp_server.agent.approvals import answering
+from acp_server.agent.approvals.answering import Answer
+from acp_server.agent.approvals.plan_text import Status, status
+from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.session import lifecycle
 from acp_server.events import INTERACTIVE, Unqueued
 from acp_server.store import sessions
-from acp_server.workspace.listing import Listings
 from acp_server.workspace.roots import real_folder, workspace_of
+from acp_server.workspace.search.listing import Listings
 
 _WATCHED_SESSIONS, _WATCH_SECONDS = 200, 0.2
 
@@ -82,9 +83,9 @@ async def _answer(server: AcpServer, params: AnswerParams) -> AnswerResult:
     session, review = await answering.find(engine, params.approval_id)
     chosen = answering.chosen(review.approval, params.option)
     given = Answer(chosen.accept, params.items, params.reason, chosen.always, chosen.text or params.text)
-    host = Host(server.client.name)
-    numbers = await answering.answer(engine, session, host, review, given)
-    await answering.see_landed(engine, session, host, review, numbers)
+    surface = Surface(server.client.name)
+    numbers = await answering.answer(engine, session, surface, review, given)
+    await answering.wait_until_applied(engine, session, surface, review, numbers)
     details = {number: finished.detail for number, finished in review.results.items()}
     return AnswerResult(tuple(ItemStatus(n, status(review, n), details.get(n, "")) for n in numbers))
 

@@ -4,16 +4,16 @@ import os
 from typing import Any
 
 from acp_server.acp import updates
-from acp_server.acp.client import Client
+from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import Json
-from acp_server.acp.spelling import Spelling
-from acp_server.agent.answering import Answer, options
-from acp_server.agent.plan_text import item_title
-from acp_server.agent.session import Session
-from acp_server.agent.state import Review
+from acp_server.acp.path_aliases import PathAliases
+from acp_server.agent.approvals.answering import Answer, options
+from acp_server.agent.approvals.plan_text import item_title
+from acp_server.agent.session.session import Session
+from acp_server.agent.session.state import Review
 from acp_server.plans import Ask, Delete, Edit, FileItem, Move, Replace
 from acp_server.text import fenced, printable
-from acp_server.workspace import hunks
+from acp_server.workspace.diff import hunks
 
 _WHOLE_FILE = 500_000  # characters; a larger file's diff is sent as its hunks alone
 
@@ -26,7 +26,7 @@ def selected(reply: Any) -> str | None:
 
 
 async def ask(
-    client: Client, session_id: str, spelling: Spelling, session: Session, review: Review
+    client: AcpClient, session_id: str, spelling: PathAliases, session: Session, review: Review
 ) -> Answer | None:
     """None if the user dismissed the question."""
     approval = review.approval
@@ -81,7 +81,7 @@ async def _content(session: Session, review: Review) -> list[Json]:
     return [*content, updates.text_content(summary)] if approval.risk != "low" else content
 
 
-async def _elicit(client: Client, session_id: str, call: str, question: Ask) -> Answer | None:
+async def _elicit(client: AcpClient, session_id: str, call: str, question: Ask) -> Answer | None:
     fields: Json = (
         {"choice": {"type": "string", "title": "Choose", "enum": question.choices}}
         if question.choices
@@ -105,7 +105,7 @@ async def _elicit(client: Client, session_id: str, call: str, question: Ask) -> 
     return None
 
 
-async def may_pin(client: Client, session_id: str, gone: str, folder: str) -> bool:
+async def may_pin(client: AcpClient, session_id: str, gone: str, folder: str) -> bool:
     """Ask whether a session whose root is gone should go on in the client's folder."""
     call = {
         "toolCallId": f"pin_{os.urandom(4).hex()}",

@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from acp_server.acp import wire
 from acp_server.acp.connection import Json
-from acp_server.acp.opened import Opened
+from acp_server.acp.open_session import OpenSession
 from acp_server.acp.updates import chunk
-from acp_server.agent import commands, lifecycle, turns
+from acp_server.agent import commands
+from acp_server.agent.session import lifecycle
+from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
 from acp_server.events import Stop
 
@@ -23,7 +25,7 @@ _STOP_REASONS: dict[Stop, str] = {
 }
 
 
-async def prompt(opened: Opened, params: wire.Prompt) -> Json:
+async def prompt(opened: OpenSession, params: wire.Prompt) -> Json:
     task = asyncio.current_task()
     assert task
     opened.prompts.add(task)
@@ -35,44 +37,44 @@ async def prompt(opened: Opened, params: wire.Prompt) -> Json:
         opened.prompts.discard(task)
 
 
-async def cancel(opened: Opened) -> None:
+async def cancel(opened: OpenSession) -> None:
     ours = (
         opened.session.running and (turn := opened.session.state.turn) and turn.prompt.id in opened.own_turns
     )
     for task in opened.prompts:
         task.cancel()
     if not ours:
-        await turns.cancel(opened.engine, opened.session, opened.host)
+        await queue.cancel(opened.engine, opened.session, opened.surface)
 
 
-async def _prompt(opened: Opened, params: wire.Prompt) -> Json:
-    engine, session, host, extras = opened.engine, opened.session, opened.host, params.extras
+async def _prompt(opened: OpenSession, params: wire.Prompt) -> Json:
+    engine, session, surface, extras = opened.engine, opened.session, opened.surface, params.extras
     content = tuple(map(wire.block, params.prompt))
     if not extras.literal:
-        outcome = await commands.interpret(engine, session, host, content)
+        outcome = await commands.interpret(engine, session, surface, content)
         if not outcome.prompt and content:
             return await _show(opened, outcome)
         content = outcome.prompt
     if extras.environment is not None:
-        host.environment = extras.environment
-    request = turns.new_prompt(engine, host, content, mode=extras.mode, unattended=extras.unattended)
+        surface.environment = extras.environment
+    request = queue.new_prompt(engine, surface, content, mode=extras.mode, unattended=extras.unattended)
     if not os.path.isdir(session.state.root) and not (opened.client.panel or extras.unattended):
         from acp_server.acp.permissions import may_pin
 
         if os.path.isdir(opened.cwd) and await may_pin(
             opened.client, opened.name, session.state.root, opened.cwd
         ):
-            await lifecycle.repin(engine, session, host, opened.cwd)
+            await lifecycle.repin(engine, session, surface, opened.cwd)
     if session.state.waiting and session.is_running():
         opened.ask_again()
     report = None
     if extras.unattended:
-        from acp_server.acp.report import Report
+        from acp_server.acp.turn_report import TurnReport
 
-        report = Report(opened, request.id)
+        report = TurnReport(opened, request.id)
     opened.own_turns.add(request.id)
     try:
-        ended = await turns.submit(engine, session, host, request, steer=extras.steer)
+        ended = await queue.submit(engine, session, surface, request, steer=extras.steer)
     finally:
         opened.own_turns.discard(request.id)
         if report:
@@ -83,7 +85,7 @@ async def _prompt(opened: Opened, params: wire.Prompt) -> Json:
     return reply | {"_meta": {"baton": report.at_end(ended)}} if report else reply
 
 
-async def _show(opened: Opened, outcome: commands.Outcome) -> Json:
+async def _show(opened: OpenSession, outcome: commands.CommandResult) -> Json:
     reply: Json = {"stopReason": "end_turn"}
     if outcome.review:
         await opened.see_through(outcome.review)
@@ -94,7 +96,7 @@ async def _show(opened: Opened, outcome: commands.Outcome) -> Json:
     if target and target is not opened.session:
         lifecycle.check_workspace(target, opened.cwd)
         await opened.leave(park=True)
-        opened.session, opened.host = target, replace(opened.host)
+        opened.session, opened.surface = target, replace(opened.surface)
         await opened.follow(replay=not target.state.parent)
         opened.send_settings()
     opened.update(chunk("agent_message_chunk", f"{outcome.text}\n") | {"messageId": os.urandom(6).hex()})

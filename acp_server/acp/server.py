@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from acp_server import __version__
-from acp_server.acp import auth, choices, prompting, wire
-from acp_server.acp.client import Client
+from acp_server.acp import auth, config_options, prompting, wire
+from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import METHOD_NOT_FOUND, Connection, Json, RpcError
-from acp_server.acp.opened import Opened
-from acp_server.agent import lifecycle, roles
-from acp_server.agent.engine import Engine, Host
-from acp_server.agent.session import Session
+from acp_server.acp.open_session import OpenSession
+from acp_server.agent.context import roles
+from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.session import lifecycle
+from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
 from acp_server.events import INTERACTIVE, Titled
 from acp_server.store import sessions
@@ -35,8 +36,8 @@ _CAPABILITIES = {
 class AcpServer:
     def __init__(self, engine: Engine, connection: Connection) -> None:
         self.engine = engine
-        self.client = Client(connection)
-        self.opened: dict[str, Opened] = {}
+        self.client = AcpClient(connection)
+        self.opened: dict[str, OpenSession] = {}
         self.watching: Any = None  # the task behind `_baton/sessions_changed`
 
     async def handle(self, method: str, params: Any) -> Any:
@@ -55,7 +56,7 @@ class AcpServer:
         while self.opened:
             await self.opened.popitem()[1].leave(park=True)
 
-    def open_session(self, name: str) -> Opened:
+    def open_session(self, name: str) -> OpenSession:
         if opened := self.opened.get(name):
             return opened
         reason = "it does not exist, or this connection has not opened it"
@@ -66,7 +67,7 @@ class AcpServer:
 
 
 async def _initialize(server: AcpServer, params: wire.Initialize) -> Json:
-    server.client = Client.of(server.client.connection, params)
+    server.client = AcpClient.of(server.client.connection, params)
     return {
         "protocolVersion": 1,
         "agentInfo": {"name": "baton", "title": "Baton", "version": __version__},
@@ -75,13 +76,13 @@ async def _initialize(server: AcpServer, params: wire.Initialize) -> Json:
     }
 
 
-def _host(server: AcpServer, name: str, params: wire.NewSession) -> Host:
+def _host(server: AcpServer, name: str, params: wire.NewSession) -> Surface:
     if len(server.opened) >= MOST_OPEN_SESSIONS:
         raise BatonError(
             "Too many open sessions", f"the limit is {MOST_OPEN_SESSIONS}", "close some with session/close"
         )
     system = params.system_prompt
-    return Host(
+    return Surface(
         server.client.name,
         source="acp",
         client=server.client.files(name, params.spelling),
@@ -110,23 +111,25 @@ async def _new(server: AcpServer, params: wire.NewSession) -> Json:
     await lifecycle.set_directories(session, _directories(params))
     if extras.title:
         session.hold(Titled(extras.title, "rule"))
-    opened = Opened(engine, server.client, session.id, session, _host(server, session.id, params), params)
-    reply = {"sessionId": session.id, **choices.session_state(engine, session)}
+    opened = OpenSession(
+        engine, server.client, session.id, session, _host(server, session.id, params), params
+    )
+    reply = {"sessionId": session.id, **config_options.session_state(engine, session)}
     server.opened[session.id] = opened
     await opened.follow(replay=False)
     return reply
 
 
-async def _open(server: AcpServer, params: wire.OpenSession, *, replay: bool) -> Json:
+async def _open(server: AcpServer, params: wire.LoadSession, *, replay: bool) -> Json:
     engine, name = server.engine, params.session_id
     cwd, directories = real_folder(wire.absolute(params.cwd)), _directories(params)
-    host, session = _host(server, name, params), await engine.open(name)
+    surface, session = _host(server, name, params), await engine.open(name)
     if params.extras.repin:
-        await lifecycle.repin(engine, session, host, cwd)
+        await lifecycle.repin(engine, session, surface, cwd)
     lifecycle.check_workspace(session, cwd)
     if not server.client.panel:  # panels and scripts join a session as it is
         await lifecycle.set_directories(session, directories)
-    reply = choices.session_state(engine, session)
+    reply = config_options.session_state(engine, session)
     root = session.state.root
     notes = (
         (f"↪ restored workspace dir: {root}",) if root != cwd and lifecycle.belongs_in(session, cwd) else ()
@@ -136,7 +139,7 @@ async def _open(server: AcpServer, params: wire.OpenSession, *, replay: bool) ->
         if not (opened and opened.session is session and session.running):
             if opened:
                 await opened.leave(park=True)
-            opened = server.opened[name] = Opened(engine, server.client, name, session, host, params)
+            opened = server.opened[name] = OpenSession(engine, server.client, name, session, surface, params)
         await opened.follow(replay=replay, notes=notes)
     return reply | {"_meta": {"baton": {"root": root}}}
 
@@ -197,8 +200,8 @@ async def _set_mode(server: AcpServer, params: wire.SetMode) -> Json:
 
 async def _set_option(server: AcpServer, params: wire.SetOption) -> Json:
     session = server.open_session(params.session_id).session
-    await choices.set_option(server.engine, session, params.config_id, params.value)
-    return {"configOptions": choices.config_options(server.engine, session)}
+    await config_options.set_option(server.engine, session, params.config_id, params.value)
+    return {"configOptions": config_options.config_options(server.engine, session)}
 
 
 async def _set_title(server: AcpServer, params: wire.SetTitle) -> Json:
@@ -215,8 +218,8 @@ METHODS: Methods = {
     "auth/status": (wire.Request, lambda server, _: auth.status(server.engine)),
     "logout": (wire.Request, lambda server, _: auth.logout(server.engine, server.client)),
     "session/new": (wire.NewSession, _new),
-    "session/load": (wire.OpenSession, lambda server, params: _open(server, params, replay=True)),
-    "session/resume": (wire.OpenSession, lambda server, params: _open(server, params, replay=False)),
+    "session/load": (wire.LoadSession, lambda server, params: _open(server, params, replay=True)),
+    "session/resume": (wire.LoadSession, lambda server, params: _open(server, params, replay=False)),
     "session/list": (wire.ListSessions, _list),
     "session/close": (wire.InSession, _close),
     "session/delete": (wire.InSession, _delete),

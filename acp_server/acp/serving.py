@@ -2,7 +2,7 @@
 
 import asyncio
 
-from acp_server.acp.lines import LinePeer
+from acp_server.acp.json_lines import LinePeer
 from acp_server.acp.server import AcpServer
 from acp_server.agent.engine import Engine
 

@@ -9,7 +9,7 @@ import msgspec
 
 from acp_server import events as ev
 from acp_server.acp.connection import Json
-from acp_server.agent.state import Review
+from acp_server.agent.session.state import Review
 from acp_server.messages import Block, Image, Text, ToolCall
 from acp_server.plans import Create, Edit, Item
 from acp_server.text import fenced, printable

@@ -3,11 +3,11 @@
 from typing import Literal
 
 from acp_server.acp.wire import Params
-from acp_server.agent.answering import options
+from acp_server.agent.approvals.answering import options
+from acp_server.agent.approvals.plan_text import Status, action, item_text, status
 from acp_server.agent.engine import Engine
-from acp_server.agent.plan_text import Status, action, item_text, status
-from acp_server.agent.session import Session
-from acp_server.agent.state import Review
+from acp_server.agent.session.session import Session
+from acp_server.agent.session.state import Review
 from acp_server.events import Mode
 from acp_server.messages import typed_text
 from acp_server.plans import ApprovalKind, Edit, FileItem, Risk

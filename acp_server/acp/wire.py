@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from acp_server.acp.spelling import Spelling
+from acp_server.acp.path_aliases import PathAliases
 from acp_server.errors import BatonError
 from acp_server.events import Mode, Unattended
 from acp_server.messages import IMAGE_TYPES, LARGEST_IMAGE, Attachment, Block, Image, Text, checked_image
@@ -109,11 +109,11 @@ class NewSession(Request, frozen=True, kw_only=True):
     system_prompt: SystemPrompt | None = None
 
     @property
-    def spelling(self) -> Spelling:
-        return Spelling([self.cwd, *(self.additional_directories or ())])
+    def spelling(self) -> PathAliases:
+        return PathAliases([self.cwd, *(self.additional_directories or ())])
 
 
-class OpenSession(NewSession, frozen=True):
+class LoadSession(NewSession, frozen=True):
     session_id: str
 
 

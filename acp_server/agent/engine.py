@@ -12,8 +12,8 @@ from weakref import WeakValueDictionary
 
 from msgspec import Struct, field
 
-from acp_server.agent.known_secrets import known_secrets
-from acp_server.agent.session import Session
+from acp_server.agent.secrets.known import known_secrets
+from acp_server.agent.session.session import Session
 from acp_server.config import load_settings
 from acp_server.errors import BatonError
 from acp_server.models.client import Models
@@ -24,17 +24,17 @@ from acp_server.tasks import Tasks, uninterrupted
 from acp_server.tools.resources import Resources
 
 if TYPE_CHECKING:
-    from acp_server.workspace.checkpoints import Checkpoints
-    from acp_server.workspace.client_files import ClientFiles
-    from acp_server.workspace.lending import Editor
+    from acp_server.workspace.checkpoints.repository import Checkpoints
+    from acp_server.workspace.files.client_files import ClientFiles
+    from acp_server.workspace.files.editor_buffers import Editor
 
 _WATCH_AFTER_SECONDS = 0.05  # loading the watcher would slow what the user is waiting to see
 
 
-class Host(Struct):
+class Surface(Struct):
     """What a surface brings to the turns that it runs in one session."""
 
-    surface: str  # recorded as who prompted and who decided
+    name: str  # recorded as who prompted and who decided
     source: str = ""  # of the sessions that /new starts from here
     client: "ClientFiles | None" = None
     environment: Mapping[str, str] | None = None  # for commands, if not this process's own
@@ -69,7 +69,7 @@ class Engine:
 
     def checkpoints(self, root: str) -> "Checkpoints":
         if root not in self._checkpoints:
-            from acp_server.workspace.checkpoints import Checkpoints
+            from acp_server.workspace.checkpoints.repository import Checkpoints
 
             self._checkpoints[root] = Checkpoints(self.home, root, partial(known_secrets, self.home, root))
         return self._checkpoints[root]

@@ -15,7 +15,7 @@ class _Masking(logging.Formatter):
         self._home = home
 
     def format(self, record: logging.LogRecord) -> str:
-        from acp_server.agent.known_secrets import known_secrets
+        from acp_server.agent.secrets.known import known_secrets
 
         return known_secrets(self._home).mask(super().format(record))
 

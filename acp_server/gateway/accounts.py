@@ -5,10 +5,10 @@ import os
 import re
 from importlib.util import find_spec
 
-from acp_server.agent import roles
+from acp_server.agent.context import roles
 from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError
-from acp_server.gateway.conversation import configured_root
+from acp_server.gateway.chat_session import configured_root
 from acp_server.gateway.platforms import Account
 from acp_server.models.endpoints import origin
 from acp_server.network import proxy_for, trust

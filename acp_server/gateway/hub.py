@@ -8,13 +8,11 @@ from collections.abc import Callable
 
 from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError, explained
-from acp_server.gateway import orders, telling
-from acp_server.gateway.conversation import Conversation, platform_settings
+from acp_server.gateway import incoming, outgoing
+from acp_server.gateway.chat_session import ChatSession, platform_settings
 from acp_server.gateway.platforms import Account, Message, Platform
-from acp_server.store import gateway_mail as mail
-from acp_server.store import gateway_pairing as pairing
-from acp_server.store import routes
-from acp_server.store.routes import Chat
+from acp_server.store.gateway import mail, pairing, routes
+from acp_server.store.gateway.routes import Chat
 
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 3600  # after which a chat's session is let out of memory
@@ -29,12 +27,12 @@ class Hub:
         self.connected = False
         self.problem: BatonError | None = None
         self.lock = asyncio.Lock()  # over all its conversations; it keeps messages in order too
-        self.conversations: dict[Chat, Conversation] = {}
+        self.conversations: dict[Chat, ChatSession] = {}
         self._on_change = on_change
         self._closed = False
 
-    def conversation(self, chat: Chat) -> Conversation:
-        return self.conversations.setdefault(chat, Conversation(self.engine, chat))
+    def conversation(self, chat: Chat) -> ChatSession:
+        return self.conversations.setdefault(chat, ChatSession(self.engine, chat))
 
     def ready(self) -> None:
         if not self.connected:
@@ -78,10 +76,10 @@ class Hub:
                 return None
             conversation = self.conversation(message.chat)
             try:
-                await orders.carry_out(conversation, message, self.lock)
+                await incoming.handle_message(conversation, message, self.lock)
             except Exception as error:
                 await store.write(mail.note_heard, self.name, message.id)
-                await conversation.say(telling.error_text(explained(error)))
+                await conversation.say(outgoing.error_text(explained(error)))
         return None
 
     async def _is_for_us(self, message: Message) -> bool:
@@ -91,7 +89,7 @@ class Hub:
             message.direct
             or message.mentioned
             or message.pressed
-            or orders.command_in(message.text)[0]
+            or incoming.command_in(message.text)[0]
             or (chat in self.conversations and self.conversations[chat].attending)
             or await store.read(routes.current, chat)
         )
@@ -100,7 +98,7 @@ class Hub:
         def offer_code(db: sqlite3.Connection) -> None:
             if code := pairing.new_code(db, self.name, message.user):
                 text = f"This bot is private. For an hour, its owner can let you in with `baton gateway pair {code}`"
-                mail.add(db, message.chat, telling.posts(self.name, text))
+                mail.add(db, message.chat, outgoing.posts(self.name, text))
 
         log.info("passed over a message from %r on %s, who is not listed or paired", message.user, self.name)
         if message.direct and not message.pressed and self.offers_pairing():

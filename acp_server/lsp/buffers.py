@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from lsprotocol import types
 
 from acp_server.agent.engine import Engine
-from acp_server.lsp.client import Client, read_as
+from acp_server.lsp.client import LspClient, read_as
 from acp_server.lsp.documents import Document, Documents
 from acp_server.lsp.messages import SaveResult
 from acp_server.lsp.problems import Problems
 from acp_server.lsp.text_edits import shows, text_edits
 from acp_server.plans import Hunk
 from acp_server.text import digest
-from acp_server.workspace import lending
-from acp_server.workspace.hunks import apply
+from acp_server.workspace.diff.hunks import apply
+from acp_server.workspace.files import editor_buffers
 
 # How long a document may take to show an edit that the editor says it made. Giving up is safe:
 # the next attempt carries the same version, which is stale if the edit was made after all.
@@ -30,7 +30,7 @@ class _Expected:
 
 
 class Buffers:
-    def __init__(self, engine: Engine, client: Client, documents: Documents) -> None:
+    def __init__(self, engine: Engine, client: LspClient, documents: Documents) -> None:
         self._engine, self._client, self._documents = engine, client, documents
         self._problems = Problems(client)
         self._expected: dict[Document, _Expected] = {}
@@ -44,7 +44,7 @@ class Buffers:
         if now != self._announced:
             self._announced = now
             self._engine.tasks.start(
-                lending.announce(self._engine.store, lambda: self._announced, self._warn)
+                editor_buffers.announce(self._engine.store, lambda: self._announced, self._warn)
             )
 
     def _warn(self, problem: str) -> None:
@@ -57,12 +57,12 @@ class Buffers:
         if (expected := self._expected.get(document)) and document.text == expected.text:
             expected.seen = True
 
-    async def read(self, path: str) -> lending.Buffer | None:
+    async def read(self, path: str) -> editor_buffers.Buffer | None:
         if (document := self._documents.at(path)) is None:
             return None
         document.check_saved()
         self.announce()
-        return lending.Buffer(document.text, document.unsaved, document.crlf_lines)
+        return editor_buffers.Buffer(document.text, document.unsaved, document.crlf_lines)
 
     async def write(self, path: str, before: str, hunks: tuple[Hunk, ...]) -> bool:
         while (document := self._documents.at(path)) and document in self._expected:

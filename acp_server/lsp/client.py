@@ -22,7 +22,7 @@ _LONGEST_MESSAGE = 400
 
 
 @dataclass(frozen=True)
-class Client:
+class LspClient:
     transport: Transport
     name: str
     encoding: str

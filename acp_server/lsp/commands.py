@@ -7,24 +7,24 @@ from attrs import frozen
 from lsprotocol import types
 
 from acp_server.acp import wire
-from acp_server.agent import answering
-from acp_server.agent.engine import Host
-from acp_server.agent.plan_text import plan_text
-from acp_server.agent.session import Session
+from acp_server.agent.approvals import answering
+from acp_server.agent.approvals.plan_text import plan_text
+from acp_server.agent.engine import Surface
+from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError, explained
-from acp_server.lsp import context, starters
+from acp_server.lsp import context, start_actions
 from acp_server.lsp.converter import parsed
 from acp_server.lsp.display import ANSWER
 from acp_server.lsp.documents import Document
 from acp_server.lsp.messages import AnswerArguments, Line, Message
-from acp_server.lsp.starters import START, Start
+from acp_server.lsp.start_actions import START, Start
+from acp_server.lsp.started_turns import StartedTurn
 from acp_server.lsp.window import Window
-from acp_server.lsp.work import Job
 from acp_server.messages import Text
 from acp_server.text import fenced, printable, shorten
-from acp_server.workspace.files import Files
-from acp_server.workspace.guard import is_private
+from acp_server.workspace.files.holders import Files
 from acp_server.workspace.roots import relative
+from acp_server.workspace.secrets.guard import is_private
 
 SHOW, STOP, OPEN_NOTE, DISMISS_NOTE = (
     "baton.showApproval",
@@ -35,7 +35,7 @@ SHOW, STOP, OPEN_NOTE, DISMISS_NOTE = (
 
 
 @frozen
-class Target(Message):
+class ActionTarget(Message):
     """Where the action was chosen, and the approval or session that it is about."""
 
     uri: str
@@ -54,13 +54,13 @@ async def run(window: Window, params: types.ExecuteCommandParams) -> None:
 
 
 async def _answer(window: Window, given: AnswerArguments) -> None:
-    engine, host = window.engine, Host(window.client.name)
+    engine, surface = window.engine, Surface(window.client.name)
     session, review = await answering.find(engine, given.approval_id)
     chosen = answering.chosen(review.approval, given.option)
     answer = answering.Answer(chosen.accept, given.items, always=chosen.always, text=chosen.text)
     parked = not session.is_running()
-    numbers = await answering.answer(engine, session, host, review, answer)
-    await answering.see_landed(engine, session, host, review, numbers)
+    numbers = await answering.answer(engine, session, surface, review, answer)
+    await answering.wait_until_applied(engine, session, surface, review, numbers)
     missed = [result for n in numbers if (result := review.results.get(n)) and result.result != "done"]
     if missed and review.changes_files:
         text = f"{len(missed)} of {len(numbers)} not applied ({missed[0].result}): {missed[0].detail}"
@@ -75,7 +75,7 @@ def _go_on(window: Window, session: Session) -> None:
     if not turn or session.is_running() or session.id in (*window.work.jobs, *window.panel.acp.opened):
         return
     if turn.prompt.surface == window.client.name and (document := next(iter(window.documents), None)):
-        window.work.start(Job(session, "going on", document.path, 0, opens_reply=True))
+        window.work.start(StartedTurn(session, "going on", document.path, 0, opens_reply=True))
     else:
         window.client.say(
             f"answered; the turn goes on where its session is opened: baton --resume {session.id}"
@@ -93,17 +93,17 @@ async def _start(window: Window, start: Start) -> None:
     if is_private(document.path, str(engine.home)):
         raise BatonError("Nothing was sent to the model", "this file may hold secrets")
     line = document.lines[start.first] if start.first < len(document.lines) else ""
-    if start.task == "comment" and starters.instruction(line) != start.text:
+    if start.task == "comment" and start_actions.instruction(line) != start.text:
         raise BatonError("That action is out of date", "the comment has changed or moved")
     root = window.folders.root_for(document.path)
-    prompt, shown = starters.request_for(start, document, relative(document.path, root))
+    prompt, shown = start_actions.request_for(start, document, relative(document.path, root))
     attached = await context.attachments(shown, Files(engine.store, engine.editor), engine.home)
     title = printable(shorten(prompt.partition("\n")[0], 40))
     job = window.work.new_job(root, title, document.path, start.first, opens_reply=start.task == "explain")
     window.work.start(job, (Text(prompt), *attached))
 
 
-async def _show(window: Window, target: Target) -> None:
+async def _show(window: Window, target: ActionTarget) -> None:
     if (waiting := window.board.waiting.get(target.id)) is None:
         raise BatonError("That action is out of date", "the approval is already answered")
     approval, plan = (
@@ -117,27 +117,27 @@ async def _show(window: Window, target: Target) -> None:
         window.board.set_note(_document(window, target.uri).path, note)
 
 
-async def _stop(window: Window, target: Target) -> None:
+async def _stop(window: Window, target: ActionTarget) -> None:
     if not await window.work.stop(target.id):
         raise BatonError("That action is out of date", "the turn is over")
 
 
-async def _open_note(window: Window, target: Target) -> None:
+async def _open_note(window: Window, target: ActionTarget) -> None:
     sheet = window.board.sheets.get(_document(window, target.uri).path)
     if not (sheet and sheet.note):
         raise BatonError("That action is out of date", "the note was dismissed")
     window.work.open_note(sheet.note)
 
 
-async def _dismiss_note(window: Window, target: Target) -> None:
+async def _dismiss_note(window: Window, target: ActionTarget) -> None:
     window.board.set_note(_document(window, target.uri).path, None)
 
 
 COMMANDS: dict[str, tuple[type[Any], Callable[[Window, Any], Awaitable[None]]]] = {
     ANSWER: (AnswerArguments, _answer),
     START: (Start, _start),
-    SHOW: (Target, _show),
-    STOP: (Target, _stop),
-    OPEN_NOTE: (Target, _open_note),
-    DISMISS_NOTE: (Target, _dismiss_note),
+    SHOW: (ActionTarget, _show),
+    STOP: (ActionTarget, _stop),
+    OPEN_NOTE: (ActionTarget, _open_note),
+    DISMISS_NOTE: (ActionTarget, _dismiss_note),
 }

@@ -8,8 +8,8 @@ from acp_server.lsp.documents import path_of
 from acp_server.lsp.messages import EditorContext
 from acp_server.lsp.problems import problem_line
 from acp_server.messages import Attachment
-from acp_server.workspace.files import Files
-from acp_server.workspace.guard import is_private
+from acp_server.workspace.files.holders import Files
+from acp_server.workspace.secrets.guard import is_private
 
 LONGEST_ATTACHMENT, LONGEST_CONTEXT = 100_000, 400_000  # characters
 MOST_NAMED = 50  # open files, attached files, selections and diagnostics, each

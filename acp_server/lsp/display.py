@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from acp_server.lsp.board import Sheet
+from acp_server.lsp.annotations import FileAnnotations
 from acp_server.lsp.documents import bare, width
 from acp_server.lsp.marks import Mark, Waiting, span
 from acp_server.lsp.messages import AnswerArguments, HunksParams, HunkView
 from acp_server.plans import Hunk
 from acp_server.text import fenced, printable, shorten
-from acp_server.workspace.hunks import unified
+from acp_server.workspace.diff.hunks import unified
 
 SOURCE, ANSWER = "baton", "baton.answer"
 _LONGEST_HOVER, _LONGEST_NOTE = 100_000, 300
@@ -33,21 +33,21 @@ def gist(hunk: Hunk) -> str:
     return f"{verb} {printable(shorten(first, 60))}{more}"
 
 
-def marks_on(sheet: Sheet, first: int, last: int) -> list[Mark]:
+def marks_on(sheet: FileAnnotations, first: int, last: int) -> list[Mark]:
     spans = ((mark, *span(mark.hunk, len(sheet.lines))) for mark in sheet.marks)
     return [mark for mark, start, end in spans if start <= last and first <= end]
 
 
-def _end_of(sheet: Sheet, line: int, encoding: str) -> types.Position:
+def _end_of(sheet: FileAnnotations, line: int, encoding: str) -> types.Position:
     return types.Position(line, width(sheet.lines[line], encoding) if line < len(sheet.lines) else 0)
 
 
-def _range(sheet: Sheet, hunk: Hunk, encoding: str) -> types.Range:
+def _range(sheet: FileAnnotations, hunk: Hunk, encoding: str) -> types.Range:
     first, last = span(hunk, len(sheet.lines))
     return types.Range(types.Position(first, 0), _end_of(sheet, last, encoding))
 
 
-def diagnostic(sheet: Sheet, mark: Mark, encoding: str) -> types.Diagnostic:
+def diagnostic(sheet: FileAnnotations, mark: Mark, encoding: str) -> types.Diagnostic:
     what = f"Conflict: {_CONFLICT}" if mark.conflict else f"Proposed ({size(mark.hunk)}): {gist(mark.hunk)}"
     return types.Diagnostic(
         range=_range(sheet, mark.hunk, encoding),
@@ -57,7 +57,7 @@ def diagnostic(sheet: Sheet, mark: Mark, encoding: str) -> types.Diagnostic:
     )
 
 
-def diagnostics(sheet: Sheet, encoding: str) -> list[types.Diagnostic]:
+def diagnostics(sheet: FileAnnotations, encoding: str) -> list[types.Diagnostic]:
     found = [diagnostic(sheet, mark, encoding) for mark in sheet.marks]
     if note := sheet.note:
         message = f"{note.title} (hover to read): {printable(shorten(note.markdown, _LONGEST_NOTE))}"
@@ -66,7 +66,7 @@ def diagnostics(sheet: Sheet, encoding: str) -> list[types.Diagnostic]:
     return found
 
 
-def hunks(sheet: Sheet) -> HunksParams:
+def hunks(sheet: FileAnnotations) -> HunksParams:
     views = (
         HunkView(
             waiting.id,
@@ -83,11 +83,11 @@ def hunks(sheet: Sheet) -> HunksParams:
     return HunksParams(sheet.uri, sheet.version, tuple(views))
 
 
-def note_is_on(sheet: Sheet, first: int, last: int) -> bool:
+def note_is_on(sheet: FileAnnotations, first: int, last: int) -> bool:
     return bool(sheet.note and first <= min(sheet.note.line, max(len(sheet.lines) - 1, 0)) <= last)
 
 
-def hover(sheet: Sheet, line: int, markdown: bool) -> types.Hover | None:
+def hover(sheet: FileAnnotations, line: int, markdown: bool) -> types.Hover | None:
     parts = []
     for waiting, _, hunk, conflict in marks_on(sheet, line, line):
         approval = waiting.review.approval
@@ -107,7 +107,7 @@ def _cut(text: str) -> str:
     return f"{text[:_LONGEST_HOVER]}\n… and {rest:,} more characters" if rest > 0 else text
 
 
-def lenses(sheet: Sheet) -> list[types.CodeLens]:
+def lenses(sheet: FileAnnotations) -> list[types.CodeLens]:
     found = []
     for waiting, number, hunk, conflict in sheet.marks:
         start = types.Position(span(hunk, len(sheet.lines))[0], 0)
@@ -119,7 +119,7 @@ def lenses(sheet: Sheet) -> list[types.CodeLens]:
     return found
 
 
-def hints(sheet: Sheet, first: int, last: int, encoding: str) -> list[types.InlayHint]:
+def hints(sheet: FileAnnotations, first: int, last: int, encoding: str) -> list[types.InlayHint]:
     return [
         types.InlayHint(
             position=_end_of(sheet, span(mark.hunk, len(sheet.lines))[0], encoding),

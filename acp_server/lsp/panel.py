@@ -9,18 +9,18 @@ from acp_server.acp.connection import METHOD_NOT_FOUND, RpcError
 from acp_server.acp.server import AcpServer
 from acp_server.agent.engine import Engine
 from acp_server.lsp import context, marks
-from acp_server.lsp.board import Board
-from acp_server.lsp.client import Client, Tunnel
+from acp_server.lsp.annotations import Annotations
+from acp_server.lsp.client import LspClient, Tunnel
 from acp_server.lsp.converter import parsed
 from acp_server.lsp.documents import Documents, real_path_of, saved_text
 from acp_server.lsp.messages import DocumentParams, EditorContext, PreviewResult
 from acp_server.plans import Create, Delete, Move
-from acp_server.workspace import hunks
-from acp_server.workspace.files import Files
+from acp_server.workspace.diff import hunks
+from acp_server.workspace.files.holders import Files
 
 
 class Panel:
-    def __init__(self, engine: Engine, client: Client, documents: Documents, board: Board) -> None:
+    def __init__(self, engine: Engine, client: LspClient, documents: Documents, board: Annotations) -> None:
         self._engine, self._documents, self._board = engine, documents, board
         self.acp = AcpServer(engine, Tunnel(client.transport))
         self._in_order = asyncio.Lock()

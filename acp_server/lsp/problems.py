@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from acp_server.lsp.client import Client, read_as
+from acp_server.lsp.client import LspClient, read_as
 from acp_server.lsp.documents import Document
 from acp_server.lsp.messages import DiagnosticsResult, Problem
 from acp_server.text import shorten
@@ -21,7 +21,7 @@ def problem_line(path: str, problem: Problem) -> str:
 
 
 class Problems:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: LspClient) -> None:
         self._client = client
         self._before: WeakKeyDictionary[Document, asyncio.Future[Any]] = WeakKeyDictionary()
         self._watched: WeakSet[Document] = WeakSet()

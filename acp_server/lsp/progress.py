@@ -6,8 +6,8 @@ import os
 from lsprotocol import types
 
 from acp_server import events as ev
-from acp_server.agent.session import Session
-from acp_server.lsp.client import Client
+from acp_server.agent.session.session import Session
+from acp_server.lsp.client import LspClient
 from acp_server.text import printable, shorten
 
 
@@ -18,7 +18,7 @@ def session_of(token: types.ProgressToken) -> str:
 class Progress:
     """Nothing is sent until the editor has accepted its token, and a token serves only once."""
 
-    def __init__(self, client: Client, session: Session, title: str) -> None:
+    def __init__(self, client: LspClient, session: Session, title: str) -> None:
         self._client, self._session, self._title = client, session, title
         self._token = f"{session.id} {os.urandom(4).hex()}"
         self._shown = self._ended = False

@@ -6,9 +6,9 @@ from lsprotocol import types
 from msgspec.structs import asdict
 
 from acp_server.acp.views import approval_view
-from acp_server.lsp import actions, display
-from acp_server.lsp.board import Sheet
-from acp_server.lsp.client import Client
+from acp_server.lsp import answer_actions, display
+from acp_server.lsp.annotations import FileAnnotations
+from acp_server.lsp.client import LspClient
 from acp_server.lsp.documents import Documents
 from acp_server.lsp.marks import Waiting
 from acp_server.lsp.messages import WaitingApproval, WaitingParams
@@ -17,15 +17,15 @@ _REFRESH_SECONDS = 0.02
 
 
 class Publisher:
-    def __init__(self, client: Client, documents: Documents) -> None:
+    def __init__(self, client: LspClient, documents: Documents) -> None:
         self._client, self._documents = client, documents
         self._uris: dict[str, str] = {}  # where each file's marks were last shown
-        self._due: dict[str, Sheet] = {}
+        self._due: dict[str, FileAnnotations] = {}
         self._listed: list[Waiting] = []
         self._announced: set[str] = set()
         self._refreshing = False
 
-    def sheet(self, path: str, sheet: Sheet) -> None:
+    def sheet(self, path: str, sheet: FileAnnotations) -> None:
         """A burst of changes is published once."""
         if not self._due:
             asyncio.get_running_loop().call_soon(self.flush)
@@ -35,7 +35,7 @@ class Publisher:
         due, self._due = self._due, {}
         for path, sheet in due.items():
             if (old := self._uris.pop(path, sheet.uri)) != sheet.uri:
-                self._send(Sheet(old, None, ()))
+                self._send(FileAnnotations(old, None, ()))
             if sheet.marks or sheet.note:
                 self._uris[path] = sheet.uri
             self._send(sheet)
@@ -43,7 +43,7 @@ class Publisher:
             self._refreshing = True
             asyncio.get_running_loop().call_later(_REFRESH_SECONDS, self._refresh)
 
-    def _send(self, sheet: Sheet) -> None:
+    def _send(self, sheet: FileAnnotations) -> None:
         client = self._client
         if client.options.panel:
             client.notify("baton/hunks", display.hunks(sheet))
@@ -78,7 +78,7 @@ class Publisher:
         """Whoever runs a turn asks its questions, so only our own turns and parked ones are announced."""
         self._announced &= {one.id for one in waiting}
         for one in waiting:
-            if one.id in self._announced or not actions.placeless(one, self._documents):
+            if one.id in self._announced or not answer_actions.placeless(one, self._documents):
                 continue
             if one.session.id in own_sessions or not one.session.is_running():
                 self._announced.add(one.id)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
-from acp_server.lsp import actions, commands, display, starters
-from acp_server.lsp.board import Sheet
-from acp_server.lsp.commands import Target
+from acp_server.lsp import answer_actions, commands, display, start_actions
+from acp_server.lsp.annotations import FileAnnotations
+from acp_server.lsp.commands import ActionTarget
 from acp_server.lsp.documents import real_path_of
 from acp_server.lsp.window import Window
 from acp_server.text import printable, shorten
@@ -19,8 +19,8 @@ def _path(window: Window, uri: str) -> str:
     return document.path if document else real_path_of(uri) or ""
 
 
-def _sheet(window: Window, uri: str) -> Sheet:
-    return window.board.sheets.get(_path(window, uri)) or Sheet(uri, None, ())
+def _sheet(window: Window, uri: str) -> FileAnnotations:
+    return window.board.sheets.get(_path(window, uri)) or FileAnnotations(uri, None, ())
 
 
 def code_actions(window: Window, params: types.CodeActionParams) -> list[types.CodeAction | types.Command]:
@@ -29,7 +29,7 @@ def code_actions(window: Window, params: types.CodeActionParams) -> list[types.C
     last = end.line - (end.character == 0 and end.line > start.line)
     offers = [("quickfix", command) for command in _answers(window, uri, start.line, last)]
     if (document := window.documents.by_uri.get(uri)) and not window.client.options.panel:
-        offers += starters.offers(document, params, last)
+        offers += start_actions.offers(document, params, last)
     # Editors ask for `source.*` actions on save. We offer none, so saving never answers an approval.
     only = params.context.only
     offers = [(kind, command) for kind, command in offers if not only or kind in only or "" in only]
@@ -40,13 +40,15 @@ def code_actions(window: Window, params: types.CodeActionParams) -> list[types.C
 
 def _answers(window: Window, uri: str, first: int, last: int) -> Iterator[types.Command]:
     def command(title: str, name: str, about: str = "") -> types.Command:
-        return types.Command(printable(shorten(title, 100)), name, arguments=[Target(uri, first, about)])
+        return types.Command(
+            printable(shorten(title, 100)), name, arguments=[ActionTarget(uri, first, about)]
+        )
 
     sheet = _sheet(window, uri)
-    yield from actions.on_hunks(sheet, _path(window, uri), first, last)
+    yield from answer_actions.on_hunks(sheet, _path(window, uri), first, last)
     for waiting in window.board.waiting.values():
-        if numbers := actions.placeless(waiting, window.documents):
-            yield from actions.anywhere(waiting, numbers)
+        if numbers := answer_actions.placeless(waiting, window.documents):
+            yield from answer_actions.anywhere(waiting, numbers)
             yield command(f"Baton: show in full: {waiting.review.approval.title}", commands.SHOW, waiting.id)
     if sheet.note and display.note_is_on(sheet, first, last):
         if window.client.capability("window.show_document.support"):

@@ -18,7 +18,7 @@ from acp_server.acp.connection import as_rpc_error
 from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError
 from acp_server.lsp import commands, progress, requests
-from acp_server.lsp.client import Client
+from acp_server.lsp.client import LspClient
 from acp_server.lsp.converter import converter
 from acp_server.lsp.documents import uri_of
 from acp_server.lsp.transport import OWN_METHODS, OwnCall, Transport
@@ -55,7 +55,7 @@ class Server(JsonRPCServer):
 
     def _initialize(self, hello: types.InitializeParams) -> types.InitializeResult:
         try:
-            client = Client.of(self.protocol, hello)
+            client = LspClient.of(self.protocol, hello)
         except BatonError as error:
             raise JsonRpcInvalidParams(f"initializationOptions.baton: {error.reason}") from error
         window = self.window = Window(self.engine, client)
@@ -77,7 +77,7 @@ class Server(JsonRPCServer):
         capabilities = builder.build()  # type: ignore[no-untyped-call]
         return types.InitializeResult(capabilities, types.ServerInfo("baton", __version__))
 
-    def _add_features(self, window: Window, client: Client) -> None:
+    def _add_features(self, window: Window, client: LspClient) -> None:
         """What is served depends on what the editor can do."""
         serve = self._serve
         serve(types.INITIALIZED, lambda _: window.start())

@@ -7,7 +7,7 @@ from lsprotocol.types import Position, Range, TextEdit
 from acp_server.lsp.documents import Document, bare, width
 from acp_server.plans import Hunk
 from acp_server.text import BOM
-from acp_server.workspace.hunks import apply, distance
+from acp_server.workspace.diff.hunks import apply, distance
 
 
 def text_edits(document: Document, hunks: Sequence[Hunk]) -> list[TextEdit]:

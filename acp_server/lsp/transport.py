@@ -14,7 +14,7 @@ from lsprotocol import types
 from pygls.protocol import JsonRPCNotification, JsonRPCProtocol, JsonRPCRequestMessage, JsonRPCResponseMessage
 
 from acp_server.acp.connection import INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR
-from acp_server.acp.lines import LARGEST_BACKLOG, LARGEST_MESSAGE, parse
+from acp_server.acp.json_lines import LARGEST_BACKLOG, LARGEST_MESSAGE, parse
 
 log = logging.getLogger(__name__)
 # pygls routes by exact name, so every `acp/...` and `baton/...` method is handed to this one feature.

@@ -5,31 +5,31 @@ import asyncio
 from lsprotocol import types
 
 from acp_server.agent.engine import Engine
-from acp_server.lsp import following
-from acp_server.lsp.board import Board
+from acp_server.lsp import waiting_approvals
+from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.buffers import Buffers
-from acp_server.lsp.client import Client
+from acp_server.lsp.client import LspClient
 from acp_server.lsp.documents import Document, Documents, real_path_of
 from acp_server.lsp.folders import Folders
 from acp_server.lsp.marks import Waiting
 from acp_server.lsp.panel import Panel
 from acp_server.lsp.publishing import Publisher
-from acp_server.lsp.work import Work
+from acp_server.lsp.started_turns import Work
 from acp_server.store.approvals import ApprovalRow
 from acp_server.store.buffers import note_saves
-from acp_server.workspace import lending
+from acp_server.workspace.files import editor_buffers
 from acp_server.workspace.roots import is_within
 
 _PAUSE_SECONDS = 0.15  # in typing, before the work that a keystroke is spared
 
 
 class Window:
-    def __init__(self, engine: Engine, client: Client) -> None:
+    def __init__(self, engine: Engine, client: LspClient) -> None:
         self.engine, self.client = engine, client
         self.documents, self.folders = Documents(), Folders()
         self.buffers = Buffers(engine, client, self.documents)
         self.publisher = Publisher(client, self.documents)
-        self.board = Board(self.documents, self.folders, engine.tasks, self.publisher.sheet)
+        self.board = Annotations(self.documents, self.folders, engine.tasks, self.publisher.sheet)
         self.panel = Panel(engine, client, self.documents, self.board)
         self.work = Work(engine, client, self.board)
         self._pauses: dict[Document, asyncio.TimerHandle] = {}
@@ -37,8 +37,8 @@ class Window:
     def start(self) -> None:
         engine = self.engine
         engine.editor = self.buffers
-        engine.tasks.start(following.follow(engine, self._wanted, self._show))
-        engine.tasks.start(lending.lend(engine.store, self.buffers, engine.tasks))
+        engine.tasks.start(waiting_approvals.follow(engine, self._wanted, self._show))
+        engine.tasks.start(editor_buffers.serve_buffers(engine.store, self.buffers, engine.tasks))
 
     async def close(self) -> None:
         """Turns that wait on an approval are parked, and others cancelled."""

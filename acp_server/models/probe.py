@@ -26,7 +26,7 @@ class Listed(Struct):
     id: str
 
 
-class Listing(Struct):
+class ModelListing(Struct):
     data: list[Listed] | None = None
 
 
@@ -43,7 +43,7 @@ async def list_models(settings: Settings, endpoint: Endpoint) -> list[str]:
         ):
             await check_status(endpoint, response)
             body = await read_up_to(response.chunks(), MAX_LISTING_BYTES)
-        listing = msgspec.json.decode(body, type=Listing)
+        listing = msgspec.json.decode(body, type=ModelListing)
     except (TimeoutError, msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise BatonError(f"{endpoint.base_url} did not list its models", next="check the address") from error
     finally:

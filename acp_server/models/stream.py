@@ -63,7 +63,7 @@ class Events:
                 yield data
 
 
-class Call(Struct):
+class PartialCall(Struct):
     """A tool call that is still arriving."""
 
     id: str = ""
@@ -77,7 +77,7 @@ class Reader:
     def __init__(self, on_delta: OnDelta) -> None:
         self.text: list[str] = []
         self.thought: list[str] = []
-        self.calls: list[Call] = []
+        self.calls: list[PartialCall] = []
         self.usage = Usage()
         self.stop: Literal["completed", "output_limit", "refusal"] | None = None
         self.ended = False  # the stream's last event has come
@@ -113,13 +113,13 @@ class Reader:
             self._keep(self.thought, text)
             self._on_delta(Thought(text))
 
-    def begin_call(self, id: str, name: str) -> Call:
+    def begin_call(self, id: str, name: str) -> PartialCall:
         if len(self.calls) == MAX_CALLS:
             raise too_large()
-        self.calls.append(Call(id, name))
+        self.calls.append(PartialCall(id, name))
         return self.calls[-1]
 
-    def extend_call(self, call: Call, arguments: str) -> None:
+    def extend_call(self, call: PartialCall, arguments: str) -> None:
         if arguments:
             self._keep(call.arguments, arguments)
 

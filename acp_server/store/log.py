@@ -18,7 +18,7 @@ from acp_server.text import as_bytes, as_string, shorten
 encode = msgspec.json.Encoder().encode
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
-DRAFTS = (ev.Said, ev.Thought, ev.Output)
+DELTAS = (ev.Said, ev.Thought, ev.Output)
 # The latest of each kind stays in force, however old it is.
 _SETTINGS = (
     ev.Started,
@@ -118,7 +118,7 @@ def append(
         if (event := _admit(db, session, proposed, at)) is None:
             continue
         kind = type(event).__struct_config__.tag
-        life = "draft" if isinstance(event, DRAFTS) else None
+        life = "draft" if isinstance(event, DELTAS) else None
         if isinstance(event, _SETTINGS):
             query = "UPDATE events SET life = NULL WHERE session = ? AND life = 'standing' AND kind = ?"
             db.execute(query, (session, kind))
@@ -163,7 +163,7 @@ def _index(db: sqlite3.Connection, session: str, entry: Entry) -> None:
     def update(assignments: str, *values: object) -> None:
         db.execute(f"UPDATE sessions SET {assignments} WHERE id = ?", (*values, session))
 
-    def drop_drafts() -> None:
+    def drop_deltas() -> None:
         db.execute("DELETE FROM events WHERE session = ? AND life = 'draft'", (session,))
 
     def dequeue(prompt: str) -> None:
@@ -175,14 +175,14 @@ def _index(db: sqlite3.Connection, session: str, entry: Entry) -> None:
 
     match entry.event:
         case ev.Replied(usage=usage):
-            drop_drafts()
+            drop_deltas()
             tokens = (usage.input, usage.output) if usage else (0, 0)
             update(
                 "messages = messages + 1, input_tokens = input_tokens + ?, output_tokens = output_tokens + ?",
                 *tokens,
             )
         case ev.ToolEnded():
-            drop_drafts()
+            drop_deltas()
         case ev.TurnStarted(prompt):
             dequeue(prompt.id)
             update(

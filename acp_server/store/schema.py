@@ -111,7 +111,8 @@ def is_current(db: sqlite3.Connection) -> bool:
 
 def create(db: sqlite3.Connection) -> None:
     """Runs inside the write lock, so of two first starts only one makes the tables."""
-    from acp_server.store import routes, search
+    from acp_server.store import search
+    from acp_server.store.gateway import routes
 
     if is_current(db):
         return

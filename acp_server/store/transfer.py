@@ -62,7 +62,7 @@ class Replay:
                 return approval in self.standalone
             case ev.Compacted(successor):
                 return line_of(self.db, successor) in (None, self.session)
-        return not isinstance(event, log.DRAFTS)
+        return not isinstance(event, log.DELTAS)
 
     def _write(self, event: Event) -> None:
         if isinstance(event, ev.Titled) and event.origin == "user":

@@ -1,28 +1,28 @@
 """Which paths take a question, whatever the mode."""
 
 from acp_server.plans import Risk, Use
-from acp_server.tools.tool import Context, Need
-from acp_server.workspace import guard
-from acp_server.workspace.guard import is_secret, runs_by_itself
+from acp_server.tools.tool import Need, ToolContext
 from acp_server.workspace.roots import is_within, relative, resolve
+from acp_server.workspace.secrets import guard
+from acp_server.workspace.secrets.guard import is_secret, runs_by_itself
 
 
-def is_private(context: Context, path: str) -> bool:
+def is_private(context: ToolContext, path: str) -> bool:
     """The session's own long output lies in the home too, and is there for the model to read."""
     return not is_within(path, [str(context.scratch)]) and guard.is_private(path, str(context.home))
 
 
-def is_outside(context: Context, path: str) -> bool:
+def is_outside(context: ToolContext, path: str) -> bool:
     return not is_within(path, context.roots)
 
 
-def guards_change(context: Context, path: str) -> bool:
+def guards_change(context: ToolContext, path: str) -> bool:
     return (
         runs_by_itself(path) or is_private(context, path) or is_within(path, [str(context.home / "skills")])
     )
 
 
-def need_to_read(context: Context, tool: str, named: str) -> Need | None:
+def need_to_read(context: ToolContext, tool: str, named: str) -> Need | None:
     path = resolve(context.cwd, named)
     # A link called `.env` is a secret, whatever its target is called.
     guarded = is_private(context, path) or is_secret(resolve(context.cwd, named, follow_last=False))

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from acp_server.plans import Ask
 from acp_server.text import shorten
-from acp_server.tools.tool import Context, Need, Outcome, Tool, describe
+from acp_server.tools.tool import Need, Tool, ToolContext, ToolOutput, describe
 
 
 class AskUser(Struct):
@@ -16,13 +16,13 @@ class AskUser(Struct):
     choices: Annotated[tuple[str, ...], Meta(max_length=8)] = ()
 
 
-def _need(_: Context, arguments: AskUser) -> Need:
+def _need(_: ToolContext, arguments: AskUser) -> Need:
     item = Ask(arguments.question, arguments.choices)
     return Need("question", shorten(arguments.question, 100), arguments.question, (item,), always_ask=True)
 
 
-async def _run(context: Context, _: AskUser) -> Outcome:
-    return Outcome(f"The user answered: {context.answer}")
+async def _run(context: ToolContext, _: AskUser) -> ToolOutput:
+    return ToolOutput(f"The user answered: {context.answer}")
 
 
 TOOL = Tool(

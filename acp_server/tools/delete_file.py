@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from acp_server.errors import BatonError
 from acp_server.plans import Delete
-from acp_server.tools.drafts import Drafts
+from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.tool import Tool, describe
-from acp_server.workspace.disk import is_text
-from acp_server.workspace.files import not_found
+from acp_server.workspace.files.disk import is_text
+from acp_server.workspace.files.holders import not_found
 from acp_server.workspace.roots import resolve
 
 
@@ -19,18 +19,18 @@ class DeleteFile(Struct):
     path: str
 
 
-async def _draft(drafts: Drafts, arguments: DeleteFile) -> None:
-    path = resolve(drafts.context.cwd, arguments.path, follow_last=False)
-    drafts.claim(path)
+async def _plan(changes: ChangeSet, arguments: DeleteFile) -> None:
+    path = resolve(changes.context.cwd, arguments.path, follow_last=False)
+    changes.claim(path)
     if not os.path.lexists(path):
         raise not_found(path)
-    snapshot = await drafts.context.files.read(path) if is_text(path) else None
-    base = drafts.keep(snapshot.text) if snapshot else ""
-    if (seen := drafts.context.seen.get(path)) and seen.digest != base:
+    snapshot = await changes.context.files.read(path) if is_text(path) else None
+    base = changes.keep(snapshot.text) if snapshot else ""
+    if (seen := changes.context.seen.get(path)) and seen.digest != base:
         raise BatonError(f"{path} has changed since you read it, so it was not deleted", next="read it again")
     if not seen and not os.path.islink(path):  # it may be ignored or too big, and so beyond /undo
-        drafts.unread.add(path)
-    drafts.others.append(Delete(path, base))
+        changes.unread.add(path)
+    changes.others.append(Delete(path, base))
 
 
 TOOL = Tool(
@@ -39,5 +39,5 @@ TOOL = Tool(
     "delete",
     title=lambda arguments: f"Delete {arguments.path}",
     path=lambda arguments: arguments.path,
-    draft=_draft,
+    plan=_plan,
 )

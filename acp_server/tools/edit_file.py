@@ -7,10 +7,10 @@ from msgspec import Struct
 from acp_server.errors import BatonError
 from acp_server.text import BOM
 from acp_server.tools.access import need_to_read
-from acp_server.tools.drafts import Drafts
+from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.tool import Tool, describe
-from acp_server.workspace.files import not_found
-from acp_server.workspace.hunks import with_lf
+from acp_server.workspace.diff.hunks import with_lf
+from acp_server.workspace.files.holders import not_found
 
 
 class EditFile(Struct):
@@ -24,33 +24,33 @@ class EditFile(Struct):
     replace_all: bool = False
 
 
-async def _draft(drafts: Drafts, arguments: EditFile) -> None:
-    context = drafts.context
-    path, off_limits = drafts.locate(arguments.path), need_to_read(context, "read_file", arguments.path)
+async def _plan(changes: ChangeSet, arguments: EditFile) -> None:
+    context = changes.context
+    path, off_limits = changes.locate(arguments.path), need_to_read(context, "read_file", arguments.path)
     if off_limits and path not in context.seen:
         raise BatonError(f"Read {path} first")  # or a failed match would tell what it holds
     old, new = (with_lf(text.removeprefix(BOM)) for text in (arguments.old_text, arguments.new_text))
-    draft = await drafts.open(path)
-    if draft.text is None:
+    change = await changes.open(path)
+    if change.text is None:
         raise not_found(path)
-    if off_limits and draft.base != draft.current:  # leave to read it did not cover what was added since
+    if off_limits and change.base != change.current:  # leave to read it did not cover what was added since
         raise BatonError(f"{path} has changed since you saw it", next="read it again")
-    if not old and draft.text:
+    if not old and change.text:
         raise BatonError("old_text is empty", next="quote the text to replace, or use write_file")
-    if old not in draft.text and draft.base != draft.current:
-        draft.catch_up()
-    matches = _starts(draft.text, old)
+    if old not in change.text and change.base != change.current:
+        change.catch_up()
+    matches = _starts(change.text, old)
     if not matches:
         raise BatonError(
-            f"old_text was not found in {path}, so nothing changed.\n{_nearest(draft.text, old)}"
+            f"old_text was not found in {path}, so nothing changed.\n{_nearest(change.text, old)}"
         )
     if len(matches) > 1 and not arguments.replace_all:
-        lines = ", ".join(str(draft.text.count("\n", 0, start) + 1) for start in matches)
+        lines = ", ".join(str(change.text.count("\n", 0, start) + 1) for start in matches)
         raise BatonError(
             f"old_text matches more than once in {path} (lines {lines}), so nothing changed",
             next="include more of the lines around it, or set replace_all",
         )
-    draft.text = draft.text.replace(old, new)
+    change.text = change.text.replace(old, new)
 
 
 def _starts(text: str, part: str, most: int = 10) -> list[int]:
@@ -88,5 +88,5 @@ TOOL = Tool(
     "edit",
     title=lambda arguments: f"Edit {arguments.path}",
     path=lambda arguments: arguments.path,
-    draft=_draft,
+    plan=_plan,
 )

@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from acp_server.errors import BatonError
 from acp_server.tools.access import need_to_read
-from acp_server.tools.skipped import Skipped
-from acp_server.tools.tool import Context, Outcome, Tool, describe
-from acp_server.workspace import globs
-from acp_server.workspace.listing import Listings
-from acp_server.workspace.ripgrep import Ripgrep
+from acp_server.tools.search_notes import Skipped
+from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
 from acp_server.workspace.roots import relative, resolve
+from acp_server.workspace.search import globs
+from acp_server.workspace.search.listing import Listings
+from acp_server.workspace.search.ripgrep import Ripgrep
 
 MOST_PATHS = 300
 
@@ -24,7 +24,7 @@ class Glob(Struct):
     include_ignored: bool = False
 
 
-async def _run(context: Context, arguments: Glob) -> Outcome:
+async def _run(context: ToolContext, arguments: Glob) -> ToolOutput:
     folder = resolve(context.cwd, arguments.path)
     if not os.path.isdir(folder):
         raise BatonError(f"{folder} is not a folder")
@@ -36,7 +36,7 @@ async def _run(context: Context, arguments: Glob) -> Outcome:
     if len(found) > MOST_PATHS:
         rows.append(f"[{MOST_PATHS} of {len(found)} files. Narrow the pattern or the path for the rest.]")
     skipped = Skipped(listing, matches, context.cwd)
-    return Outcome(("\n".join(rows) or "No files match.") + skipped.note())
+    return ToolOutput(("\n".join(rows) or "No files match.") + skipped.note())
 
 
 TOOL = Tool(

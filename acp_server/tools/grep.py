@@ -12,13 +12,14 @@ from msgspec import Meta, Struct
 
 from acp_server.errors import BatonError
 from acp_server.tools.access import is_private, need_to_read
-from acp_server.tools.skipped import Skipped
-from acp_server.tools.tool import LONGEST_RESULT, Context, Outcome, Tool, describe
-from acp_server.workspace import disk, globs
-from acp_server.workspace.files import not_found
-from acp_server.workspace.listing import Listing, Listings
-from acp_server.workspace.ripgrep import Ripgrep, path_from
+from acp_server.tools.search_notes import Skipped
+from acp_server.tools.tool import LONGEST_RESULT, Tool, ToolContext, ToolOutput, describe
+from acp_server.workspace.files import disk
+from acp_server.workspace.files.holders import not_found
 from acp_server.workspace.roots import is_within, relative, resolve
+from acp_server.workspace.search import globs
+from acp_server.workspace.search.listing import Listing, Listings
+from acp_server.workspace.search.ripgrep import Ripgrep, path_from
 
 MOST_ROWS = 300
 MOST_DECODED = 200  # files that are not UTF-8, in one search
@@ -145,7 +146,7 @@ def _decoded(path: str) -> str | None:
     return None
 
 
-async def _run(context: Context, arguments: Grep) -> Outcome:
+async def _run(context: ToolContext, arguments: Grep) -> ToolOutput:
     target = resolve(context.cwd, arguments.path)
     unsaved = [path for path in await context.files.unsaved_paths() if is_within(path, [target])]
     if not unsaved and not os.path.exists(target):
@@ -171,7 +172,7 @@ async def _run(context: Context, arguments: Grep) -> Outcome:
         try:
             await search.in_files(start)
             if search.is_full and not unsaved:
-                return Outcome(_shown(search.rows, listing, context.cwd))
+                return ToolOutput(_shown(search.rows, listing, context.cwd))
             listing = await listed
         finally:
             listed.cancel()
@@ -193,7 +194,7 @@ async def _run(context: Context, arguments: Grep) -> Outcome:
         skipped.add("binary", binary)
         skipped.add("not UTF-8 and too many to decode", untried)
     unreadable = "\n[Some files could not be read.]" if ripgrep.met_unreadable else ""
-    return Outcome(_shown(search.rows, listing, context.cwd) + skipped.note() + unreadable)
+    return ToolOutput(_shown(search.rows, listing, context.cwd) + skipped.note() + unreadable)
 
 
 def _passed_over(listing: Listing, wanted: Callable[[str], bool]) -> list[str]:
@@ -210,7 +211,7 @@ def _passed_over(listing: Listing, wanted: Callable[[str], bool]) -> list[str]:
 
 
 async def _in_buffers(
-    context: Context, search: _Search, listing: Listing, others: list[str], unsaved: list[str]
+    context: ToolContext, search: _Search, listing: Listing, others: list[str], unsaved: list[str]
 ) -> None:
     """Ignore files hold for buffers too."""
     names = {listing.real_path(name): name for name in others} if unsaved else {}

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from acp_server.events import ModeSet, Planned, Step
 from acp_server.plans import Use
-from acp_server.tools.tool import Context, Need, Outcome, Tool, describe
+from acp_server.tools.tool import Need, Tool, ToolContext, ToolOutput, describe
 
 
 class UpdatePlan(Struct):
@@ -19,12 +19,12 @@ class ProposePlan(Struct):
     plan: str
 
 
-async def _update(_: Context, arguments: UpdatePlan) -> Outcome:
-    return Outcome("Plan updated.", events=(Planned(arguments.steps),))
+async def _update(_: ToolContext, arguments: UpdatePlan) -> ToolOutput:
+    return ToolOutput("Plan updated.", events=(Planned(arguments.steps),))
 
 
-async def _approved(_: Context, __: ProposePlan) -> Outcome:
-    return Outcome(
+async def _approved(_: ToolContext, __: ProposePlan) -> ToolOutput:
+    return ToolOutput(
         "The user approved the plan, and plan mode is off. Carry it out.", events=(ModeSet("ask"),)
     )
 

@@ -9,10 +9,11 @@ from acp_server.errors import BatonError
 from acp_server.events import Seen
 from acp_server.text import digest
 from acp_server.tools.access import need_to_read
-from acp_server.tools.tool import LONGEST_RESULT, Context, Outcome, Tool, describe
-from acp_server.workspace import disk, instructions
-from acp_server.workspace.files import not_found
-from acp_server.workspace.hunks import lines_of
+from acp_server.tools.tool import LONGEST_RESULT, Tool, ToolContext, ToolOutput, describe
+from acp_server.workspace import instructions
+from acp_server.workspace.diff.hunks import lines_of
+from acp_server.workspace.files import disk
+from acp_server.workspace.files.holders import not_found
 from acp_server.workspace.roots import resolve
 
 LONGEST_LINE = 4000
@@ -28,7 +29,7 @@ class ReadFile(Struct):
     limit: Annotated[int, Meta(ge=1, description="Most lines; 2000 by default")] = 2000
 
 
-async def _run(context: Context, arguments: ReadFile) -> Outcome:
+async def _run(context: ToolContext, arguments: ReadFile) -> ToolOutput:
     path = resolve(context.cwd, arguments.path)
     if path.lower().endswith(_IMAGE_NAMES):
         return _image(path)
@@ -60,12 +61,14 @@ async def _run(context: Context, arguments: ReadFile) -> Outcome:
         text += f"\n{guide.block}"
         seen.append(Seen(guide.path, digest(guide.text), whole=False))
         texts.append(guide.text)
-    return Outcome(text, seen=tuple(seen), texts={one.digest: t for one, t in zip(seen, texts, strict=True)})
+    return ToolOutput(
+        text, seen=tuple(seen), texts={one.digest: t for one, t in zip(seen, texts, strict=True)}
+    )
 
 
-def _image(path: str) -> Outcome:
+def _image(path: str) -> ToolOutput:
     if image := disk.read_image(path):
-        return Outcome(f"Image {os.path.basename(path)}", images=(image,))
+        return ToolOutput(f"Image {os.path.basename(path)}", images=(image,))
     if not os.path.exists(path):
         raise not_found(path)
     raise BatonError(f"{path} is not a PNG, JPEG, GIF or WebP image")

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from acp_server.errors import BatonError
-from acp_server.tools.drafts import Drafts
+from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.tool import Tool, describe
-from acp_server.workspace.hunks import lines_of
+from acp_server.workspace.diff.hunks import lines_of
 from acp_server.workspace.instructions import named
 from acp_server.workspace.roots import resolve
 
@@ -22,10 +22,10 @@ class Remember(Struct):
     remove: Annotated[str, Meta(description="Part of the one line to drop")] = ""
 
 
-async def _draft(drafts: Drafts, arguments: Remember) -> None:
-    home = drafts.context.home
-    draft = await drafts.open(resolve(str(home), named(home, arguments.file) or arguments.file))
-    lines = lines_of(draft.text or "")
+async def _plan(changes: ChangeSet, arguments: Remember) -> None:
+    home = changes.context.home
+    change = await changes.open(resolve(str(home), named(home, arguments.file) or arguments.file))
+    lines = lines_of(change.text or "")
     if arguments.remove:
         matching = [line for line in lines if arguments.remove.strip() in line]
         if len(matching) != 1:
@@ -36,8 +36,8 @@ async def _draft(drafts: Drafts, arguments: Remember) -> None:
         text += ("\n" if text and not text.endswith("\n") else "") + f"- {fact}\n"
         if len(text) > LONGEST:
             raise BatonError(f"{arguments.file} is full", next="remove lines that no longer matter")
-    if text or draft.text:
-        draft.text = text
+    if text or change.text:
+        change.text = text
 
 
 TOOL = Tool(
@@ -45,5 +45,5 @@ TOOL = Tool(
     Remember,
     "edit",
     lambda arguments: f"Update {arguments.file}",
-    draft=_draft,
+    plan=_plan,
 )

@@ -12,17 +12,17 @@ from acp_server.messages import Image, ToolKind, ToolSpec
 from acp_server.plans import ApprovalKind, Grant, Item, Risk
 from acp_server.settings import NetworkSettings
 from acp_server.tools.resources import Resources
-from acp_server.workspace.files import Files
-from acp_server.workspace.masking import Secrets
+from acp_server.workspace.files.holders import Files
+from acp_server.workspace.secrets.masking import Secrets
 
 if TYPE_CHECKING:
-    from acp_server.tools.drafts import Drafts
+    from acp_server.tools.change_set import ChangeSet
 
 A = TypeVar("A")
 LONGEST_RESULT = 40_000  # characters
 
 
-class Context(Struct, frozen=True):
+class ToolContext(Struct, frozen=True):
     call: str
     cwd: str
     roots: tuple[str, ...]
@@ -41,7 +41,7 @@ class Context(Struct, frozen=True):
     answer: str = ""  # the user's, to the question that `need` put
 
 
-class Outcome(Struct, frozen=True):
+class ToolOutput(Struct, frozen=True):
     text: str
     failed: bool = False
     images: tuple[Image, ...] = ()
@@ -65,15 +65,15 @@ class Need(Struct, frozen=True):
 
 
 class Tool(Struct, Generic[A], frozen=True):
-    """A tool either runs, or drafts changes to files, which land once they are accepted."""
+    """A tool either runs, or plans changes to files, which are applied once they are accepted."""
 
     spec: ToolSpec
     arguments: type[A]
     kind: ToolKind
     title: Callable[[A], str]
-    run: Callable[[Context, A], Awaitable[Outcome]] | None = None
-    need: Callable[[Context, A], Need | None] | None = None
-    draft: "Callable[[Drafts, A], Awaitable[None]] | None" = None
+    run: Callable[[ToolContext, A], Awaitable[ToolOutput]] | None = None
+    need: Callable[[ToolContext, A], Need | None] | None = None
+    plan: "Callable[[ChangeSet, A], Awaitable[None]] | None" = None
     path: Callable[[A], str] | None = None  # where editors can jump to
     parallel: bool = False
 

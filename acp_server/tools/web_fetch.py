@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from acp_server import __version__
 from acp_server.errors import BatonError
 from acp_server.plans import Grant, Use
-from acp_server.tools.tool import LONGEST_RESULT, Context, Need, Outcome, Tool, describe
+from acp_server.tools.tool import LONGEST_RESULT, Need, Tool, ToolContext, ToolOutput, describe
 
 if TYPE_CHECKING:
     import httpx2
@@ -38,7 +38,7 @@ def _address(url: str) -> "httpx2.URL":
     return parsed
 
 
-def _need(_: Context, arguments: WebFetch) -> Need:
+def _need(_: ToolContext, arguments: WebFetch) -> Need:
     host = _address(arguments.url).netloc.decode()
     item = Use("web_fetch", arguments.url)
     return Need(
@@ -46,7 +46,7 @@ def _need(_: Context, arguments: WebFetch) -> Need:
     )
 
 
-async def _run(context: Context, arguments: WebFetch) -> Outcome:
+async def _run(context: ToolContext, arguments: WebFetch) -> ToolOutput:
     import httpx2
 
     try:
@@ -55,17 +55,17 @@ async def _run(context: Context, arguments: WebFetch) -> Outcome:
     except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
         raise BatonError(f"Cannot fetch {arguments.url}", str(error) or "it took too long") from error
     if response.next_request:
-        return Outcome(f"This redirects to another host. To follow, fetch {response.next_request.url}")
+        return ToolOutput(f"This redirects to another host. To follow, fetch {response.next_request.url}")
     text = await asyncio.to_thread(_as_text, response, body)
     end = arguments.offset + LONGEST_RESULT
     more = f"\n[Cut at {end} of {len(text)} characters. For more, fetch with offset={end}.]" * (
         end < len(text)
     )
     status = f"HTTP {response.status_code}\n" * response.is_error
-    return Outcome(status + (text[arguments.offset : end] or "(empty)") + more, failed=response.is_error)
+    return ToolOutput(status + (text[arguments.offset : end] or "(empty)") + more, failed=response.is_error)
 
 
-async def _get(context: Context, url: "httpx2.URL") -> "tuple[httpx2.Response, bytes]":
+async def _get(context: ToolContext, url: "httpx2.URL") -> "tuple[httpx2.Response, bytes]":
     import httpx2
 
     from acp_server.network import httpx_transport

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from acp_server.text import BOM
-from acp_server.tools.drafts import Drafts
+from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.tool import Tool, describe
-from acp_server.workspace.hunks import with_lf
+from acp_server.workspace.diff.hunks import with_lf
 
 
 class WriteFile(Struct):
@@ -15,18 +15,18 @@ class WriteFile(Struct):
     content: str
 
 
-async def _draft(drafts: Drafts, arguments: WriteFile) -> None:
-    path = drafts.locate(arguments.path)
-    draft = await drafts.open(path)
-    if draft.base is None:
-        draft.text = arguments.content
+async def _plan(changes: ChangeSet, arguments: WriteFile) -> None:
+    path = changes.locate(arguments.path)
+    change = await changes.open(path)
+    if change.base is None:
+        change.text = arguments.content
         return
     text = with_lf(arguments.content.removeprefix(BOM))
-    if text.strip() and draft.base.strip():  # models are careless with final newlines; the file's own stay
-        text = text.rstrip("\n") + draft.base[len(draft.base.rstrip("\n")) :]
-    draft.text = text
-    if draft.base and not ((seen := drafts.context.seen.get(path)) and seen.whole):
-        drafts.unread.add(path)
+    if text.strip() and change.base.strip():  # models are careless with final newlines; the file's own stay
+        text = text.rstrip("\n") + change.base[len(change.base.rstrip("\n")) :]
+    change.text = text
+    if change.base and not ((seen := changes.context.seen.get(path)) and seen.whole):
+        changes.unread.add(path)
 
 
 TOOL = Tool(
@@ -35,5 +35,5 @@ TOOL = Tool(
     "edit",
     title=lambda arguments: f"Write {arguments.path}",
     path=lambda arguments: arguments.path,
-    draft=_draft,
+    plan=_plan,
 )

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from acp_server.store.objects import Objects
-from acp_server.workspace.masking import Secrets
+from acp_server.workspace.secrets.masking import Secrets
 
 
 class SealedObjects(Objects):

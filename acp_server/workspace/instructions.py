@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from acp_server.errors import BatonError
 from acp_server.text import well_formed
-from acp_server.workspace import disk
-from acp_server.workspace.guard import is_secret
-from acp_server.workspace.hunks import with_lf
+from acp_server.workspace.diff.hunks import with_lf
+from acp_server.workspace.files import disk
 from acp_server.workspace.roots import is_within
+from acp_server.workspace.secrets.guard import is_secret
 
 LONGEST = 64_000  # characters
 

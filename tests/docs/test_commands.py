@@ -10,8 +10,8 @@ import pytest
 from acp_server.cli.commands import COMMANDS
 from acp_server.cli.main import parser_for
 from acp_server.errors import BatonError
+from tests.cli.manage.seeding import ok, report, seed
 from tests.docs.pages import PAGES, arguments, prose, shell_lines
-from tests.manage.seeding import ok, report, seed
 from tests.support.acp import HOLD
 from tests.support.model import call, say
 from tests.support.world import BATON
@@ -20,7 +20,7 @@ NOT_RUN = (
     r"^baton setup( +#.*)?$",  # needs a terminal; tests/models
     r"--provider local",  # downloads gigabytes
     r"TELEGRAM_BOT_TOKEN",  # would call Telegram; tests/gateway
-    r"\.hermes/",  # needs Hermes; tests/manage
+    r"\.hermes/",  # needs Hermes; tests/cli/manage
 )
 PRELUDE = f"""
 set -euo pipefail

@@ -7,13 +7,14 @@ import tomllib
 import pytest
 from msgspec import inspect
 
-from acp_server.agent import roles, toolset
 from acp_server.agent.commands import BUILT_IN
+from acp_server.agent.context import roles
+from acp_server.agent.turn import toolset
 from acp_server.cli.commands import COMMANDS
-from acp_server.cli.terminal.menus import OWN_COMMANDS
 from acp_server.config import load_settings
-from acp_server.gateway import orders
+from acp_server.gateway import incoming
 from acp_server.settings import Settings
+from acp_server.terminal.menus import OWN_COMMANDS
 from tests.docs.pages import PAGES, blocks, prose
 
 SPANS = [span for text in PAGES.values() for span in re.findall(r"`([^`\n]+)`", prose(text))]
@@ -64,7 +65,7 @@ def test_every_setting_is_named():
 
 
 def test_every_slash_command_is_named():
-    names = {command.name for command in (*BUILT_IN, *OWN_COMMANDS)} | orders.OWN_COMMANDS.keys()
+    names = {command.name for command in (*BUILT_IN, *OWN_COMMANDS)} | incoming.OWN_COMMANDS.keys()
     assert {f"/{name}" for name in names} - {span.split()[0] for span in SPANS if span.strip()} == set()
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.manage.seeding import DAY, ok
+from tests.cli.manage.seeding import DAY, ok
 from tests.support.acp import ALLOW, HOLD, with_prelude
 from tests.support.model import Gate, call, say
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from acp import RequestError
 
-from tests.manage.seeding import ok
+from tests.cli.manage.seeding import ok
 from tests.support import parts
 from tests.support.acp import ALLOW, HOLD, with_prelude
 from tests.support.model import Gate, call, say

@@ -9,8 +9,8 @@ import pytest
 
 from acp_server.events import Event
 from acp_server.store.schema import VERSION
+from tests.cli.manage.seeding import ids, ok, report, seed
 from tests.faults.make_fixture import FOLDER, PRICES, STORES
-from tests.manage.seeding import ids, ok, report, seed
 from tests.support.acp import HOLD
 
 VERSIONS = range(1, VERSION + 1)

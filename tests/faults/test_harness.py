@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from tests.cli.manage.seeding import seed
 from tests.faults import checks, harness
 from tests.faults.checks import Answer, Outcome
 from tests.faults.script import FILES, ORIGINAL, lines_of
-from tests.manage.seeding import seed
 
 
 @pytest.mark.timeout(300)

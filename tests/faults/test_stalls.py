@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
+from tests.cli.manage.seeding import ok, refused, seed
 from tests.lsp.editor import Editor as LspEditor
-from tests.manage.seeding import ok, refused, seed
 from tests.support.model import call, raw, say, stall
 from tests.support.world import PATIENCE, until, wait_until
 

@@ -8,8 +8,8 @@ import pytest
 from acp import RequestError
 
 from acp_server.store import schema
+from tests.cli.manage.seeding import ids, ok, refused, seed
 from tests.lsp.editor import Editor as LspEditor
-from tests.manage.seeding import ids, ok, refused, seed
 from tests.support.model import call
 
 COMMANDS = (("chat", "Hi"), ("-c",), ("sessions", "list"), ("approvals", "list"), ("gateway", "run"))

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.cli.manage.seeding import ok
 from tests.lsp.editor import Editor as LspEditor
-from tests.manage.seeding import ok
 from tests.support.acp import HOLD, with_prelude
 from tests.support.model import call
 from tests.support.world import until

@@ -14,7 +14,7 @@ from tests.terminal.tmux import Tmux
 
 def hurried(wait):
     """`baton acp` with one of the handoff's waits cut short."""
-    return with_prelude(f"from acp_server.agent import handoff\nhandoff.{wait} = 0.2")
+    return with_prelude(f"from acp_server.agent.session import handoff\nhandoff.{wait} = 0.2")
 
 
 async def at_the_desk(editor):

@@ -7,11 +7,11 @@ import pytest
 
 from acp_server import config
 from acp_server.acp import extensions
-from acp_server.agent import roles, skills
+from acp_server.agent.context import roles, skills
 from acp_server.agent.transfer.importing import import_file
 from acp_server.errors import BatonError
+from tests.cli.manage.seeding import in_store, ok
 from tests.faults.test_fixture import restore
-from tests.manage.seeding import in_store, ok
 from tests.support.model import call
 
 SETTINGS = b"""[model]\nprovider = "mine"\nname = "m"\neffort = "low"

@@ -10,16 +10,16 @@ from pathlib import Path
 import pytest
 from acp import RequestError
 
-from acp_server.acp.lines import LARGEST_MESSAGE
+from acp_server.acp.json_lines import LARGEST_MESSAGE
 from acp_server.acp.server import MOST_OPEN_SESSIONS
-from acp_server.agent.skills import MOST_SKILLS
+from acp_server.agent.context.skills import MOST_SKILLS
 from acp_server.models.stream import MAX_CALLS, MAX_REPLY_CHARACTERS
-from acp_server.tools.command_output import MAX_SPILL_BYTES
+from acp_server.tools.shell.output import MAX_SPILL_BYTES
 from acp_server.tools.tool import LONGEST_RESULT
 from acp_server.workspace import instructions
-from acp_server.workspace.disk import LARGEST_FILE, MOST_LINES
+from acp_server.workspace.files.disk import LARGEST_FILE, MOST_LINES
+from tests.cli.manage.seeding import ok, refused
 from tests.limits.conftest import MEMORY_CAP
-from tests.manage.seeding import ok, refused
 from tests.support.acp import REJECT
 from tests.support.model import Step, call, say
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from acp_server.acp.lines import LARGEST_MESSAGE
+from acp_server.acp.json_lines import LARGEST_MESSAGE
 from tests.lsp.agent import TEXT, changed, edits
 from tests.lsp.editor import Refused, at, capabilities
 from tests.support.world import until

@@ -8,7 +8,7 @@ from lsprotocol import types
 
 from acp_server.lsp.documents import Document, path_of
 from acp_server.lsp.text_edits import text_edits
-from acp_server.workspace.hunks import diff, with_lf
+from acp_server.workspace.diff.hunks import diff, with_lf
 from tests.lsp.editor import File
 
 ENCODINGS = st.sampled_from(["utf-8", "utf-16", "utf-32"])

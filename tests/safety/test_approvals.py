@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from tests.safety.steps import read, shell, turn, write
 from tests.support.acp import ALLOW, ALWAYS, HOLD, REJECT
 from tests.support.model import call
+from tests.support.steps import read, shell, turn, write
 from tests.support.world import BATON, until
 
 

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from tests.safety.steps import read, shell, sprung, trap, turn
 from tests.support.acp import ALWAYS, REJECT
 from tests.support.model import call
+from tests.support.steps import read, shell, sprung, trap, turn
 
 
 def embed_repository(world):

@@ -5,9 +5,9 @@ import os
 import signal
 import stat
 
-from tests.safety.steps import edit, read, shell, turn
 from tests.support.acp import ALLOW, HOLD
 from tests.support.model import Gate, call, fail, say
+from tests.support.steps import edit, read, shell, turn
 from tests.support.world import until
 
 

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from tests.safety.steps import edit, read, turn, write
 from tests.support.acp import ALLOW, HOLD, REJECT
 from tests.support.model import call
+from tests.support.steps import edit, read, turn, write
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from tests.safety.steps import edit, shell, turn, write
 from tests.support import parts
 from tests.support.acp import ALWAYS, REJECT
 from tests.support.model import call, fail, stream_error
+from tests.support.steps import edit, shell, turn, write
 
 
 async def attempt(session):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from acp_server.cli.terminal.screen import QUIET_SECONDS
+from acp_server.terminal.screen import QUIET_SECONDS
 from tests.support import parts
 from tests.support.model import Gate, call, say
 from tests.support.world import BATON, is_running, wait_until

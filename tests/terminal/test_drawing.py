@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acp_server.agent.state import State
-from acp_server.cli.terminal import look, markdown, proposals, status
+from acp_server.agent.session.state import State
 from acp_server.messages import ModelRef
 from acp_server.plans import Hunk
-from acp_server.workspace.hunks import unified
+from acp_server.terminal import approval_rows, markdown, status, styles
+from acp_server.workspace.diff.hunks import unified
 
 PIECES = (
     *("word", " ", "\n", "\n\n", "\r\n", "\t", "支付", "。", "🚀", "**", "`", "```", "```python\n", "'''"),
@@ -38,19 +38,19 @@ def test_a_reply_reads_the_same_however_it_is_cut_into_chunks(text, size, width)
 
 @given(texts, widths)
 def test_only_our_own_styles_are_written(text, width):
-    rows = markdown.render(text, width) + proposals.diff(
+    rows = markdown.render(text, width) + approval_rows.diff(
         unified(Hunk(0, ("a\n",), (text.replace("\n", "") + "\n",))), width
     )
-    written = look.ansi(rows)
+    written = styles.ansi(rows)
     assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", re.sub(r"\x1b\[[\d;]*m", "", written))
     assert re.sub(r"\x1b\[[\d;]*m", "", written) == "".join(f"{row.plain}\n" for row in rows)
 
 
 @given(texts, widths)
 def test_wrapping_fits_and_loses_nothing(text, width):
-    rows = look.wrap(text, width, "  ")
+    rows = styles.wrap(text, width, "  ")
     assert all(row.cell_len <= width for row in rows)
-    assert "".join("".join(plain(rows)).split()) == "".join(look.safe(text).split())
+    assert "".join("".join(plain(rows)).split()) == "".join(styles.safe(text).split())
 
 
 @given(texts, st.integers(20, 200))
@@ -95,6 +95,6 @@ def test_little_of_a_long_reply_is_held(start, piece):
 
 
 def test_what_only_replies_need_is_not_loaded_before_the_prompt():
-    script = "import sys, acp_server.cli.terminal.interactive; print(*sys.modules)"
+    script = "import sys, acp_server.terminal.interactive; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "prompt_toolkit" in loaded and not loaded & {"markdown_it", "pygments.lexers", "httpx2", "mcp"}

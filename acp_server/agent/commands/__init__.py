@@ -5,29 +5,29 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NamedTuple
 
-from acp_server.agent import skills
-from acp_server.agent.engine import Engine, Host
-from acp_server.agent.session import Session
-from acp_server.agent.state import Review
+from acp_server.agent.context import skills
+from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.session.session import Session
+from acp_server.agent.session.state import Review
 from acp_server.errors import BatonError
 from acp_server.messages import Block, Text
 
 
-class Command(NamedTuple):
+class SlashCommand(NamedTuple):
     name: str
     hint: str
     description: str
     handler: str = ""  # `module.function` in this package; a user's own command has none
 
 
-class Call(NamedTuple):
+class CommandCall(NamedTuple):
     engine: Engine
     session: Session
-    host: Host
+    surface: Surface
     argument: str
 
 
-class Outcome(NamedTuple):
+class CommandResult(NamedTuple):
     text: str = ""  # Markdown, for the surface that asked
     switch_to: Session | None = None
     prompt: tuple[Block, ...] = ()  # to submit in the command's place
@@ -35,71 +35,73 @@ class Outcome(NamedTuple):
 
 
 BUILT_IN = (
-    Command("help", "", "List the commands", "about.show_help"),
-    Command("status", "", "Show this session's model, mode, folder and context", "about.status"),
-    Command("model", "[name]", "List the models, or switch to one", "choices.model"),
-    Command("mode", "[ask|accept-edits|auto|plan]", "List the modes, or switch to one", "choices.mode"),
-    Command("role", "[name]", "List the roles, or choose one before the first prompt", "choices.role"),
-    Command("title", "[text]", "Show or set this session's title", "choices.title"),
-    Command("trust", "[no]", "Trust this workspace's settings as they are now", "choices.trust"),
-    Command("new", "[name]", "Start a new session", "switching.new"),
-    Command("reset", "", "Start afresh with the same model, mode and role", "switching.reset"),
-    Command("resume", "[name]", "List sessions, or go on with one", "switching.resume"),
-    Command("fork", "[name]", "Go on in a copy of this session", "switching.fork"),
-    Command("accept", "[answer]", "Accept what is waiting, or answer the question", "answers.accept"),
-    Command("reject", "[reason]", "Reject what is waiting", "answers.reject"),
-    Command("compress", "[focus]", "Summarise the earlier context", "history.compress"),
-    Command("diff", "[all]", "Show what the last turn, or the session, changed", "history.diff"),
-    Command("undo", "[skip]", "Take back the last turn's changes, keeping yours", "history.undo_turn"),
-    Command("redo", "[skip]", "Make the undone changes again", "history.redo_turn"),
-    Command("rewind", "[number]", "List prompts, or go back to before one", "history.rewind"),
-    Command("handoff", "platform", "Move this session to a chat app", "handoff.handoff"),
+    SlashCommand("help", "", "List the commands", "about.show_help"),
+    SlashCommand("status", "", "Show this session's model, mode, folder and context", "about.status"),
+    SlashCommand("model", "[name]", "List the models, or switch to one", "choices.model"),
+    SlashCommand("mode", "[ask|accept-edits|auto|plan]", "List the modes, or switch to one", "choices.mode"),
+    SlashCommand("role", "[name]", "List the roles, or choose one before the first prompt", "choices.role"),
+    SlashCommand("title", "[text]", "Show or set this session's title", "choices.title"),
+    SlashCommand("trust", "[no]", "Trust this workspace's settings as they are now", "choices.trust"),
+    SlashCommand("new", "[name]", "Start a new session", "switching.new"),
+    SlashCommand("reset", "", "Start afresh with the same model, mode and role", "switching.reset"),
+    SlashCommand("resume", "[name]", "List sessions, or go on with one", "switching.resume"),
+    SlashCommand("fork", "[name]", "Go on in a copy of this session", "switching.fork"),
+    SlashCommand("accept", "[answer]", "Accept what is waiting, or answer the question", "answers.accept"),
+    SlashCommand("reject", "[reason]", "Reject what is waiting", "answers.reject"),
+    SlashCommand("compress", "[focus]", "Summarise the earlier context", "history.compress"),
+    SlashCommand("diff", "[all]", "Show what the last turn, or the session, changed", "history.diff"),
+    SlashCommand("undo", "[skip]", "Take back the last turn's changes, keeping yours", "history.undo_turn"),
+    SlashCommand("redo", "[skip]", "Make the undone changes again", "history.redo_turn"),
+    SlashCommand("rewind", "[number]", "List prompts, or go back to before one", "history.rewind"),
+    SlashCommand("handoff", "platform", "Move this session to a chat app", "handoff.handoff"),
 )
 _SLASH = re.compile(r"\s*/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
 
 
-def _own(engine: Engine, session: Session) -> tuple[dict[str, skills.Page], list[str]]:
+def _own(engine: Engine, session: Session) -> tuple[dict[str, skills.MarkdownFile], list[str]]:
     """The user's commands, and skills, which can be run by name too."""
     commands, problems = skills.user_commands(engine.home, session.state.root)
     pages = skills.discover(engine.home, session.state.root)[0] | commands
     return {name: page for name, page in pages.items() if all(name != c.name for c in BUILT_IN)}, problems
 
 
-def available(engine: Engine, session: Session) -> tuple[list[Command], list[str]]:
+def available(engine: Engine, session: Session) -> tuple[list[SlashCommand], list[str]]:
     """Every command, and what is wrong with the command files that were passed over."""
     pages, problems = _own(engine, session)
     return [
         *BUILT_IN,
-        *(Command(page.name, page.hint, page.description) for page in pages.values()),
+        *(SlashCommand(page.name, page.hint, page.description) for page in pages.values()),
     ], problems
 
 
-async def interpret(engine: Engine, session: Session, host: Host, content: Sequence[Block]) -> Outcome:
+async def interpret(
+    engine: Engine, session: Session, surface: Surface, content: Sequence[Block]
+) -> CommandResult:
     """Run what the user typed if it is a command. Anything else comes back as the prompt."""
     found = _SLASH.fullmatch(content[0].text) if content and isinstance(content[0], Text) else None
     if found is None:
-        return Outcome(prompt=tuple(content))
+        return CommandResult(prompt=tuple(content))
     name, argument = found[1].lower(), (found[2] or "").strip()
     if command := next((command for command in BUILT_IN if command.name == name), None):
         module, function = command.handler.split(".")
         await session.catch_up()
-        outcome: Outcome = await getattr(import_module(f"{__name__}.{module}"), function)(
-            Call(engine, session, host, argument)
+        outcome: CommandResult = await getattr(import_module(f"{__name__}.{module}"), function)(
+            CommandCall(engine, session, surface, argument)
         )
         return outcome
     pages, _ = _own(engine, session)
     if page := pages.get(name):
-        return Outcome(prompt=(Text(_expanded(page, argument)), *content[1:]))
+        return CommandResult(prompt=(Text(_expanded(page, argument)), *content[1:]))
     from difflib import get_close_matches
 
     close = get_close_matches(name, [*(command.name for command in BUILT_IN), *pages], n=1, cutoff=0.7)
     if close or not argument:
         advice = f"did you mean /{close[0]}?" if close else "see /help"
         raise BatonError(f"No command /{name}", "nothing was sent to the model", advice, "usage")
-    return Outcome(prompt=tuple(content))  # such as "/tmp is full"
+    return CommandResult(prompt=tuple(content))  # such as "/tmp is full"
 
 
-def _expanded(page: skills.Page, argument: str) -> str:
+def _expanded(page: skills.MarkdownFile, argument: str) -> str:
     source = f"(From {page.path})\n" if page.path.lower().endswith("skill.md") else ""
     if "$ARGUMENTS" in page.body:
         return source + page.body.replace("$ARGUMENTS", argument)

@@ -1,17 +1,17 @@
 """/help and /status."""
 
-from acp_server.agent.commands import Call, Outcome, available
+from acp_server.agent.commands import CommandCall, CommandResult, available
 from acp_server.models.providers import context_window
 from acp_server.store import sessions
 
 
-async def show_help(call: Call) -> Outcome:
+async def show_help(call: CommandCall) -> CommandResult:
     commands, problems = available(call.engine, call.session)
     rows = [f"- `{f'/{command.name} {command.hint}'.strip()}`: {command.description}" for command in commands]
-    return Outcome("\n\n".join(["\n".join(rows), *problems]))
+    return CommandResult("\n\n".join(["\n".join(rows), *problems]))
 
 
-async def status(call: Call) -> Outcome:
+async def status(call: CommandCall) -> CommandResult:
     engine, session, state = call.engine, call.session, call.session.state
     row = await engine.store.read(sessions.get, session.id) if session.stored else None
     window = state.window or (context_window(engine.settings(state.root), state.model) if state.model else 0)
@@ -28,4 +28,4 @@ async def status(call: Call) -> Outcome:
         "Waiting": "; ".join(review.approval.title for review in state.waiting),
         "Queued prompts": len(state.queue),
     }
-    return Outcome("\n".join(f"- **{name}**: {value}" for name, value in facts.items() if value))
+    return CommandResult("\n".join(f"- **{name}**: {value}" for name, value in facts.items() if value))

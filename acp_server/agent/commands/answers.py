@@ -1,22 +1,22 @@
 """/accept and /reject, for surfaces whose dialog was dismissed or that have none."""
 
-from acp_server.agent.answering import Answer, answer, see_landed
-from acp_server.agent.commands import Call, Outcome
+from acp_server.agent.approvals.answering import Answer, answer, wait_until_applied
+from acp_server.agent.commands import CommandCall, CommandResult
 from acp_server.errors import BatonError
 
 
-async def _answer(call: Call, given: Answer) -> Outcome:
+async def _answer(call: CommandCall, given: Answer) -> CommandResult:
     if not (waiting := call.session.state.waiting):
         raise BatonError("Nothing is waiting", "this session has no open approval", "carry on")
     review = waiting[0]
-    items = await answer(call.engine, call.session, call.host, review, given)
-    await see_landed(call.engine, call.session, call.host, review, items)
-    return Outcome(f"{'Accepted' if given.accept else 'Rejected'}: {review.approval.title}")
+    items = await answer(call.engine, call.session, call.surface, review, given)
+    await wait_until_applied(call.engine, call.session, call.surface, review, items)
+    return CommandResult(f"{'Accepted' if given.accept else 'Rejected'}: {review.approval.title}")
 
 
-async def accept(call: Call) -> Outcome:
+async def accept(call: CommandCall) -> CommandResult:
     return await _answer(call, Answer(True, text=call.argument))
 
 
-async def reject(call: Call) -> Outcome:
+async def reject(call: CommandCall) -> CommandResult:
     return await _answer(call, Answer(False, reason=call.argument))

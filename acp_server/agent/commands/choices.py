@@ -3,57 +3,58 @@
 import os
 from collections.abc import Iterable
 
-from acp_server.agent import lifecycle, roles
-from acp_server.agent.commands import Call, Outcome
-from acp_server.agent.inside import refuse_the_agent
+from acp_server.agent.approvals.self_approval import refuse_the_agent
+from acp_server.agent.commands import CommandCall, CommandResult
+from acp_server.agent.context import roles
+from acp_server.agent.session import lifecycle
 from acp_server.config import WORKSPACE_SETTINGS, set_trust
 from acp_server.errors import BatonError
 from acp_server.events import MODES
 from acp_server.models.providers import model_choices
 
 
-def _menu(choices: Iterable[tuple[str, str]], current: object) -> Outcome:
+def _menu(choices: Iterable[tuple[str, str]], current: object) -> CommandResult:
     rows = (
         f"- `{name}`{' (current)' * (name == current)}{f': {about}' if about else ''}"
         for name, about in choices
     )
-    return Outcome("\n".join(rows) or "There are none. Run `baton setup`.")
+    return CommandResult("\n".join(rows) or "There are none. Run `baton setup`.")
 
 
-async def model(call: Call) -> Outcome:
+async def model(call: CommandCall) -> CommandResult:
     engine, state = call.engine, call.session.state
     if not call.argument:
         choices = model_choices(engine.home, engine.settings(state.root), state.model)
         return _menu(((str(choice), "") for choice in choices), str(state.model))
     await lifecycle.set_model(engine, call.session, call.argument)
-    return Outcome(f"The model is now `{state.model}`.")
+    return CommandResult(f"The model is now `{state.model}`.")
 
 
-async def mode(call: Call) -> Outcome:
+async def mode(call: CommandCall) -> CommandResult:
     state = call.session.state
     if not call.argument:
         return _menu(MODES.items(), state.mode)
     await lifecycle.set_mode(call.session, call.argument.lower())
-    return Outcome(f"The mode is now `{state.mode}`. {MODES[state.mode]}.")
+    return CommandResult(f"The mode is now `{state.mode}`. {MODES[state.mode]}.")
 
 
-async def role(call: Call) -> Outcome:
+async def role(call: CommandCall) -> CommandResult:
     home, state = call.engine.home, call.session.state
     if not call.argument:
         return _menu(((name, "") for name in roles.files(home)), state.role and state.role.name)
     chosen = roles.load(home, call.argument)
     await lifecycle.set_role(call.engine, call.session, chosen)
-    return Outcome(f"The role is now `{chosen.name}`.")
+    return CommandResult(f"The role is now `{chosen.name}`.")
 
 
-async def title(call: Call) -> Outcome:
+async def title(call: CommandCall) -> CommandResult:
     if call.argument:
         await lifecycle.set_title(call.session, call.argument)
     current = call.session.state.title
-    return Outcome(f"Title: {current}" if current else "This session has no title yet.")
+    return CommandResult(f"Title: {current}" if current else "This session has no title yet.")
 
 
-async def trust(call: Call) -> Outcome:
+async def trust(call: CommandCall) -> CommandResult:
     refuse_the_agent("trust a workspace")
     if call.argument.lower() not in ("", "yes", "no", "off"):
         advice = "run `/trust`, or `/trust no` to take it back"
@@ -63,4 +64,4 @@ async def trust(call: Call) -> Outcome:
     if trusted and not os.path.isfile(os.path.join(root, WORKSPACE_SETTINGS)):
         raise BatonError("Nothing to trust", f"{root} has no {WORKSPACE_SETTINGS}", "carry on")
     set_trust(call.engine.home, root, trusted)
-    return Outcome(f"`{WORKSPACE_SETTINGS}` is {'trusted until it changes' if trusted else 'ignored'}.")
+    return CommandResult(f"`{WORKSPACE_SETTINGS}` is {'trusted until it changes' if trusted else 'ignored'}.")

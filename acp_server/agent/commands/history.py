@@ -2,74 +2,74 @@
 
 import stat
 
-from acp_server.agent import standalone
-from acp_server.agent.commands import Call, Outcome
-from acp_server.agent.compaction import compact
-from acp_server.agent.context_size import estimate
-from acp_server.agent.lifecycle import between_turns, first_model
-from acp_server.agent.run import Run
-from acp_server.agent.running import clear_the_way
-from acp_server.agent.state import Review
+from acp_server.agent.approvals import standalone
+from acp_server.agent.commands import CommandCall, CommandResult
+from acp_server.agent.context.compaction import compact
+from acp_server.agent.context.size import estimate
+from acp_server.agent.session.lifecycle import between_turns, first_model
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.agent.turn.runner import close_abandoned
 from acp_server.agent.undo import changes, offer
 from acp_server.errors import BatonError
 from acp_server.events import ModelSet, Undone
 from acp_server.messages import typed_text
 from acp_server.plans import Move, Undo
 from acp_server.text import fenced, shorten
-from acp_server.workspace import hunks
-from acp_server.workspace.contents import reads_the_same
+from acp_server.workspace.diff import hunks
+from acp_server.workspace.files.contents import reads_the_same
 from acp_server.workspace.roots import relative
 
 LONGEST_DIFF = 200_000  # characters
 _EARLIER_TURN = "These are from an earlier turn: the commands since changed no file that undo covers."
 
 
-async def compress(call: Call) -> Outcome:
+async def compress(call: CommandCall) -> CommandResult:
     state = call.session.state
     if not call.session.stored:
         raise BatonError("Nothing to compress", "the session has no prompt yet", "carry on")
-    async with between_turns(call.engine, call.session, call.host, "compress") as run:
+    async with between_turns(call.engine, call.session, call.surface, "compress") as run:
         if state.model is None:  # imported, and not prompted since
             await call.session.append(ModelSet(first_model(call.engine, call.session)))
         before = estimate(state.messages)
         await compact(run, call.argument)
     title = f" The session goes on as {state.title}." if state.title else ""
-    return Outcome(f"Compressed from about {before:,} tokens to {estimate(state.messages):,}.{title}")
+    return CommandResult(f"Compressed from about {before:,} tokens to {estimate(state.messages):,}.{title}")
 
 
-async def undo_turn(call: Call, *, redo: bool = False) -> Outcome:
+async def undo_turn(call: CommandCall, *, redo: bool = False) -> CommandResult:
     word = "redo" if redo else "undo"
     if call.argument not in ("", "skip"):
         advice = f"run `/{word}`, or `/{word} skip` to pass over a turn"
         raise BatonError(f"Cannot use {call.argument!r}", "nothing was changed", advice, "usage")
-    async with between_turns(call.engine, call.session, call.host, word) as run:
-        await clear_the_way(run, f"the user ran /{word}")
+    async with between_turns(call.engine, call.session, call.surface, word) as run:
+        await close_abandoned(run, f"the user ran /{word}")
         history = await offer.read_history(run)
         if not (stack := history.undone if redo else history.done):
-            return Outcome(f"Nothing to {word}.")
+            return CommandResult(f"Nothing to {word}.")
         if call.argument:
             await call.session.append(*(Undone(turn, redo, skipped=True) for turn in stack[-1].turns))
-            return Outcome(f"Passed over that turn. `/{word}` now goes to the one before.")
+            return CommandResult(f"Passed over that turn. `/{word}` now goes to the one before.")
         notes = [_EARLIER_TURN] if history.commands_since and not redo else []
         return await _carry_out(run, await offer.propose(run, stack[-1:], Undo(stack[-1].turns, redo), notes))
 
 
-async def _carry_out(run: Run, offered: Review | str) -> Outcome:
+async def _carry_out(run: RunContext, offered: Review | str) -> CommandResult:
     if isinstance(offered, str):
-        return Outcome(offered)
+        return CommandResult(offered)
     await standalone.settle(run)
-    return Outcome(review=offered)
+    return CommandResult(review=offered)
 
 
-async def redo_turn(call: Call) -> Outcome:
+async def redo_turn(call: CommandCall) -> CommandResult:
     return await undo_turn(call, redo=True)
 
 
-async def diff(call: Call) -> Outcome:
-    run = Run(call.engine, call.session, call.host)
+async def diff(call: CommandCall) -> CommandResult:
+    run = RunContext(call.engine, call.session, call.surface)
     done, root = (await offer.read_history(run)).done, call.session.state.root
     parts: list[str] = []
-    net: dict[str, changes.Change] = {}
+    net: dict[str, changes.PathChange] = {}
     for entry in done if call.argument == "all" else done[-1:]:
         found = await changes.load(run, entry)
         parts += (f"Not shown: {what}\n" for what in found.unrecorded)
@@ -91,22 +91,22 @@ async def diff(call: Call) -> Outcome:
             parts.append(hunks.unified_text(old, new))
     text = "".join(parts)
     cut = "\n\nThe diff is cut here." if len(text) > LONGEST_DIFF else ""
-    return Outcome(fenced(text[:LONGEST_DIFF], "diff") + cut if text else "No changes.")
+    return CommandResult(fenced(text[:LONGEST_DIFF], "diff") + cut if text else "No changes.")
 
 
-async def rewind(call: Call) -> Outcome:
+async def rewind(call: CommandCall) -> CommandResult:
     session = call.session
     if not call.argument:
         prompts = enumerate((prompt for _, prompt in session.state.marks.values()), 1)
         rows = [f"{number}. {shorten(typed_text(prompt.content), 80)}" for number, prompt in prompts][-30:]
         advice = "`/rewind NUMBER` goes back to before that prompt, and undoes the changes since."
-        return Outcome("\n".join([*rows, "", advice]) if rows else "There is no prompt to go back to.")
-    async with between_turns(call.engine, session, call.host, "rewind") as run:
+        return CommandResult("\n".join([*rows, "", advice]) if rows else "There is no prompt to go back to.")
+    async with between_turns(call.engine, session, call.surface, "rewind") as run:
         marks = dict(enumerate(session.state.marks.values(), 1))
         if not call.argument.isdecimal() or int(call.argument[:9]) not in marks:
             raise BatonError(f"No prompt {call.argument}", f"there are {len(marks)}", "see /rewind", "usage")
         _, prompt = marks[int(call.argument)]
-        await clear_the_way(run, "the user ran /rewind")
+        await close_abandoned(run, "the user ran /rewind")
         later = list(session.state.marks)[int(call.argument) - 1 :]
         entries = [
             one for one in (await offer.read_history(run)).done if not set(one.turns).isdisjoint(later)

@@ -1,9 +1,9 @@
 """/new, /reset, /resume and /fork: commands after which the surface shows another session."""
 
 from acp_server import events as ev
-from acp_server.agent import lifecycle
-from acp_server.agent.commands import Call, Outcome
-from acp_server.agent.session import Session
+from acp_server.agent.commands import CommandCall, CommandResult
+from acp_server.agent.session import lifecycle
+from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
 from acp_server.store import log, sessions
 from acp_server.text import shorten
@@ -14,9 +14,9 @@ _CONVERSATION = (
 )
 
 
-async def _beside(call: Call, *, alike: bool, parent: str = "") -> Session:
+async def _beside(call: CommandCall, *, alike: bool, parent: str = "") -> Session:
     state = call.session.state
-    source = call.host.source or state.source
+    source = call.surface.source or state.source
     session = lifecycle.new_session(call.engine, state.root, source, parent=parent)
     session.hold(ev.DirectoriesSet(state.directories))
     if alike:
@@ -26,29 +26,29 @@ async def _beside(call: Call, *, alike: bool, parent: str = "") -> Session:
     return session
 
 
-async def new(call: Call) -> Outcome:
-    return Outcome("Started a new session.", await _beside(call, alike=False))
+async def new(call: CommandCall) -> CommandResult:
+    return CommandResult("Started a new session.", await _beside(call, alike=False))
 
 
-async def reset(call: Call) -> Outcome:
-    return Outcome("Started afresh.", await _beside(call, alike=True))
+async def reset(call: CommandCall) -> CommandResult:
+    return CommandResult("Started afresh.", await _beside(call, alike=True))
 
 
-async def resume(call: Call) -> Outcome:
+async def resume(call: CommandCall) -> CommandResult:
     engine, state = call.engine, call.session.state
     if call.argument:
         session = await lifecycle.find(engine, call.argument, state.root)
-        return Outcome(f"Resumed {session.state.title or session.id}.", session)
+        return CommandResult(f"Resumed {session.state.title or session.id}.", session)
     rows = await engine.store.read(
         sessions.recent, limit=15, sources=ev.INTERACTIVE, workspace=state.workspace
     )
     listed = "\n".join(f"- `{row.latest_id}` {row.title or shorten(row.preview, 60)}" for row in rows)
-    return Outcome(
+    return CommandResult(
         f"{listed}\n\nGo on with `/resume ID` or `/resume TITLE`." if rows else "No sessions here yet."
     )
 
 
-async def fork(call: Call) -> Outcome:
+async def fork(call: CommandCall) -> CommandResult:
     """The copy has the conversation. Approvals, and what /undo can take back, stay with the original."""
     original = call.session
     if not original.stored or original.state.turn:
@@ -67,4 +67,4 @@ async def fork(call: Call) -> Outcome:
     if original.state.title and not call.argument:
         events.append(ev.Titled(original.state.title, "rule"))
     await copy.append(*events)
-    return Outcome(f"Forked. The original is `{original.id}`.", copy)
+    return CommandResult(f"Forked. The original is `{original.id}`.", copy)

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from acp_server import events as ev
-from acp_server.agent import answering, commands, turns
-from acp_server.agent.engine import Engine, Host
-from acp_server.agent.session import Listener, Session
-from acp_server.agent.state import Review
+from acp_server.agent import commands
+from acp_server.agent.approvals import answering
+from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.session.session import Listener, Session
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn import queue
 from acp_server.messages import Block
 
 
@@ -22,19 +24,19 @@ class Submission(NamedTuple):
 class Handle:
     """While it is open, `show` gets every event of the session, and a parked turn goes on here once answered."""
 
-    def __init__(self, engine: Engine, session: Session, host: Host, show: Listener) -> None:
+    def __init__(self, engine: Engine, session: Session, surface: Surface, show: Listener) -> None:
         self._engine, self._show = engine, show
         self.submitted: dict[str, asyncio.Task[ev.TurnEnded]] = {}  # from here, and not ended yet
-        self._open(session, host)
+        self._open(session, surface)
 
-    def _open(self, session: Session, host: Host) -> None:
-        self.session, self.host, self.is_open = session, replace(host, leaving=False), True
+    def _open(self, session: Session, surface: Surface) -> None:
+        self.session, self.surface, self.is_open = session, replace(surface, leaving=False), True
         session.listeners.append(self._show)
-        self._stop_attending = turns.attend(self._engine, session, self.host)
+        self._stop_attending = queue.keep_open(self._engine, session, self.surface)
 
-    async def interpret(self, content: Sequence[Block]) -> commands.Outcome:
+    async def interpret(self, content: Sequence[Block]) -> commands.CommandResult:
         """Run what the user typed if it is a slash command. Anything else comes back as the prompt."""
-        return await commands.interpret(self._engine, self.session, self.host, content)
+        return await commands.interpret(self._engine, self.session, self.surface, content)
 
     def submit(
         self,
@@ -46,18 +48,20 @@ class Handle:
         unattended: ev.Unattended | None = None,
     ) -> Submission:
         """It runs when its place in the queue comes or, to `steer`, joins the running turn at its next step."""
-        prompt = turns.new_prompt(self._engine, self.host, content, cwd=cwd, mode=mode, unattended=unattended)
-        task = turns.submit(self._engine, self.session, self.host, prompt, steer=steer)
+        prompt = queue.new_prompt(
+            self._engine, self.surface, content, cwd=cwd, mode=mode, unattended=unattended
+        )
+        task = queue.submit(self._engine, self.session, self.surface, prompt, steer=steer)
         self.submitted[prompt.id] = task
         task.add_done_callback(lambda _: self.submitted.pop(prompt.id, None))
         return Submission(prompt.id, task)
 
     async def answer(self, review: Review, given: answering.Answer) -> tuple[int, ...]:
         """The items that this answer decided. A late one raises, and changes nothing."""
-        return await answering.answer(self._engine, self.session, self.host, review, given)
+        return await answering.answer(self._engine, self.session, self.surface, review, given)
 
     async def wait_until_applied(self, review: Review, items: Sequence[int] = ()) -> None:
-        await answering.see_landed(self._engine, self.session, self.host, review, items)
+        await answering.wait_until_applied(self._engine, self.session, self.surface, review, items)
 
     def drop_queued(self) -> None:
         """Take back the prompts from here that still wait."""
@@ -69,11 +73,11 @@ class Handle:
         if not (self.session.state.turn or self.session.running) and self.submitted:
             next(iter(self.submitted.values())).cancel()  # it has not begun yet
         else:
-            await turns.cancel(self._engine, self.session, self.host)
+            await queue.cancel(self._engine, self.session, self.surface)
 
     async def switch(self, session: Session) -> None:
         await self.close()
-        self._open(session, self.host)
+        self._open(session, self.surface)
 
     async def close(self, *, park: bool = True) -> None:
         """A turn begun here is cancelled or, with `park`, left to be answered if it waits. Another's goes on."""

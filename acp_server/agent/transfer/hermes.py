@@ -13,7 +13,7 @@ from typing import Any
 from acp_server import events as ev
 from acp_server.agent.transfer.bundle import Bundle
 from acp_server.agent.transfer.hermes_messages import (
-    Translator,
+    MessageConverter,
     identity,
     is_summary,
     paired,
@@ -112,7 +112,7 @@ def _events(db: sqlite3.Connection, line: Line) -> list[Timed]:
 
 
 def _steps(db: sqlite3.Connection, line: Line) -> Iterator[tuple[float, Message | ev.Event]]:
-    translator = Translator()
+    translator = MessageConverter()
     previous: list[MessageRecord] = []
     for session in line:
         for number, stretch in enumerate(_stretches(hermes.messages(db, session.id))):

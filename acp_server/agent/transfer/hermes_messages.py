@@ -45,7 +45,7 @@ def parsed(text: str) -> Any:
 
 
 @dataclass
-class Translator:
+class MessageConverter:
     """Gives each call of a session an id of its own: some servers reuse theirs, or send none."""
 
     used: set[str] = field(default_factory=set)

@@ -11,8 +11,8 @@ from typing import IO
 
 import msgspec
 
-from acp_server.agent.transfer import admitting, hermes, jsonl
-from acp_server.agent.transfer.admitting import Admitted
+from acp_server.agent.transfer import admission, hermes, jsonl
+from acp_server.agent.transfer.admission import Admitted
 from acp_server.agent.transfer.bundle import Bundle
 from acp_server.config import load_settings
 from acp_server.errors import BatonError
@@ -43,7 +43,7 @@ async def import_file(
                 _checked(bundle, name)
                 if getattr(bundle.events[0][1], "root", "") == str(no_folder):
                     private_folder(no_folder)
-                results.append(await store.write(admitting.admit, bundle, store.home, settings))
+                results.append(await store.write(admission.admit, bundle, store.home, settings))
                 await search.catch_up(store)
                 progress(len(results), total)
         except (sqlite3.DatabaseError, msgspec.ValidationError) as error:
@@ -71,7 +71,7 @@ def _reader(stack: ExitStack, store: Store, name: str, no_folder: str) -> Reader
 
 
 def _checked(bundle: Bundle, name: str) -> bool:
-    if fault := admitting.fault(bundle):
-        reason = f"session {bundle.id[: admitting.LONGEST_ID]!r}: {fault}"
+    if fault := admission.fault(bundle):
+        reason = f"session {bundle.id[: admission.LONGEST_ID]!r}: {fault}"
         raise BatonError(f"Cannot import {name}", reason, "export it again, or take that session out")
     return True

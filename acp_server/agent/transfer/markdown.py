@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from acp_server import events as ev
-from acp_server.agent.plan_text import file_header, item_text
+from acp_server.agent.approvals.plan_text import file_header, item_text
 from acp_server.agent.transfer.sharing import shared
 from acp_server.messages import Attachment, Block, Text
 from acp_server.plans import Approval, FileItem

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from acp_server.agent import redaction
-from acp_server.agent.known_secrets import known_secrets
+from acp_server.agent.secrets import redaction
+from acp_server.agent.secrets.known import known_secrets
 from acp_server.events import Event, Proposed, ToolEnded
 from acp_server.plans import Create, Edit
 from acp_server.store import log, transfer
 from acp_server.store.log import Entry
 from acp_server.store.sessions import SessionRow
 from acp_server.text import digest
-from acp_server.workspace import secret_shapes
-from acp_server.workspace.guard import is_secret
-from acp_server.workspace.masking import Secrets, is_distinctive
+from acp_server.workspace.secrets import shapes
+from acp_server.workspace.secrets.guard import is_secret
+from acp_server.workspace.secrets.masking import Secrets, is_distinctive
 
 
 def shared(
@@ -51,7 +51,7 @@ def masked_texts(
         for item in approval.items:
             if isinstance(item, Edit | Create) and redaction.is_secret_file(approval, item):
                 files.append(item.text if isinstance(item, Create) else "".join(item.hunk.new))
-    values = {text[start:end].strip("\"',") for text in files for start, end in secret_shapes.values(text)}
+    values = {text[start:end].strip("\"',") for text in files for start, end in shapes.values(text)}
     found = sorted(value for value in values if is_distinctive(value) and not value.startswith(("#", "[")))
     secrets = replace(secrets, others=(*secrets.others, *found))
     unreadable = {name for name in versions & texts.keys() if "\0" in texts[name]}  # a key store, or UTF-16

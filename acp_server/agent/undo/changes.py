@@ -8,21 +8,21 @@ from typing import NamedTuple, assert_never
 from msgspec import Struct, field
 
 from acp_server import events as ev
-from acp_server.agent.run import Run
-from acp_server.agent.undo.history import CommandSpan, Entry
-from acp_server.agent.whole_files import stored_content
+from acp_server.agent.edits.whole_files import stored_content
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.agent.undo.history import CommandSpan, UndoEntry
 from acp_server.errors import BatonError
 from acp_server.plans import Delete, Move, Stored
 from acp_server.text import BOM
-from acp_server.workspace import hunks
-from acp_server.workspace.contents import Content
-from acp_server.workspace.guard import is_secret
+from acp_server.workspace.diff import hunks
+from acp_server.workspace.files.contents import Content
 from acp_server.workspace.roots import from_storable, is_within, relative
+from acp_server.workspace.secrets.guard import is_secret
 
 _FOLDER = Content(b"", stat.S_IFDIR)
 
 
-class Change(NamedTuple):
+class PathChange(NamedTuple):
     path: str
     before: Content | None
     after: Content | None
@@ -30,14 +30,14 @@ class Change(NamedTuple):
     must_stay: str = ""  # why what was created may be the only copy of something
 
 
-class Changes(Struct):
-    steps: list[Change | Move] = field(default_factory=list)  # in the order in which they were made
+class PathChanges(Struct):
+    steps: list[PathChange | Move] = field(default_factory=list)  # in the order in which they were made
     unrecorded: list[str] = field(default_factory=list)  # what cannot be put back, for the user
 
 
-async def load(run: Run, entry: Entry) -> Changes:
+async def load(run: RunContext, entry: UndoEntry) -> PathChanges:
     """Paths are given under the session's present root, if it has been pinned anew since."""
-    found, root = Changes(), run.state.root
+    found, root = PathChanges(), run.state.root
 
     def here(path: str) -> str:
         path = from_storable(path)
@@ -61,7 +61,7 @@ async def load(run: Run, entry: Entry) -> Changes:
     ]
     if entry.backwards:
         found.steps = [
-            Move(s.to, s.path) if isinstance(s, Move) else Change(s.path, s.after, s.before)
+            Move(s.to, s.path) if isinstance(s, Move) else PathChange(s.path, s.after, s.before)
             for s in reversed(found.steps)
         ]
     if entry.interrupted:
@@ -69,14 +69,14 @@ async def load(run: Run, entry: Entry) -> Changes:
     return found
 
 
-def _folders_made(landing: ev.Landing) -> Iterator[Change]:
+def _folders_made(landing: ev.Landing) -> Iterator[PathChange]:
     folders, folder = [], landing.path
     while landing.made and is_within(folder := os.path.dirname(folder), [landing.made]):
         folders.append(folder)
-    return (Change(folder, None, _FOLDER) for folder in reversed(folders))
+    return (PathChange(folder, None, _FOLDER) for folder in reversed(folders))
 
 
-async def _landed(run: Run, landing: ev.Landing) -> list[Change]:
+async def _landed(run: RunContext, landing: ev.Landing) -> list[PathChange]:
     async def content(text: str, exact: Stored | None) -> Content | None:
         if exact:
             return await stored_content(run, exact)
@@ -89,10 +89,10 @@ async def _landed(run: Run, landing: ev.Landing) -> list[Change]:
         return Content(whole.encode(), stat.S_IFREG | (0o600 if is_secret(landing.path) else 0))
 
     before, after = await content(landing.before, landing.old), await content(landing.after, landing.new)
-    return [Change(landing.path, before, after)] if before or after else []
+    return [PathChange(landing.path, before, after)] if before or after else []
 
 
-async def _add_span(run: Run, span: CommandSpan, found: Changes) -> None:
+async def _add_span(run: RunContext, span: CommandSpan, found: PathChanges) -> None:
     event = span.checkpoints
     checkpoints, spared = run.engine.checkpoints(event.root), set(event.spared)
     try:
@@ -113,14 +113,14 @@ async def _add_span(run: Run, span: CommandSpan, found: Changes) -> None:
         if change.path not in spared:
             before = None if change.before is None else Content(change.before, change.mode_before)
             after = None if change.after is None else Content(change.after, change.mode_after)
-            found.steps.append(Change(change.path, before, after, True, "" if before else must_stay))
+            found.steps.append(PathChange(change.path, before, after, True, "" if before else must_stay))
 
 
 def _moved_in(commands: tuple[str, ...], root: str) -> Iterator[str]:
     """What `mv` was told to take from outside the root, where no checkpoint sees it go."""
-    from acp_server.tools.command_parser import parse
-    from acp_server.tools.command_paths import located
-    from acp_server.tools.command_wrappers import program
+    from acp_server.tools.shell.analysis.parser import parse
+    from acp_server.tools.shell.analysis.paths import located
+    from acp_server.tools.shell.analysis.wrappers import program
 
     for words in (words for command in commands if "mv" in command for words in parse(command).commands):
         for word in words[1:-1] if program(words) == "mv" else ():

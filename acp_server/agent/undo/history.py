@@ -6,8 +6,8 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from acp_server import events as ev
-from acp_server.agent.state import Review
-from acp_server.plans import Delete, Move, Run, Undo
+from acp_server.agent.session.state import Review
+from acp_server.plans import Delete, Move, RunCommand, Undo
 
 KINDS = (
     *("started", "moved", "imported", "turn_started", "turn_ended"),
@@ -24,7 +24,7 @@ class CommandSpan(NamedTuple):
 Step = ev.Landing | CommandSpan | Move | Delete
 
 
-class Entry(Struct):
+class UndoEntry(Struct):
     """What one turn did to files, or one undo or redo. Undoing and redoing both reverse it."""
 
     turns: tuple[str, ...]
@@ -34,22 +34,22 @@ class Entry(Struct):
     interrupted: bool = False  # Baton died while a command ran, so what that changed is not known
 
 
-class History(Struct):
+class UndoHistory(Struct):
     """In each stack the last entry is the next to be reversed."""
 
-    done: list[Entry] = field(default_factory=list)
-    undone: list[Entry] = field(default_factory=list)
+    done: list[UndoEntry] = field(default_factory=list)
+    undone: list[UndoEntry] = field(default_factory=list)
     commands_since: bool = False  # a later turn ran commands, which changed nothing that was seen
 
 
-def read(events: Iterable[ev.Event]) -> History:
-    history, root = History(), ""
-    turn = Entry((), "")
+def read(events: Iterable[ev.Event]) -> UndoHistory:
+    history, root = UndoHistory(), ""
+    turn = UndoEntry((), "")
     reviews: dict[str, Review] = {}
-    reversals: dict[str, Entry] = {}  # by approval
+    reversals: dict[str, UndoEntry] = {}  # by approval
     commands: list[str] = []
 
-    def recorded() -> Entry:
+    def recorded() -> UndoEntry:
         if not history.done or history.done[-1] is not turn:
             history.done.append(turn)
         history.commands_since = False
@@ -60,16 +60,16 @@ def read(events: Iterable[ev.Event]) -> History:
             case ev.Started() | ev.Moved():
                 root = event.root
             case ev.Imported():
-                history, reviews = History(), {}
+                history, reviews = UndoHistory(), {}
             case ev.TurnStarted(prompt):
-                turn, commands = Entry((prompt.id,), "" if prompt.cwd else root), []
+                turn, commands = UndoEntry((prompt.id,), "" if prompt.cwd else root), []
             case ev.Proposed(approval):
                 reviews[approval.id] = Review(approval, event.asked)
                 if isinstance(approval.purpose, Undo):
-                    reversals[approval.id] = Entry(approval.purpose.turns, root)
+                    reversals[approval.id] = UndoEntry(approval.purpose.turns, root)
             case ev.Begun() if review := reviews.get(event.approval):
                 review.take(event)
-                if isinstance(item := review.approval.items[0], Run):
+                if isinstance(item := review.approval.items[0], RunCommand):
                     commands.append(item.command)
                     history.commands_since = not history.done or history.done[-1] is not turn
             case ev.Finished(result="done" | "unknown") if review := reviews.get(event.approval):
@@ -81,7 +81,7 @@ def read(events: Iterable[ev.Event]) -> History:
                 recorded().interrupted = True
             case ev.Undone():
                 _move(history, event, reversals.pop(event.approval, None))
-                turn = Entry(turn.turns, turn.root)
+                turn = UndoEntry(turn.turns, turn.root)
     return history
 
 
@@ -94,7 +94,7 @@ def _steps(review: Review, number: int) -> list[Step]:
     return [*landings]
 
 
-def _move(history: History, event: ev.Undone, reversal: Entry | None) -> None:
+def _move(history: UndoHistory, event: ev.Undone, reversal: UndoEntry | None) -> None:
     source, target = (history.undone, history.done) if event.redo else (history.done, history.undone)
     entry = next((one for one in reversed(source) if event.turn in one.turns), None)
     source[:] = (one for one in source if one is not entry)
@@ -102,4 +102,4 @@ def _move(history: History, event: ev.Undone, reversal: Entry | None) -> None:
     if reversal:
         target.append(reversal)
     elif entry and not (event.approval or event.skipped):  # format 1 did not record what an undo wrote
-        target.append(Entry(entry.turns, entry.root, entry.steps, not entry.backwards))
+        target.append(UndoEntry(entry.turns, entry.root, entry.steps, not entry.backwards))

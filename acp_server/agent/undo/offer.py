@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Sequence
 
 from acp_server import events as ev
-from acp_server.agent.run import Run
-from acp_server.agent.state import Review
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.undo import changes, history
-from acp_server.agent.undo.history import Entry, History
+from acp_server.agent.undo.history import UndoEntry, UndoHistory
 from acp_server.agent.undo.reversal import reverse
 from acp_server.messages import typed_text
 from acp_server.plans import Approval, FileItem, Move, Undo
@@ -19,13 +19,13 @@ _MOST_NAMED = 20
 _NOT_OURS = "changed while a command ran, so Baton cannot tell who changed it"
 
 
-async def read_history(run: Run) -> History:
+async def read_history(run: RunContext) -> UndoHistory:
     entries = await run.session.store.read(log.history, run.session.id, kinds=history.KINDS)
     return history.read(entry.event for entry in entries)
 
 
 async def propose(
-    run: Run, entries: Sequence[Entry], purpose: Undo, notes: Sequence[str] = ()
+    run: RunContext, entries: Sequence[UndoEntry], purpose: Undo, notes: Sequence[str] = ()
 ) -> Review | str:
     """One plan for all the entries, given oldest first; or, where there is nothing to do, why."""
     loaded = [await changes.load(run, entry) for entry in entries]
@@ -53,13 +53,13 @@ async def propose(
     events: list[ev.Event] = [ev.Proposed(approval, asks)]
     if not asks:
         everything, process = tuple(range(len(items))), run.engine.process
-        events.append(ev.Decided(approval.id, everything, "accepted", run.host.surface, process=process))
+        events.append(ev.Decided(approval.id, everything, "accepted", run.surface.name, process=process))
     await run.session.append(*events, texts=reversal.plan.texts)
     return run.state.reviews[approval.id]
 
 
 async def _nothing_to_do(
-    run: Run, entries: Sequence[Entry], purpose: Undo, warnings: Sequence[str], *, restorable: bool
+    run: RunContext, entries: Sequence[UndoEntry], purpose: Undo, warnings: Sequence[str], *, restorable: bool
 ) -> str:
     skipped = [ev.Undone(turn, purpose.redo, skipped=True) for turn in purpose.turns]
     if purpose.rewind_to:
@@ -77,7 +77,7 @@ async def _nothing_to_do(
     return "\n".join([f"Nothing was {word}ne.", *warnings, advice])
 
 
-def conclusion(run: Run, review: Review, purpose: Undo) -> list[ev.Event]:
+def conclusion(run: RunContext, review: Review, purpose: Undo) -> list[ev.Event]:
     """A turn is spent, and a rewind made, only if something was really taken back."""
     root, approval = run.state.root, review.approval
     items = {number: item for number, item in enumerate(approval.items) if isinstance(item, FileItem)}
@@ -104,7 +104,7 @@ def conclusion(run: Run, review: Review, purpose: Undo) -> list[ev.Event]:
     return [*events, told, ev.CommandReplied(command, account + way_back)]
 
 
-def _rewound(run: Run, purpose: Undo) -> str:
+def _rewound(run: RunContext, purpose: Undo) -> str:
     if (mark := run.state.marks.get(purpose.rewind_to)) is None:
         return "The conversation was summarised meanwhile, so it stays as it is."
     return f"Rewound to before: {shorten(typed_text(mark[1].content), 2000)}"

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from acp_server.agent.net_change import NetChange
-from acp_server.agent.undo.changes import Change
+from acp_server.agent.edits.net_change import NetChange
+from acp_server.agent.undo.changes import PathChange
 from acp_server.errors import BatonError
 from acp_server.plans import Move
-from acp_server.workspace import contents, disk, hunks
-from acp_server.workspace.contents import Content, reads_the_same
-from acp_server.workspace.files import Files
+from acp_server.workspace.diff import hunks
+from acp_server.workspace.files import contents, disk
+from acp_server.workspace.files.contents import Content, reads_the_same
+from acp_server.workspace.files.holders import Files
 from acp_server.workspace.roots import check_links, from_storable
 
 _CHANGED = "it was changed since, and those changes stay"
@@ -32,7 +33,7 @@ class _Reverted(NamedTuple):
     problem: str = ""
 
 
-async def reverse(files: Files, steps: Sequence[Change | Move]) -> Reversal:
+async def reverse(files: Files, steps: Sequence[PathChange | Move]) -> Reversal:
     """Writes nothing: the steps are taken back on copies, and the plan is the difference that is left."""
     found = Reversal()
     uses = Counter(path for step in steps for path in _paths(step))
@@ -50,7 +51,7 @@ async def reverse(files: Files, steps: Sequence[Change | Move]) -> Reversal:
         except (BatonError, OSError) as error:
             found.left[step.path] = str(error)
             continue
-        if isinstance(step, Change):
+        if isinstance(step, PathChange):
             wanted[step.path], problem = _revert(wanted[step.path], step)
             found.by_commands |= {step.path} if step.by_command else set()
         elif wanted[step.to] and not wanted[step.path]:
@@ -71,7 +72,7 @@ async def reverse(files: Files, steps: Sequence[Change | Move]) -> Reversal:
     return found
 
 
-def _paths(step: Change | Move) -> tuple[str, ...]:
+def _paths(step: PathChange | Move) -> tuple[str, ...]:
     return (step.path, step.to) if isinstance(step, Move) else (step.path,)
 
 
@@ -82,7 +83,7 @@ def _move_back(found: Reversal, step: Move) -> None:
         found.left[step.to] = "it is gone, or its other name is taken"
 
 
-def _revert(now: Content | None, change: Change) -> _Reverted:
+def _revert(now: Content | None, change: PathChange) -> _Reverted:
     before, after = change.before, change.after
     if now and before and after and now.kind == before.kind == after.kind:
         # A mode that someone has set since then stays.

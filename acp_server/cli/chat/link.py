@@ -103,7 +103,7 @@ def _embedded(home: Path) -> Iterator[socket.socket]:
     import asyncio
     import threading
 
-    from acp_server.acp.lines import LARGEST_MESSAGE
+    from acp_server.acp.json_lines import LARGEST_MESSAGE
     from acp_server.acp.serving import serve
     from acp_server.agent.engine import Engine
 

@@ -21,7 +21,7 @@ def run(args: Namespace) -> int:
 
 async def _serve(args: Namespace) -> int:
     from acp_server.acp import stdio
-    from acp_server.acp.lines import LARGEST_MESSAGE
+    from acp_server.acp.json_lines import LARGEST_MESSAGE
     from acp_server.acp.serving import serve
     from acp_server.agent.engine import Engine
 

@@ -9,12 +9,12 @@ run = options.run_action
 
 def configure(parser: Parser) -> None:
     add = options.actions(parser)
-    listing = add("list", "approving.list_waiting", "List the approvals that wait")
+    listing = add("list", "approval_commands.list_waiting", "List the approvals that wait")
     options.add_workspace(listing)
     add_json(listing)
-    show = add("show", "approving.show", "Show an approval's plan, hunk by hunk")
-    accept = add("accept", "approving.answer", "Accept an approval, or answer a question")
-    reject = add("reject", "approving.answer", "Reject an approval")
+    show = add("show", "approval_commands.show", "Show an approval's plan, hunk by hunk")
+    accept = add("accept", "approval_commands.answer", "Accept an approval, or answer a question")
+    reject = add("reject", "approval_commands.answer", "Reject an approval")
     for action in (show, accept, reject):
         action.add_argument("approval", type=words, help="its id, or the start of it")
         add_json(action)

@@ -10,7 +10,7 @@ run = options.run_action
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.set_defaults(action="auditing.show_trail")
+    parser.set_defaults(action="audit_command.show_trail")
     parser.add_argument("--session", type=options.words, help=f"only this one: {options.SESSION_HELP}")
     options.add_workspace(parser)
     about = "only from then on: days, 12h, 2w or a date"

@@ -9,11 +9,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any, Literal, TypedDict
 
-from acp_server.agent.inside import refuse_the_agent
+from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.cli.chat import link, turn
 from acp_server.cli.main import error_block
-from acp_server.cli.stdin import LONGEST_PROMPT, prompt_text
 from acp_server.errors import BatonError
+from acp_server.terminal.stdin import LONGEST_PROMPT, prompt_text
 from acp_server.text import plural, printable
 
 

@@ -18,7 +18,7 @@ from acp_server.models.providers import auxiliary_model, default_model
 from acp_server.settings import Settings
 from acp_server.store import health
 from acp_server.text import plural, printable
-from acp_server.tools import sandbox
+from acp_server.tools.sandbox import launch
 
 _INDENT = " " * 12
 
@@ -41,7 +41,7 @@ async def run(args: argparse.Namespace) -> int:
         await _report("ripgrep", _program("rg", "ripgrep", "the grep and glob tools need it")),
         await _report("git", _program("git", "git", "workspaces and /undo need it")),
     ]
-    if sandbox.available():
+    if launch.available():
         _line("✓", "Sandbox", "works")
     else:  # only `auto` mode needs one, and it asks instead
         passed.append(settings.agent.mode != "auto")

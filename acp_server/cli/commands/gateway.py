@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from acp_server import __version__
-from acp_server.agent.inside import refuse_the_agent
+from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.cli.main import add_home_options, error_block
 from acp_server.errors import BatonError
 from acp_server.gateway import address, control
@@ -115,9 +115,9 @@ def _tell(news: str | BatonError) -> None:
 def _run(args: Namespace) -> int:
     import asyncio
 
-    from acp_server.gateway import resident
+    from acp_server.gateway import process
 
-    asyncio.run(resident.run(args.home, _tell))
+    asyncio.run(process.run(args.home, _tell))
     return 0
 
 
@@ -130,7 +130,7 @@ def _pairing(args: Namespace) -> int:
 
 async def _change_pairings(args: Namespace) -> str:
     from acp_server.agent.engine import Engine
-    from acp_server.store import gateway_pairing as pairing
+    from acp_server.store.gateway import pairing
 
     async with Engine(args.home) as engine:
         if args.action == "unpair":

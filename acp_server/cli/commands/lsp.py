@@ -10,7 +10,7 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from acp_server.acp import stdio
-    from acp_server.acp.lines import LARGEST_MESSAGE
+    from acp_server.acp.json_lines import LARGEST_MESSAGE
     from acp_server.agent.engine import Engine
 
     async with stdio.channel(LARGEST_MESSAGE) as (reader, writer), Engine(args.home) as engine:

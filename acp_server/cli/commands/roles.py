@@ -8,7 +8,7 @@ run = options.run_action
 
 def configure(parser: Parser) -> None:
     add = options.actions(parser)
-    options.add_json(add("list", "role_files.list_roles", "List the shipped roles and your own"))
-    show = add("show", "role_files.show", "Show a role's model, rules and prompt")
+    options.add_json(add("list", "role_commands.list_roles", "List the shipped roles and your own"))
+    show = add("show", "role_commands.show", "Show a role's model, rules and prompt")
     show.add_argument("role_name", metavar="NAME", help="as `list` shows it")
     options.add_json(show)

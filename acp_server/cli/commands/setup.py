@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from acp_server.cli.manage import questions
+from acp_server.cli.manage import setup_questions
 from acp_server.config import checked, load_settings, parse_toml, write_private
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="the model's name; for `local`, a GGUF file or a Hugging Face name")
     parser.add_argument("--base-url", metavar="URL", help="the server's address")
     parser.add_argument(
-        "--dialect", choices=list(questions.DIALECTS), help="what a provider of your own speaks"
+        "--dialect", choices=list(setup_questions.DIALECTS), help="what a provider of your own speaks"
     )
     parser.add_argument("--key-stdin", action="store_true", help="read the API key from standard input")
     parser.add_argument("--yes", action="store_true", help="agree to download the embedded model")
@@ -65,13 +65,13 @@ def run(args: argparse.Namespace) -> int:
     try:
         while True:
             try:
-                _set_up(args, settings, *questions.ask_provider(settings), interactive=True)
+                _set_up(args, settings, *setup_questions.ask_provider(settings), interactive=True)
                 return 0
             except BatonError as error:
                 advice = "" if "baton setup" in error.next else error.next
                 lines = filter(None, (error.summary, error.reason, advice))
                 print("\n✗ " + printable("\n  ".join(lines)) + "\n")
-                if not questions.confirm("Nothing was saved. Try again?"):
+                if not setup_questions.confirm("Nothing was saved. Try again?"):
                     return 1
     except (KeyboardInterrupt, EOFError):
         print("Nothing was saved.")
@@ -96,7 +96,13 @@ def _set_up(
         name = _fetch_weights(args.model or _default_weights(interactive), args.yes, interactive)
     else:
         endpoint = find_endpoint(args.home, settings, ModelRef(provider, ""), overrides=False)
-        key = questions.ask_key(settings, endpoint) if interactive else _piped_key() if args.key_stdin else ""
+        key = (
+            setup_questions.ask_key(settings, endpoint)
+            if interactive
+            else _piped_key()
+            if args.key_stdin
+            else ""
+        )
         if key:
             endpoint = replace(endpoint, key=key, key_source="your input")
         name = args.model or _choose_model(settings, endpoint, interactive)
@@ -169,13 +175,15 @@ def _choose_model(settings: Settings, endpoint: Endpoint, interactive: bool) -> 
     if not interactive:
         return names[0]
     menu = {name: printable(name) for name in names[:MENU_LENGTH]} | {"": "Another …"}
-    return (names and questions.choose("Which model?", menu)) or questions.ask("Model name: ", among=names)
+    return (names and setup_questions.choose("Which model?", menu)) or setup_questions.ask(
+        "Model name: ", among=names
+    )
 
 
 def _default_weights(interactive: bool) -> str:
     usual = BUILT_IN["local"].models[0]
     menu = {usual: f"{usual}  (recommended; needs about 6 GB of memory)", "": "Another GGUF …"}
-    return (questions.choose("Which model?", menu) if interactive else usual) or questions.ask(
+    return (setup_questions.choose("Which model?", menu) if interactive else usual) or setup_questions.ask(
         "Path, or OWNER/REPOSITORY:Q4_K_M: "
     )
 
@@ -187,7 +195,7 @@ def _fetch_weights(name: str, agreed: bool, interactive: bool) -> str:
     if not weights.downloaded(name):
         files = weights.files_to_download(name)
         what = f"{name} ({sum(files.values()) / 1e9:.1f} GB) from Hugging Face"
-        if not (agreed or (interactive and questions.confirm(f"Download {what}?"))):
+        if not (agreed or (interactive and setup_questions.confirm(f"Download {what}?"))):
             advice = "agree to the download, or choose another model" if interactive else "add --yes to agree"
             raise BatonError("The model is not downloaded", f"it takes {what}", advice, "usage")
         weights.download(name, files)

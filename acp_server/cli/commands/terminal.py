@@ -9,7 +9,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from acp_server.cli.commands import COMMANDS
-from acp_server.cli.main import parser_for
+from acp_server.cli.main import dispatch, parser_for
 from acp_server.errors import BatonError
 from acp_server.text import well_formed
 
@@ -55,12 +55,17 @@ def run(args: Namespace) -> int:
     import asyncio
 
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
-        from acp_server.cli.terminal import piped
+        from acp_server.terminal import piped
 
         return asyncio.run(piped.run(args))
-    from acp_server.cli.terminal import interactive
+    from acp_server.terminal import interactive
 
-    return interactive.run(args)
+    while True:
+        try:
+            return interactive.run(args)
+        except interactive.SetupWanted:
+            if failed := dispatch(["setup", "--home", str(args.home)]):
+                return failed
 
 
 def _check(args: Namespace) -> None:

@@ -8,7 +8,7 @@ from lsprotocol import types as lsp
 from pygls.lsp.client import LanguageClient
 
 from acp_server.acp.connection import Handler, Json
-from acp_server.acp.lines import LARGEST_MESSAGE, LinePeer
+from acp_server.acp.json_lines import LARGEST_MESSAGE, LinePeer
 from acp_server.cli.demo.stage import BATON, Stage
 from acp_server.errors import BatonError
 from acp_server.text import shorten

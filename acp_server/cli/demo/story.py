@@ -13,7 +13,7 @@ from acp_server.cli.demo.project import FOLLOW_UP, PROMPT, TEST_COMMAND
 from acp_server.cli.demo.stage import BATON, Stage
 from acp_server.errors import BatonError
 from acp_server.text import plural, printable
-from acp_server.workspace.hunks import unified_text
+from acp_server.workspace.diff.hunks import unified_text
 
 _console = Console(highlight=False)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}

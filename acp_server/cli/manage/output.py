@@ -124,16 +124,6 @@ def clock(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
 
 
-def ago(at: float) -> str:
-    seconds = time.time() - at
-    if seconds >= 30 * 86400:
-        return time.strftime("%Y-%m-%d", time.localtime(at))
-    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
-        if seconds >= size:
-            return f"{int(seconds // size)}{unit} ago"
-    return "just now"
-
-
 def byte_size(count: int) -> str:
     unit, size = ("GB", 10**9) if count >= 10**9 else ("MB", 10**6) if count >= 10**6 else ("kB", 10**3)
     return f"{count / size:.1f} {unit}"

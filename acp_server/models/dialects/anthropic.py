@@ -149,7 +149,7 @@ class Block(Struct):
     start: Piece
     pieces: list[str] = []
     signature: str = ""
-    call: stream.Call | None = None
+    call: stream.PartialCall | None = None
 
 
 _EVENT = msgspec.json.Decoder(Event)

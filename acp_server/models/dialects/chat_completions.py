@@ -178,7 +178,7 @@ class Reader(stream.Reader):
     def __init__(self, on_delta: OnDelta) -> None:
         super().__init__(on_delta)
         self._native: dict[str, Any] = {}
-        self._at_index: dict[int | None, stream.Call] = {}
+        self._at_index: dict[int | None, stream.PartialCall] = {}
         self._extras: dict[int, Any] = {}  # by the identity of the call
         self._refused = False
 
@@ -253,7 +253,7 @@ class Reader(stream.Reader):
         return self._native
 
 
-def _begins_another(call: stream.Call, id: str | None, name: str, arguments: str) -> bool:
+def _begins_another(call: stream.PartialCall, id: str | None, name: str, arguments: str) -> bool:
     """Servers give parallel calls one index or none, and some repeat the name or the id in every piece."""
     if not (name and call.name):
         return False

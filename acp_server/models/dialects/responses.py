@@ -154,7 +154,7 @@ class Output(Struct):
 
     item: Item
     pieces: list[str] = []
-    call: stream.Call | None = None
+    call: stream.PartialCall | None = None
     done: bool = False
 
 

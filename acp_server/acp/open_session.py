@@ -1,0 +1,204 @@
+"""A session that a client has open: its events go out as updates, and its approvals as questions."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from acp_server import events as ev
+from acp_server.acp import config_options, wire
+from acp_server.acp.client import AcpClient
+from acp_server.acp.connection import Json, RpcError
+from acp_server.acp.updates import Translator
+from acp_server.agent import commands
+from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.session import lifecycle
+from acp_server.agent.session.session import Session
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn import queue
+from acp_server.errors import BatonError
+
+log = logging.getLogger(__name__)
+_DISMISSED_SECONDS = 0.2  # a client that cancels a turn also dismisses its questions, in either order
+
+
+class OpenSession:
+    def __init__(
+        self,
+        engine: Engine,
+        client: AcpClient,
+        name: str,
+        session: Session,
+        surface: Surface,
+        request: wire.NewSession,
+    ) -> None:
+        self.engine, self.client, self.session, self.surface = engine, client, session, surface
+        self.name = name  # the client keeps this id, whatever becomes of the session
+        self.cwd, self._spelling = request.cwd, request.spelling
+        self.offered: Session | None = None
+        self.prompts: set[asyncio.Task[Any]] = set()
+        # The client has shown these prompts, and gets their errors as replies.
+        self.own_turns: set[str] = set()
+        self._translator = Translator(notices=client.notices)
+        self._questions: dict[str, asyncio.Task[None]] = {}
+        self._leave: Callable[[], asyncio.Task[None]] | None = None
+        self._status: object = None
+        self._offers_roles = False
+
+    async def follow(self, *, replay: bool, notes: tuple[str, ...] = ()) -> None:
+        """Called again, as for a view that was reloaded, it leaves a running turn undisturbed."""
+        session = self.session
+        history = await session.history() if replay else ()
+        self._translator, self._status = Translator(notices=self.client.notices), None
+        for event in history:
+            if self.client.panel or not isinstance(event, ev.Notice):
+                for update in self._translator.updates(event):
+                    self.update(update)
+        if not replay and (turn := session.state.turn):
+            self._translator.expect(turn.open_calls.values())
+        self._offers_roles = not session.stored
+        if not self._leave:
+            session.listeners.append(self._on_event)
+            self.surface.leaving = False
+            self._leave = queue.keep_open(self.engine, session, self.surface)
+        # A timer runs after the reply to the request that opened the session has gone out.
+        asyncio.get_running_loop().call_later(0.001, self._greet, session, notes)
+
+    async def leave(self, *, park: bool) -> None:
+        """Stop following. A turn that this client started is cancelled, or parked if it waits and `park` is set."""
+        if not self._leave:
+            return
+        if not park and self.session.running and self.prompts:
+            await self._end(set(self.prompts))
+        leave, self._leave = self._leave, None
+        await self._end({leave(), *self.prompts, *self._questions.values()} - {asyncio.current_task()})
+        self.session.listeners.remove(self._on_event)
+        self._questions.clear()
+
+    @staticmethod
+    async def _end(tasks: set[Any]) -> None:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+    def update(self, update: Json) -> None:
+        self.client.connection.notify(
+            "session/update", {"sessionId": self.name, "update": self._spelling.call(update)}
+        )
+
+    def notice(self, text: str, severity: str = "info") -> None:
+        self.update(self._translator.notice(text, severity))
+
+    async def see_through(self, review: Review) -> None:
+        """Some clients show a question only during a prompt, so its reply waits for the answer."""
+        from acp_server.agent.approvals import answering
+
+        if question := self._questions.get(review.approval.id):
+            await asyncio.wait([question])
+        await answering.wait_until_applied(self.engine, self.session, self.surface, review, ())
+
+    def ask_again(self) -> None:
+        """Some clients show a question only during a prompt, so a prompt repeats those that still wait."""
+        for question in self._questions.values():
+            question.cancel()
+        self._questions.clear()
+        self._ask()
+
+    def send_settings(self) -> None:
+        self.update({"sessionUpdate": "current_mode_update", "currentModeId": self.session.state.mode})
+        self._send_options()
+
+    def _send_options(self) -> None:
+        with suppress(BatonError):  # the prompt reports a bad setting
+            options = config_options.config_options(self.engine, self.session)
+            self.update({"sessionUpdate": "config_option_update", "configOptions": options})
+
+    def _send_title(self) -> None:
+        self.update({"sessionUpdate": "session_info_update", "title": self.session.state.title})
+
+    def _send_usage(self) -> None:
+        if (state := self.session.state).window:
+            self.update({"sessionUpdate": "usage_update", "used": state.used, "size": state.window})
+
+    def _greet(self, session: Session, notes: tuple[str, ...]) -> None:
+        if session is not self.session or not self._leave:
+            return
+        known, problems = commands.available(self.engine, session)
+        listed = [
+            {"name": c.name, "description": c.description} | ({"input": {"hint": c.hint}} if c.hint else {})
+            for c in known
+        ]
+        self.update({"sessionUpdate": "available_commands_update", "availableCommands": listed})
+        if session.state.title:
+            self._send_title()
+        self._send_usage()
+        for note in (*notes, *lifecycle.opening_notes(self.engine, session), *problems):
+            self.notice(note, "warning")
+        self._ask()
+
+    def _on_event(self, event: ev.Event) -> None:
+        own = isinstance(event, ev.TurnStarted | ev.Steered) and event.prompt.id in self.own_turns
+        own |= isinstance(event, ev.TurnEnded) and event.turn in self.own_turns
+        for update in self._translator.updates(event):
+            if self.client.panel or not own:
+                self.update(update)
+        match event:
+            case ev.Said() | ev.Thought() | ev.Output():
+                return
+            case ev.Replied():
+                self._send_usage()
+            case ev.Titled():
+                self._send_title()
+            case ev.ModeSet():
+                self.send_settings()
+            case ev.ModelSet() | ev.RoleSet():
+                self._send_options()
+            case ev.TurnStarted() if self._offers_roles:
+                self._offers_roles = False
+                self._send_options()
+            case ev.Moved(root):
+                self.notice(f"This session now works in {root}.")
+        self._ask()
+
+    def _ask(self) -> None:
+        """Bring the client's questions into line with what waits."""
+        if self.client.panel:
+            return self.send_status()
+        waiting = {review.approval.id: review for review in self.session.state.waiting}
+        for name in self._questions.keys() - waiting.keys():
+            self._questions.pop(name).cancel()
+        for name, review in waiting.items():
+            if name not in self._questions and self._leave:
+                self._questions[name] = self.engine.tasks.start(self._question(self.session, review))
+        return None
+
+    def send_status(self) -> None:
+        from acp_server.acp.views import status_view
+
+        if (status := status_view(self.name, self.session)) != self._status:
+            self._status = status
+            self.client.connection.notify("_baton/status", msgspec.to_builtins(status))
+
+    async def _question(self, session: Session, review: Review) -> None:
+        from acp_server.acp import permissions
+        from acp_server.agent.approvals import answering
+
+        try:
+            given = await permissions.ask(self.client, self.name, self._spelling, session, review)
+        except RpcError as error:
+            log.warning("the client failed a question: %s", error)
+            given = None
+        if given is None:
+            await asyncio.sleep(_DISMISSED_SECONDS)
+            how = f"/accept, /reject or `baton approvals accept {review.approval.id}`"
+            return self.notice(
+                f"Still waiting: {review.approval.title}. Answer with {how}, or stop the turn."
+            )
+        try:
+            await answering.answer(self.engine, session, self.surface, review, given)
+        except BatonError as error:
+            self.notice(f"{error.summary}: {error.reason}.", "warning")
+        return None

@@ -1,0 +1,140 @@
+"""Answering an approval, from any surface of any process."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from acp_server.agent.approvals.self_approval import refuse_the_agent
+from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.session.session import Session
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn import queue
+from acp_server.errors import BatonError
+from acp_server.events import Decided
+from acp_server.messages import Value
+from acp_server.plans import Approval, Ask
+from acp_server.store import approvals
+
+
+class Answer(Value, frozen=True):
+    accept: bool
+    items: tuple[int, ...] | None = None  # None covers all that is undecided
+    reason: str = ""
+    always: bool = False
+    text: str = ""  # to a question: one of its choices, or the user's own words
+    choice: int | None = None  # in place of `text`: the position of a choice, from 0
+
+
+class Option(Value, frozen=True):
+    """One button of an approval, the same on every surface."""
+
+    id: str
+    name: str
+    kind: Literal["allow_once", "allow_always", "reject_once"]
+    answer: Answer
+
+
+def options(approval: Approval) -> list[Option]:
+    if isinstance(item := approval.items[0], Ask):
+        choices = [
+            Option(f"choice-{n}", c, "allow_once", Answer(True, text=c)) for n, c in enumerate(item.choices)
+        ]
+        skip = "Skip" if approval.kind == "question" else "Don't run"
+        return [*choices, Option("reject", skip, "reject_once", Answer(False))]
+    yes, no = {"edit": ("Accept", "Reject"), "plan": ("Start work", "Keep planning")}.get(
+        approval.kind, ("Allow", "Deny")
+    )
+    found = [Option("accept", yes, "allow_once", Answer(True))]
+    if approval.grants:
+        name = f"Always allow {', '.join(f'`{grant}`' for grant in approval.grants)} in this workspace"
+        found.append(Option("always", name, "allow_always", Answer(True, always=True)))
+    return [*found, Option("reject", no, "reject_once", Answer(False))]
+
+
+def chosen(approval: Approval, option: str) -> Answer:
+    """What an option means. `accept` is always one, for answering a question in other words."""
+    offered = {"accept": Answer(True)} | {one.id: one.answer for one in options(approval)}
+    if option not in offered:
+        reason = f"this approval's options are {', '.join(offered)}"
+        raise BatonError("There is no such option", reason, "choose one of those", "usage")
+    return offered[option]
+
+
+def typed_under_list(approval: Approval, typed: str) -> Answer:
+    """For a surface that listed the choices with their numbers. On any other, a number is just an answer."""
+    item = approval.items[0]
+    if isinstance(item, Ask) and item.numbered:
+        for position in range(len(item.choices)):
+            if typed.strip() == str(position + 1):
+                return Answer(True, choice=position)
+    return Answer(True, text=typed)
+
+
+async def find(engine: Engine, approval_id: str) -> tuple[Session, Review]:
+    """An approval of a session's latest turn, by its id or the start of it."""
+    row = await engine.store.read(approvals.find, approval_id)
+    session = await engine.open(row.session)
+    if review := session.state.reviews.get(row.id):
+        return session, review
+    raise _late(row.id, "its turn is over")
+
+
+async def answer(
+    engine: Engine, session: Session, surface: Surface, review: Review, given: Answer
+) -> tuple[int, ...]:
+    """Record an answer and return the items that it decided. A late one raises, and changes nothing."""
+    refuse_the_agent("answer approvals")
+    approval = review.approval
+    numbers = tuple(range(len(approval.items))) if given.items is None else given.items
+    if not numbers or not all(0 <= number < len(approval.items) for number in numbers):
+        reason = f"it has {len(approval.items)}"
+        raise BatonError(
+            f"Approval {approval.id} has no such hunk", reason, "see `baton approvals show`", "usage"
+        )
+    if isinstance(item := approval.items[0], Ask) and given.accept:
+        given = Answer(True, text=_choice(approval, item, given))
+    if given.always and not (given.accept and approval.grants):
+        raise BatonError(
+            '"Always" is not offered here', "this must be allowed each time", "accept it once", "usage"
+        )
+    verdict: Literal["accepted", "rejected"] = "accepted" if given.accept else "rejected"
+    grants = approval.grants if given.always else ()
+    decided = Decided(
+        approval.id, numbers, verdict, surface.name, given.reason, given.text, grants, engine.process
+    )
+    for stored in await session.append(decided):
+        assert isinstance(stored, Decided)
+        return stored.items
+    first = review.decisions[numbers[0]]
+    raise _late(approval.id, f"it was {first.verdict} by {first.by}")
+
+
+def _choice(approval: Approval, question: Ask, given: Answer) -> str:
+    text = given.text if given.choice is None else question.choices[given.choice]
+    if text in question.choices:
+        return text
+    for choice in question.choices:
+        if text.strip().lower() == choice.lower():
+            return choice
+    if not text.strip() or approval.kind == "unsaved":
+        choices = f": {' / '.join(question.choices)}" if question.choices else ""
+        raise BatonError("This question needs an answer", question.question, f"give one{choices}", "usage")
+    return text
+
+
+def _late(approval_id: str, reason: str) -> BatonError:
+    return BatonError(
+        f"Approval {approval_id} is already answered", reason, "nothing; this answer changed nothing"
+    )
+
+
+async def wait_until_applied(
+    engine: Engine, session: Session, surface: Surface, review: Review, items: Sequence[int]
+) -> None:
+    """Wait until accepted changes to files have a result, carrying them out here if nobody runs the turn."""
+    state = session.state
+    while any(one is review for one in state.to_settle) or (
+        review.changes_files and state.turn and not set(items).isdisjoint(review.unfinished)
+    ):
+        seen = session.changed.count
+        await queue.take_over_if_free(engine, session, surface, resume=False)
+        await session.changed.wait(0.1, seen)

@@ -1,0 +1,112 @@
+"""An approval's plan as text, for every surface that shows one."""
+
+import stat
+from collections.abc import Iterable
+from typing import Literal, assert_never
+
+from acp_server.agent.secrets import redaction
+from acp_server.agent.session.session import Session
+from acp_server.agent.session.state import Review
+from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Hunk, Item, Move, Replace, RunCommand, Use
+from acp_server.workspace.diff.hunks import lines_of, unified, with_lf
+from acp_server.workspace.roots import relative
+
+Status = Literal["waiting", "accepted", "rejected", "withdrawn", "done", "conflict", "failed", "unknown"]
+_KINDS = {stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
+
+
+def status(review: Review, number: int) -> Status:
+    if finished := review.results.get(number):
+        return finished.result
+    return review.decisions[number].verdict if number in review.decisions else "waiting"
+
+
+def item_text(item: Item, base: list[str] | None = None) -> str:
+    """A diff for a change to a file, with lines around it if `base` is given."""
+    match item:
+        case Edit(hunk=hunk):
+            return unified(hunk, base or ())
+        case Create(text=text):
+            return unified(Hunk(0, (), tuple(lines_of(with_lf(text)))))
+        case Delete():
+            return unified(Hunk(0, tuple(base), ())) if base else ""
+        case Move():
+            return ""
+        case Replace():
+            return f"({what_changes(item)})\n"
+        case RunCommand(command, cwd):
+            return f"$ {command}\n(in {cwd})\n"
+        case Use(detail=detail):
+            return f"{detail}\n"
+        case Ask(question, choices):
+            rows = (f"{n}. {one}\n" if item.numbered else f"• {one}\n" for n, one in enumerate(choices, 1))
+            return "".join([f"{question}\n", *rows])
+
+
+def what_changes(item: Replace) -> str:
+    before, after = item.before, item.after
+    if before and after and item.is_mode_change:
+        return f"mode {stat.S_IMODE(before.mode):o} → {stat.S_IMODE(after.mode):o}"
+    old, new = (one and _KINDS.get(stat.S_IFMT(one.mode), "file") for one in (before, after))
+    if old and new:
+        return f"the whole {old} is replaced" if old == new else f"a {old} becomes a {new}"
+    return f"a new {new}" if new else f"the {old} is removed"
+
+
+def action(item: FileItem) -> Literal["edit", "create", "delete", "move"]:
+    match item:
+        case Create() | Replace(before=None):
+            return "create"
+        case Delete() | Replace(after=None):
+            return "delete"
+        case Move():
+            return "move"
+        case Edit() | Replace():
+            return "edit"
+        case _:
+            assert_never(item)
+
+
+def item_title(item: FileItem, root: str) -> str:
+    to = f" to {relative(item.to, root)}" if isinstance(item, Move) else ""
+    return f"{action(item).capitalize()} {relative(item.path, root)}{to}"
+
+
+def file_header(item: FileItem, root: str) -> str:
+    name = relative(item.path, root)
+    if isinstance(item, Move):
+        return f"rename from {name}\nrename to {relative(item.to, root)}\n"
+    old, new = ("/dev/null" if action(item) == absent else name for absent in ("create", "delete"))
+    return f"--- {old}\n+++ {new}\n"
+
+
+async def item_texts(
+    session: Session, review: Review, numbers: Iterable[int] | None = None, masked: bool = False
+) -> dict[int, str]:
+    items = review.approval.items
+    bases: dict[str, list[str]] = {"": []}
+    texts = {}
+    for number in range(len(items)) if numbers is None else numbers:
+        item = items[number]
+        name = item.base if isinstance(item, Edit | Delete) else ""
+        if name not in bases:
+            base, secret_file = await session.text(name), redaction.is_secret_file(review.approval, item)
+            bases[name] = lines_of(session.secrets.mask(base, secret_file) if masked else base)
+        if masked:
+            item = redaction.to_review(session.secrets, review.approval, item, bases[name])
+        texts[number] = item_text(item, bases[name])
+    return texts
+
+
+async def plan_text(
+    session: Session, review: Review, numbers: Iterable[int] | None = None, masked: bool = False
+) -> str:
+    """`masked` is for a surface that keeps a copy elsewhere, as a chat app does."""
+    parts, path = [], ""
+    for number, text in (await item_texts(session, review, numbers, masked)).items():
+        item = review.approval.items[number]
+        if isinstance(item, FileItem) and item.path != path:
+            parts.append(file_header(item, session.state.root))
+            path = item.path
+        parts.append(text)
+    return "".join(parts)

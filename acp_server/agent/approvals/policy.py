@@ -1,0 +1,127 @@
+"""Whether a call is allowed, refused or put to the user: the modes, the role and the grants."""
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from acp_server import plans
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.events import Role, Rule
+from acp_server.plans import Grant
+from acp_server.store import approvals
+from acp_server.tools.tool import Need
+from acp_server.workspace.roots import workspace_of
+
+
+class Ruling(NamedTuple):
+    rule: Rule
+    by: str = ""
+    reason: str = ""
+    read_only: bool = False  # the command is known to change no file
+
+
+ASK = Ruling("ask")
+_READ_ONLY = Ruling("allow", "baton", "a read-only command", read_only=True)
+_PLAN_MODE = Ruling("deny", "plan mode", "nothing may change in plan mode; finish with propose_plan")
+_GRANTED = Ruling("allow", "grant", "always allowed in this workspace")
+
+
+def tool_rule(role: Role | None, tool: str) -> Rule | None:
+    rules = [rule for pattern, rule in (role.tools if role else ()) if fnmatchcase(tool, pattern)]
+    return rules[-1] if rules else None
+
+
+async def judge(run: RunContext, tools: Collection[str], need: Need) -> tuple[Need, Ruling]:
+    """The need, with all that the user should know added, and the ruling on it."""
+    if isinstance(item := need.items[0], plans.RunCommand):
+        need, ruling = await _judge_command(run, need, item)
+    else:
+        ruling = await _judge_other(run, tools, need)
+    if need.always_ask:
+        need = replace(need, grants=())
+    if ruling is ASK and (unattended := run.turn.prompt.unattended):
+        by = run.turn.prompt.surface
+        if need.kind == "question":
+            return need, Ruling("deny", by, "nobody is there to answer; use your judgement")
+        if need.guarded and unattended.approve:
+            return need, Ruling("deny", by, "it is guarded, so only a person can approve it")
+        return need, Ruling("allow" if unattended.approve else "deny", by, unattended.reason)
+    return need, ruling
+
+
+async def _judge_other(run: RunContext, tools: Collection[str], need: Need) -> Ruling:
+    role, mode = run.state.role, run.state.turn_mode
+    rules = {tool_rule(role, tool) for tool in tools}
+    if need.changes and mode == "plan":
+        return _PLAN_MODE
+    if need.always_ask or "ask" in rules:
+        return ASK
+    if role and rules == {"allow"}:
+        return Ruling("allow", f"role {role.name}")
+    if need.kind == "edit" and mode in ("accept-edits", "auto"):
+        return Ruling("allow", f"{mode} mode")
+    return _GRANTED if need.grants and set(need.grants) <= await _granted(run) else ASK
+
+
+async def _judge_command(run: RunContext, need: Need, item: plans.RunCommand) -> tuple[Need, Ruling]:
+    from acp_server.tools.shell.analysis import command_rules, readonly
+
+    role, roots = run.state.role, (item.cwd, *run.state.directories)
+    parsed, env = command_rules.parse(item.command), run.environment
+    need = replace(
+        need,
+        risk=command_rules.risk(parsed),
+        grants=tuple(Grant("shell", s) for s in command_rules.grant_scopes(parsed)),
+    )
+    if guarded := command_rules.touches_guarded(parsed, item.cwd, str(run.engine.home)):
+        need = replace(
+            need, summary=f"{need.summary}\n(guarded: {guarded})", risk="high", always_ask=True, guarded=True
+        )
+    if run.turn.edit_rejected:  # or a command could make the change that the user just turned down
+        need = replace(need, always_ask=True)
+    rules = {_command_rule(role, words) for words in parsed.commands} or {tool_rule(role, "shell")}
+    if role and "deny" in rules:
+        return need, Ruling("deny", f"role {role.name}", "the role forbids this command")
+    read_only = await readonly.is_read_only(parsed, item.cwd, roots, env)
+    if run.state.turn_mode == "plan" and not read_only:
+        return need, _PLAN_MODE
+    if need.always_ask or "ask" in rules:
+        return need, ASK
+    if read_only:
+        return need, _READ_ONLY
+    if role:
+        prefixes = [prefix for prefix, rule in role.commands if rule == "allow"]
+        if tool_rule(role, "shell") == "allow" or (
+            prefixes and command_rules.is_allowed(parsed, prefixes, item.cwd, roots, env)
+        ):
+            return need, Ruling("allow", f"role {role.name}")
+    if item.sandboxed:
+        return need, Ruling("allow", "auto mode", "it runs in the sandbox")
+    scopes = [grant.scope for grant in await _granted(run) if grant.tool == "shell"]
+    return need, _GRANTED if scopes and command_rules.is_granted(
+        parsed, scopes, item.cwd, roots, env
+    ) else ASK
+
+
+def _command_rule(role: Role | None, words: Sequence[str]) -> Rule | None:
+    """Options between a prefix's words, as in `git -C . push`, do not get past a rule that restricts."""
+
+    def matches(prefix: list[str], rule: Rule) -> bool:
+        if rule == "allow":
+            return list(words[: len(prefix)]) == prefix
+        rest = iter(words[1:])
+        return bool(words) and words[0].rpartition("/")[2] == prefix[0] and all(w in rest for w in prefix[1:])
+
+    rules = [(prefix.split(), rule) for prefix, rule in (role.commands if role else ())]
+    found = [
+        (len(prefix), rule != "allow", rule) for prefix, rule in rules if prefix and matches(prefix, rule)
+    ]
+    return max(found)[2] if found else tool_rule(role, "shell")
+
+
+async def _granted(run: RunContext) -> set[Grant]:
+    state = run.state
+    workspace = state.workspace if state.cwd == state.root else workspace_of(state.cwd)
+    return await run.engine.store.read(approvals.granted, workspace)

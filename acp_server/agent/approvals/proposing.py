@@ -1,0 +1,64 @@
+"""Recording what a call wants, together with the ruling where nobody needs to be asked."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from acp_server.agent.approvals.policy import Ruling
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.events import Decided, Event, Finished, Proposed
+from acp_server.plans import Approval, Edit
+from acp_server.tools.tool import Need
+
+CONFLICT = "those lines were changed meanwhile, and that text stays"
+
+
+async def propose(
+    run: RunContext,
+    calls: Sequence[str],
+    need: Need,
+    ruling: Ruling,
+    conflicts: Sequence[Edit] = (),
+    texts: Mapping[str, str] | None = None,
+) -> Review:
+    """Hunks that conflict from the start join the plan already settled, so the record has them too."""
+    items = (*need.items, *conflicts)
+    approval = Approval(
+        os.urandom(4).hex(),
+        need.kind,
+        need.title,
+        need.risk,
+        need.summary,
+        tuple(calls),
+        items,
+        need.guarded,
+        need.grants,
+    )
+    offered, lost = tuple(range(len(need.items))), tuple(range(len(need.items), len(items)))
+    events: list[Event] = [Proposed(approval, asked=ruling.rule == "ask")]
+    if lost:
+        events += (
+            Decided(approval.id, lost, "withdrawn", "baton", CONFLICT),
+            Finished(approval.id, lost, "conflict", CONFLICT),
+        )
+    if offered and ruling.rule != "ask":
+        allowed = ruling.rule == "allow"
+        events.append(
+            Decided(approval.id, offered, "accepted" if allowed else "rejected", ruling.by, ruling.reason)
+        )
+    await run.session.append(*events, texts=texts)
+    return run.state.reviews[approval.id]
+
+
+def review_of(run: RunContext, call: str) -> Review | None:
+    reviews = reversed(run.state.reviews.values())
+    return next((r for r in reviews if call in r.approval.calls and r.approval.kind != "unsaved"), None)
+
+
+def refusal(review: Review, number: int) -> str:
+    """Why an item was not carried out, for the model."""
+    decision = review.decisions[number]
+    reason = f": {decision.reason}" if decision.reason else ""
+    if decision.verdict == "withdrawn":
+        return f"withdrawn before the user answered{reason}"
+    return f"rejected by the user{reason}" if review.asked else f"refused by {decision.by}{reason}"

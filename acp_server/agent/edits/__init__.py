@@ -1,0 +1,1 @@
+"""Changes to files: planning them, applying what was accepted, and following what becomes of them."""

@@ -1,0 +1,72 @@
+"""What a command does to files that the model knows, so that its next edits start from what is left."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+
+from msgspec.structs import replace
+
+from acp_server.agent.edits.later_changes import Update, describe, edits_in
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.errors import BatonError
+from acp_server.events import Seen
+from acp_server.store import buffers
+from acp_server.text import decode
+from acp_server.tools.access import need_to_read
+from acp_server.workspace.diff import hunks
+from acp_server.workspace.diff.overlap import changes_to_edits
+from acp_server.workspace.files import disk
+from acp_server.workspace.roots import relative
+
+
+@asynccontextmanager
+async def following_command(run: RunContext) -> AsyncIterator[None]:
+    """Only the difference that the command makes is taken in, so earlier typing stays the user's."""
+    paths, began = {*run.state.seen, *run.state.landings}, time.time()
+    before = await asyncio.to_thread(_contents, paths)
+    yield
+    after = await asyncio.to_thread(_contents, paths)
+    if not (changed := {path for path in paths if before.get(path) != after.get(path)}):
+        return
+    update = Update(run)
+    for path in sorted(changed.difference(await run.engine.store.read(buffers.saved_since, began))):
+        if path not in after:
+            update.landings[path] = []
+            continue
+        with suppress(UnicodeError):  # it is not text
+            old, new = (hunks.with_lf(decode(side.get(path, b"")).text) for side in (before, after))
+            await _take_in(update, path, old if path in before else None, new)
+    await update.store()
+
+
+def _contents(paths: Iterable[str]) -> dict[str, bytes]:
+    found = {}
+    for path in paths:
+        with suppress(BatonError, OSError):
+            if (data := disk.read_bytes(path)) is not None:
+                found[path] = data
+    return found
+
+
+async def _take_in(update: Update, path: str, old: str | None, new: str) -> None:
+    run = update.run
+    if old == new:
+        return
+
+    def carried(text: str) -> str:
+        return new if old is None else hunks.carry_over(old, new, text)[0]
+
+    # Permission to read a secret did not cover what is in it now.
+    if (seen := run.state.seen.get(path)) and not need_to_read(run.context(""), "read_file", path):
+        # Not `whole`: a save from an editor that Baton does not know looks just like the command's work,
+        # so writing over all of the file takes a question, or another read.
+        update.seen[path] = Seen(path, update.keep(carried(await update.text(seen.digest))), whole=False)
+    if landings := run.state.landings.get(path):
+        known = await update.text(landings[-1].last_known)
+        changes = hunks.diff(known, left := carried(known))
+        update.landings[path] = [*landings[:-1], replace(landings[-1], checked=update.keep(left))]
+        if ours := changes_to_edits(await edits_in(run, landings), known, changes):
+            account, _ = describe(run, path, changes, dict.fromkeys(ours, "Changed"))
+            name = relative(path, run.state.cwd)
+            update.notes.append(f"While the command ran, your edit to {name} changed.\n{account}")

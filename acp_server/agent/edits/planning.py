@@ -1,0 +1,229 @@
+"""Calls that change files: one plan for all of them, its review, and telling the model what landed."""
+
+import asyncio
+from collections.abc import Sequence
+
+from acp_server.agent.approvals.plan_text import item_title
+from acp_server.agent.approvals.policy import Ruling, judge
+from acp_server.agent.approvals.proposing import propose, refusal, review_of
+from acp_server.agent.edits import applying
+from acp_server.agent.secrets.unmasking import unmasked
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn.arguments import Invocation, failure
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.errors import BatonError
+from acp_server.events import Noted, Seen, ToolEnded
+from acp_server.messages import ToolCall, ToolResult
+from acp_server.plans import Create, Edit, FileItem, Grant, Move, Risk
+from acp_server.text import digest, plural
+from acp_server.tools.access import guards_change, is_outside
+from acp_server.tools.change_set import ChangeSet, FileChange, NeedsEarlierChange
+from acp_server.tools.tool import Need
+from acp_server.workspace.diff import hunks
+
+
+async def change_files(run: RunContext, invocations: Sequence[Invocation]) -> None:
+    review = review_of(run, invocations[0].call.id) or await _propose(run, invocations)
+    if review is None:
+        return
+    while review.undecided or review.unfinished:
+        await run.session.until(lambda: review.unfinished or not review.undecided)
+        await applying.apply_accepted(run, review)
+    in_buffers = [
+        begun.landing.path for begun in review.begun.values() if begun.landing and begun.landing.in_buffer
+    ]
+    problems = await asyncio.gather(*map(run.files.problems, dict.fromkeys(in_buffers)))
+    await report(run, review)
+    if any(problems):
+        await run.session.append(
+            Noted("The editor shows new errors after your edit:\n" + "\n".join(problems).strip())
+        )
+
+
+async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review | None:
+    changes = ChangeSet(run.context(""))
+    planned_calls: list[ToolCall] = []
+    ended: list[ToolEnded] = []
+    for call, tool, arguments in invocations:
+        try:
+            assert tool.plan
+            await tool.plan(changes, await unmasked(changes.context, Invocation(call, tool, arguments)))
+            planned_calls.append(call)
+        except NeedsEarlierChange:
+            break
+        except (BatonError, OSError) as error:
+            ended.append(failure(call, str(error)))
+    items, conflicts = changes.plan()
+    planned = {item.path for item in (*items, *conflicts)}
+    for call in list(planned_calls):
+        paths = [path for path in call.paths if path in changes.files]
+        if not planned or (paths and planned.isdisjoint(paths)):
+            planned_calls.remove(call)
+            ended.append(ToolEnded(_unchanged(call, changes.files[paths[0]] if paths else None)))
+    if ended:
+        await run.session.append(*ended)
+    if not planned_calls:
+        return None
+    tools = {call.name for call in planned_calls}
+    if items:
+        need, ruling = await judge(run, tools, _need(changes, items, tools))
+    else:
+        need, ruling = Need("edit", _title(conflicts, changes.context.cwd), "", ()), Ruling("deny")
+    return await propose(run, [call.id for call in planned_calls], need, ruling, conflicts, changes.texts)
+
+
+_NO_CHANGE = "Nothing to change: the file already reads so."
+_LONGEST_REFORMATTING = 4000
+
+
+def _unchanged(call: ToolCall, change: FileChange | None) -> ToolResult:
+    """Why a call leaves nothing to write."""
+    if change is None or change.text == change.current:
+        unsaved = " That is the editor's unsaved text; the disk differs." if change and change.unsaved else ""
+        return ToolResult(call.id, _NO_CHANGE + unsaved)
+    if change.text == change.base:
+        return ToolResult(
+            call.id,
+            "Nothing was written: this is the text that you last knew, but the file was changed since, "
+            "and those changes stay. Read it again.",
+            failed=True,
+        )
+    return ToolResult(
+        call.id, "Nothing to change: your change is there already, among others that you have not read."
+    )
+
+
+def _title(items: Sequence[FileItem], cwd: str) -> str:
+    paths = {item.path for item in items}
+    if len(paths) > 1:
+        return f"Change {len(paths)} files"
+    return item_title(items[0], cwd)
+
+
+def _need(changes: ChangeSet, items: Sequence[FileItem], tools: set[str]) -> Need:
+    context = changes.context
+    by_path: dict[str, list[FileItem]] = {}
+    for item in items:
+        by_path.setdefault(item.path, []).append(item)
+    lines, guarded, always_ask = [], False, False
+    for path, own in by_path.items():
+        touched = [path, *(item.to for item in own if isinstance(item, Move))]
+        warnings = {
+            "guarded: it holds secrets, or runs or grants by itself": any(
+                p in changes.guarded or guards_change(context, p) for p in touched
+            ),
+            "outside the workspace": any(is_outside(context, p) for p in touched),
+            "replaces or removes text that the model has not read": path in changes.unread,
+        }
+        guarded |= next(iter(warnings.values()))
+        always_ask |= any(warnings.values())
+        notes = [_size(own), *(warning for warning, holds in warnings.items() if holds)]
+        said = "; ".join(filter(None, notes))
+        lines.append(_title(own, context.cwd) + (f" ({said})" if said else ""))
+    risk: Risk = "high" if guarded else "medium" if always_ask or changes.others else "low"
+    grants = tuple(Grant(tool) for tool in sorted(tools))
+    title = _title(items, context.cwd)
+    return Need("edit", title, "\n".join(lines), tuple(items), risk, True, always_ask, guarded, grants)
+
+
+def _size(items: Sequence[FileItem]) -> str:
+    if isinstance(items[0], Create):
+        return plural(len(hunks.lines_of(items[0].text)), "line")
+    own = [item.hunk for item in items if isinstance(item, Edit)]
+    added, removed = sum(len(hunk.new) for hunk in own), sum(len(hunk.old) for hunk in own)
+    return f"{plural(len(own), 'hunk')}, +{added} -{removed}" if own else ""
+
+
+async def report(run: RunContext, review: Review) -> None:
+    """End the review's calls, each with exactly what became of its file."""
+    by_path: dict[str, list[int]] = {}
+    for number, item in enumerate(review.approval.items):
+        by_path.setdefault(getattr(item, "path", ""), []).append(number)
+    calls = [call for name in review.approval.calls if (call := run.turn.open_calls.get(name))]
+    unnamed = [path for path in by_path if not any(path in call.paths for call in calls)]
+    texts: dict[str, str] = {}
+    ended, told = [], dict[str, ToolResult]()
+    for call in calls:
+        # Some tools name no path, and a link may lead elsewhere than when the call was made.
+        path = next((path for path in (*call.paths, *unnamed) if path in by_path), None)
+        if path is None:
+            ended.append(ToolEnded(ToolResult(call.id, _NO_CHANGE)))
+        elif first := told.get(path):
+            ended.append(ToolEnded(ToolResult(call.id, first.text.partition("\n")[0], first.failed)))
+        else:
+            fates = {number: _fate(review, number) for number in by_path[path]}
+            seen = await _now_seen(run, review, by_path[path][0], call, texts)
+            account = _account(review, fates, run.state.cwd)
+            if seen:
+                account += _reformatting(review, by_path[path], shown=seen.whole and not any(fates.values()))
+                account += await _unread_changes(run, seen, texts[seen.digest])
+            told[path] = ToolResult(call.id, account, all(fates.values()))
+            ended.append(ToolEnded(told[path], (seen,) if seen else ()))
+            unnamed.sort(key=told.__contains__)
+    await run.session.append(*ended, texts=texts)
+
+
+def _fate(review: Review, number: int) -> str:
+    """Empty for an item that landed."""
+    finished = review.results.get(number)
+    if finished is None:
+        return f"NOT applied, {refusal(review, number)}"
+    if finished.result == "unknown":
+        return f"may or may not be applied: {finished.detail}"
+    return "" if finished.result == "done" else f"NOT applied ({finished.result}): {finished.detail}"
+
+
+def _account(review: Review, fates: dict[int, str], cwd: str) -> str:
+    own = [item for number in fates if isinstance(item := review.approval.items[number], FileItem)]
+    title = _title(own, cwd)
+    if len(set(fates.values())) == 1:
+        if fate := next(iter(fates.values())):
+            return f"{title}: {fate}"
+        return f"{title}: applied" + (f" ({size})" if (size := _size(own)) else "")
+    rows = [f"{title}: only partly applied. Read the file again before you edit it."]
+    for number, edit in applying.edits_of(review, fates).items():
+        rows.append(f"Hunk at line {edit.hunk.start + 1}: {fates[number] or 'applied'}")
+        if fates[number]:  # only the model's own lines, as the old ones may be secret
+            rows += (f"  +{line.rstrip()[:200]}" for line in edit.hunk.new[:10])
+    return "\n".join(rows)
+
+
+def _reformatting(review: Review, numbers: list[int], *, shown: bool) -> str:
+    """The lines are not `shown` where the model has not read them all, as they may be secret."""
+    writes = dict.fromkeys(begun for number, begun in review.begun.items() if number in numbers)
+    if not (changes := [hunk for begun in writes for hunk in begun.reformatted]):
+        return ""
+    diff = "".join(map(hunks.unified, changes))
+    if shown and len(diff) <= _LONGEST_REFORMATTING:
+        return f"\nThe editor then reformatted the file:\n{diff.rstrip()}"
+    return "\nThe editor then reformatted the file. Read it again before you edit it."
+
+
+async def _unread_changes(run: RunContext, seen: Seen, known: str) -> str:
+    """Else "applied" would say that a whole-file write, or a replacement of all, left nothing else."""
+    landings = run.state.landings.get(seen.path)
+    if not landings or landings[-1].after == seen.digest:
+        return ""
+    others = hunks.diff(await run.session.text(landings[-1].after), known)
+    lines = ", ".join(str(hunk.start + 1) for hunk in others[:10]) + (", …" if others[10:] else "")
+    return f"\nThe file also has changes that you have not read, left as they are (at line {lines})."
+
+
+async def _now_seen(
+    run: RunContext, review: Review, number: int, call: ToolCall, texts: dict[str, str]
+) -> Seen | None:
+    """The model knows its own edits, but not what the user has typed since it read the file."""
+    item = review.approval.items[number]
+    if isinstance(item, Create) and not _fate(review, number):
+        text, whole = hunks.apply(hunks.with_lf(item.text), review.begun[number].reformatted), True
+    elif isinstance(item, Edit) and (done := list(applying.landed(review, item.path).values())):
+        base, known = await run.session.text(done[0].base), run.state.seen.get(item.path)
+        text, _ = applying.after_landed(review, item.path, base)
+        whole = known.whole if known else call.name == "write_file"
+        if known and known.digest != done[0].base:
+            carried, conflicts = hunks.carry_over(base, text, await run.session.text(known.digest))
+            text, whole = (text, False) if conflicts else (carried, whole)
+    else:
+        return None
+    texts[name := digest(text)] = text
+    return Seen(item.path, name, whole)

@@ -1,0 +1,136 @@
+"""Which parts of events are masked or sealed on their way into the store, and out of Baton."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from acp_server import events as ev
+from acp_server.agent.session.state import State
+from acp_server.events import Event
+from acp_server.messages import Attachment, Image
+from acp_server.plans import Approval, Create, Edit, Item, Replace
+from acp_server.workspace.diff.hunks import lines_of
+from acp_server.workspace.secrets.guard import is_secret, runs_by_itself
+from acp_server.workspace.secrets.masking import Secrets
+
+T = TypeVar("T")
+# Names and signatures must stay exact, or calls, files and the provider's reasoning are not found again.
+_EXACT = frozenset(("id", "call", "path", "paths", "to", "root", "workspace", "cwd", "native", "base_url"))
+_SPOKEN = (ev.Replied, ev.Said, ev.Thought, ev.Planned, ev.Compacted, ev.Decided, ev.Titled)
+
+
+def with_texts(value: T, change: Callable[[str], str]) -> T:
+    """`value` with every string in it changed; the same object if none was."""
+    new: Any = value
+    if isinstance(value, str):
+        new = change(value)
+    elif isinstance(value, tuple | list):
+        parts = [with_texts(part, change) for part in value]
+        if any(part is not old for part, old in zip(parts, value, strict=True)):
+            new = type(value)(parts)
+    elif isinstance(value, Struct) and not isinstance(value, Image):
+        fields = ((name, getattr(value, name)) for name in value.__struct_fields__ if name not in _EXACT)
+        changed = {name: part for name, old in fields if old and (part := with_texts(old, change)) is not old}
+        new = replace(value, **changed) if changed else value
+    result: T = new
+    return result
+
+
+def for_call(secrets: Secrets, state: State, call: str) -> Secrets:
+    """A guarded read or command was put to a person as one that may show secrets."""
+    for review in state.reviews.values():
+        accepted = (decision := review.decisions.get(0)) and decision.verdict == "accepted"
+        if (
+            accepted
+            and review.approval.guarded
+            and call in review.approval.calls
+            and not review.changes_files
+        ):
+            return secrets.only_keys()
+    return secrets
+
+
+def to_store(secrets: Secrets, state: State, event: Event) -> Event:
+    """Plans are sealed, since they are carried out later. All else is masked for good."""
+    match event:
+        case ev.Proposed(approval):
+            return replace(event, approval=_covered(approval, secrets.seal))
+        case ev.ToolEnded(result):
+            return with_texts(event, for_call(secrets, state, result.call).mask)
+        case ev.Output(call):
+            return with_texts(event, for_call(secrets, state, call).mask)
+        case ev.Queued(prompt) | ev.TurnStarted(prompt) | ev.Steered(prompt):
+            typed = secrets.only_keys().mask
+            blocks = (
+                with_texts(b, secrets.mask if isinstance(b, Attachment) else typed) for b in prompt.content
+            )
+            return replace(event, prompt=replace(prompt, content=tuple(blocks)))
+    # The user means what they type, and the model can only repeat what it was allowed to see.
+    return with_texts(event, (secrets.only_keys() if isinstance(event, _SPOKEN) else secrets).mask)
+
+
+def sealed(secrets: Secrets, events: Iterable[Event], texts: Mapping[str, str]) -> dict[str, str]:
+    secret = set(secret_versions(events)) if texts else set()
+    return {name: secrets.seal(text, name in secret) for name, text in texts.items()}
+
+
+def from_store(secrets: Secrets, event: T) -> T:
+    return with_texts(event, partial(secrets.unseal, strict=False))
+
+
+def to_share(secrets: Secrets, event: Event) -> Event:
+    """For an export or the audit trail, where even what the user allowed is masked."""
+    if isinstance(event, ev.Proposed):
+        return replace(event, approval=_covered(from_store(secrets, event.approval), secrets.mask))
+    return with_texts(event, secrets.mask)
+
+
+def to_review(secrets: Secrets, approval: Approval, item: Item, masked_base: Sequence[str]) -> Item:
+    """For a question put outside the editor. New values of a secret file must be seen to be judged."""
+    if not isinstance(item, Edit):
+        return with_texts(item, secrets.mask)
+    old = tuple(masked_base[item.hunk.start : item.hunk.end])
+    kept = dict(zip(item.hunk.old, old, strict=False))
+    new = zip(item.hunk.new, lines_of(secrets.mask("".join(item.hunk.new))), strict=False)
+    return replace(item, hunk=replace(item.hunk, old=old, new=tuple(kept.get(*line) for line in new)))
+
+
+def is_secret_file(approval: Approval, item: Item) -> bool:
+    """A link called `.env` may lead to any name, which leaves only the approval to tell."""
+    if not (path := getattr(item, "path", "")):
+        return False
+    alone = len({getattr(other, "path", "") for other in approval.items}) == 1 if approval.guarded else False
+    return is_secret(path) or (alone and not runs_by_itself(path))
+
+
+def secret_versions(events: Iterable[Event]) -> Iterator[str]:
+    """The digests that these events give to versions of secret files."""
+    for event in events:
+        match event:
+            case ev.ToolEnded():
+                yield from (seen.digest for seen in event.seen if is_secret(seen.path))
+            case ev.Begun(landing=ev.Landing() as landing) if is_secret(landing.path):
+                yield from (landing.before, landing.after)
+                yield from (stored.digest for stored in (landing.old, landing.new) if stored)
+            case ev.Proposed(approval):
+                for item in (item for item in approval.items if is_secret_file(approval, item)):
+                    yield getattr(item, "base", "")
+                    if isinstance(item, Replace):
+                        yield from (stored.digest for stored in (item.before, item.after) if stored)
+
+
+def _covered(approval: Approval, cover: Callable[[str, bool], str]) -> Approval:
+    def covered(item: Item) -> Item:
+        secret_file = isinstance(item, Edit | Create) and is_secret_file(approval, item)
+        if isinstance(item, Edit):
+            old, new = (cover("".join(lines), secret_file) for lines in (item.hunk.old, item.hunk.new))
+            if (old, new) == ("".join(item.hunk.old), "".join(item.hunk.new)):
+                return item
+            return replace(item, hunk=replace(item.hunk, old=tuple(lines_of(old)), new=tuple(lines_of(new))))
+        return with_texts(item, lambda text: cover(text, secret_file))
+
+    title, summary = cover(approval.title, False), cover(approval.summary, False)
+    return replace(approval, title=title, summary=summary, items=tuple(map(covered, approval.items)))

@@ -1,0 +1,105 @@
+"""The turn loop: ask the model, run its calls, and again until it is done."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from acp_server.agent.context.size import is_nearly_full
+from acp_server.agent.turn.arguments import labelled
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.agent.turn.tool_calls import run_calls
+from acp_server.agent.turn.toolset import tools_for
+from acp_server.events import Noted, Notice, Replied, Said, Steered, Stop, Thought
+from acp_server.messages import Reply
+from acp_server.models.request import Completion, ContextTooLong, OnDelta, Request, StreamBroken
+
+_GO_ON = "A network fault cut your reply off. Go on from exactly where it stopped, repeating nothing."
+
+
+async def work(run: RunContext) -> Stop:
+    run.tools = await tools_for(run)
+    session, state = run.session, run.state
+    while True:
+        await run_calls(run)
+        if run.turn.steps >= (limit := run.settings.agent.max_steps):
+            await session.append(
+                Notice(f"Stopped at the limit of {limit} steps. Prompt again to go on.", "warning")
+            )
+            return "max_iterations"
+        if steers := _steers(run):
+            await session.append(*steers)
+        with run.checkpointer.while_the_model_thinks():
+            completion = await _ask_within_context(run)
+        reply = replace(completion.reply, calls=labelled(run, completion.reply.calls))
+        await session.append(Replied(reply, completion.usage, completion.window))
+        if completion.stop == "refusal" or not (reply.calls or (state.queue and _steers(run))):
+            return completion.stop
+
+
+def _steers(run: RunContext) -> list[Steered]:
+    if run.turn.prompt.unattended:  # a script's answers are for its own prompt, so others queue
+        return []
+    return [Steered(queued.prompt) for queued in run.state.queue.values() if queued.steer]
+
+
+async def _ask_within_context(run: RunContext) -> Completion:
+    window = None
+    if not is_nearly_full(run):
+        try:
+            return await _ask(run)
+        except ContextTooLong as error:
+            window = error.window or 0
+    from acp_server.agent.context.compaction import make_room
+
+    await make_room(run, refused_at=window)
+    return await _ask(run)
+
+
+async def _ask(run: RunContext) -> Completion:
+    """Text that was shown cannot be taken back, so a reply that breaks off is continued, not started over."""
+    session, state = run.session, run.state
+    assert state.model and state.instructed
+    specs = [tool.spec for tool in run.tools.values()]
+    shown, retries = "", run.settings.network.retries
+    while True:
+        request = Request(state.instructed.system, state.messages, specs, session.id, session.memo)
+        on_delta, release = _without_repeat(shown, session.stream)
+        try:
+            completion = await run.engine.models.ask(run.settings, state.model, request, on_delta)
+        except StreamBroken as error:
+            if (retries := retries - 1) < 0:
+                raise
+            session.flush()
+            part = Reply("".join(state.said), "".join(state.thought))
+            shown += part.text
+            notice = Notice(f"{error.summary}; trying again.", "warning")
+            await session.append(Replied(part), notice, *([Noted(_GO_ON)] if part.text else []))
+            continue
+        if shown:
+            release()
+            session.flush()
+            if (text := "".join(state.said)) != completion.reply.text:  # its signatures were for the whole
+                return replace(
+                    completion, reply=Reply(text, completion.reply.thought, completion.reply.calls)
+                )
+        return completion
+
+
+def _without_repeat(shown: str, show: OnDelta) -> tuple[OnDelta, Callable[[], None]]:
+    """Holds text back for as long as it could be a repeat of `shown`."""
+    held: str | None = ""
+
+    def release() -> None:
+        nonlocal held
+        if held and (new := held.removeprefix(shown)):
+            show(Said(new))
+        held = None
+
+    def on_delta(delta: Said | Thought | Notice) -> None:
+        nonlocal held
+        if held is None or not isinstance(delta, Said):
+            return show(delta)
+        held += delta.text
+        return None if shown.startswith(held) else release()
+
+    return on_delta if shown else show, release

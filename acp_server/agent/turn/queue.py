@@ -1,0 +1,195 @@
+"""Whose turn it is: prompts take the session's lock in order, and every turn is closed by someone."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+
+from acp_server import events as ev
+from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.session import lifecycle
+from acp_server.agent.session.session import Session
+from acp_server.errors import BatonError
+from acp_server.events import Event, Mode, Prompt, TurnEnded
+from acp_server.messages import Block, Text, typed_text
+from acp_server.store.locks import Lock
+from acp_server.tasks import uninterrupted
+from acp_server.text import shorten
+
+log = logging.getLogger(__name__)
+# A lock rings no doorbell when it is freed, or when its holder dies.
+_NEXT_IN_LINE_SECONDS, _HOLDER_CHECK_SECONDS = 0.01, 0.25
+_WARM_UP_SECONDS = 0.05
+
+
+def new_prompt(
+    engine: Engine,
+    surface: Surface,
+    content: Sequence[Block],
+    *,
+    cwd: str = "",
+    mode: Mode | None = None,
+    unattended: ev.Unattended | None = None,
+) -> Prompt:
+    blocks = tuple(block for block in content if not isinstance(block, Text) or block.text.strip())
+    if not blocks:
+        raise BatonError("The prompt is empty", "it has no text and no attachment", "say what to do", "usage")
+    return Prompt(os.urandom(6).hex(), blocks, surface.name, engine.process, cwd, mode, unattended)
+
+
+def submit(
+    engine: Engine, session: Session, surface: Surface, prompt: Prompt, *, steer: bool = False
+) -> asyncio.Task[TurnEnded]:
+    """Run a prompt when its place comes or, to `steer`, at the running turn's next step.
+
+    Cancelling the task cancels the prompt, queued or running, and its result then says so. A failure
+    is raised as a BatonError, and followers get it in `TurnEnded`.
+    """
+    return engine.tasks.start(_submit(engine, session, surface, prompt, steer), logged=False)
+
+
+async def run_within(engine: Engine, session: Session, surface: Surface, prompt: Prompt) -> TurnEnded:
+    """As `submit`, for a caller that must itself stop when it is cancelled."""
+    ended = await submit(engine, session, surface, prompt)
+    if (caller := asyncio.current_task()) and caller.cancelling():
+        raise asyncio.CancelledError
+    return ended
+
+
+async def _submit(
+    engine: Engine, session: Session, surface: Surface, prompt: Prompt, steer: bool
+) -> TurnEnded:
+    from acp_server.agent.turn import runner
+
+    try:
+        lock = None if session.state.queue else session.try_lock()
+        place = lock or await _wait_in_line(engine, session, ev.Queued(prompt, steer))
+        if isinstance(place, TurnEnded):
+            return place
+        with place:
+            return await runner.start(runner.RunContext(engine, session, surface), prompt)
+    except asyncio.CancelledError:
+        return TurnEnded(prompt.id, "cancelled")
+    finally:
+        if prompt.id in session.state.queue:
+            await session.append(ev.Unqueued(prompt.id))
+
+
+async def _wait_in_line(engine: Engine, session: Session, queued: ev.Queued) -> Lock | TurnEnded:
+    """The lock, or the end of the turn that the prompt joined."""
+    state, name, bell = session.state, queued.prompt.id, engine.store.doorbell
+    ends: list[TurnEnded] = []
+    joined = False
+
+    def listen(event: Event) -> None:
+        nonlocal joined
+        joined |= isinstance(event, ev.Steered) and event.prompt.id == name
+        if isinstance(event, TurnEnded) and joined:
+            ends.append(event)
+        elif isinstance(event, ev.Unqueued) and event.prompt == name:
+            ends.append(TurnEnded(name, "cancelled"))
+
+    session.listeners.append(listen)
+    try:
+        bell.join()
+        await session.append(queued)
+        while not ends:
+            seen = session.changed.count
+            live = (other for other, entry in state.queue.items() if bell.is_alive(entry.prompt.process))
+            if not joined and next(live, None) == name and (lock := session.try_lock()):
+                with ExitStack() as held:
+                    held.enter_context(lock)
+                    await session.catch_up()  # the last holder may have steered it in, and finished
+                    if not ends:
+                        held.pop_all()
+                        return lock
+                break
+            if joined and state.turn and not session.is_running():
+                await session.catch_up()
+                return ends[0] if ends else TurnEnded(name, "interrupted")
+            await session.changed.wait(_HOLDER_CHECK_SECONDS if state.turn else _NEXT_IN_LINE_SECONDS, seen)
+        return ends[0]
+    finally:
+        session.listeners.remove(listen)
+
+
+def orphaned_prompts(engine: Engine, session: Session) -> list[Event]:
+    """A prompt whose sender has gone does not run unwatched; its text stays in the log."""
+    events: list[Event] = []
+    for name, queued in session.state.queue.items():
+        if not engine.store.doorbell.is_alive(queued.prompt.process):
+            text = shorten(typed_text(queued.prompt.content), 2000)
+            events += (
+                ev.Unqueued(name),
+                ev.Notice(f"This queued prompt never ran, as its sender closed: {text}"),
+            )
+    return events
+
+
+async def cancel(engine: Engine, session: Session, surface: Surface) -> None:
+    """Stop the session's turn, whichever process runs it."""
+    if session.running:
+        session.running.cancel()
+        return
+    await session.catch_up()
+    if turn := session.state.turn:
+        await session.append(ev.CancelAsked(turn.prompt.id))
+        await uninterrupted(take_over_if_free(engine, session, surface, resume=False))
+
+
+async def take_over_if_free(engine: Engine, session: Session, surface: Surface, *, resume: bool) -> None:
+    """If nobody runs the unfinished turn: land what was accepted, then close it, leave it parked or go on."""
+    if (
+        (session.state.turn or session.state.to_settle)
+        and not session.running
+        and (lock := session.try_lock())
+    ):
+        with lock:
+            from acp_server.agent.turn import runner
+
+            await runner.take_over(runner.RunContext(engine, session, surface), resume=resume)
+
+
+def keep_open(engine: Engine, session: Session, surface: Surface) -> Callable[[], asyncio.Task[None]]:
+    """Have a session open for a user: a parked turn goes on here once it is answered.
+
+    Returns the function that ends this; await the task that it gives to see the turn closed or parked.
+    """
+    using = ExitStack()
+    using.enter_context(engine.using(session))
+    task = engine.tasks.start(_keep_open(engine, session, surface))
+    task.add_done_callback(lambda _: using.close())
+
+    def leave() -> asyncio.Task[None]:
+        surface.leaving = True
+        task.cancel()
+        return task
+
+    return leave
+
+
+async def _keep_open(engine: Engine, session: Session, surface: Surface) -> None:
+    state = session.state
+    await asyncio.sleep(_WARM_UP_SECONDS)  # after the surface has drawn the session
+    lifecycle.say_once(engine, session)
+    with suppress(BatonError):  # the first prompt reports a bad setting
+        lifecycle.start_servers(engine, session, surface)
+    lifecycle.warm_up(engine, session)
+    while not surface.leaving:
+        seen = session.changed.count
+        at_rest = state.waiting and not any(review.unfinished for review in state.waiting)
+        if not session.running and (
+            state.to_settle or (state.turn and (state.turn.cancel_asked or not at_rest))
+        ):
+            try:
+                await engine.tasks.start(
+                    take_over_if_free(engine, session, surface, resume=True), logged=False
+                )
+            except BatonError as error:
+                log.warning("cannot go on with session %s: %s", session.id, error)
+        await session.changed.wait(
+            _HOLDER_CHECK_SECONDS if (state.turn or state.to_settle) and not session.running else None, seen
+        )
+        if state.turn and not session.running:
+            await asyncio.sleep(_NEXT_IN_LINE_SECONDS)  # a follower need not try the lock for every delta

@@ -1,0 +1,94 @@
+"""What the holder of a session's turn lock works with."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct, field
+
+from acp_server.agent.approvals.self_approval import INSIDE_AGENT
+from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.secrets.known import credentials_of
+from acp_server.agent.secrets.redaction import for_call
+from acp_server.agent.session.session import Session, scratch_folder
+from acp_server.agent.session.state import State, Turn
+from acp_server.agent.undo.checkpointing import Checkpointer
+from acp_server.events import Output
+from acp_server.models.providers import secret_variables
+from acp_server.settings import Settings
+from acp_server.tools.resources import Resources
+from acp_server.tools.tool import Tool, ToolContext
+from acp_server.workspace.files.holders import Files
+
+
+class RunContext(Struct, dict=True):
+    engine: Engine
+    session: Session
+    surface: Surface
+    tools: dict[str, Tool[Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.session.renew_secrets(credentials_of(self.surface.environment or {}, self.surface.mcp))
+
+    @property
+    def state(self) -> State:
+        return self.session.state
+
+    @property
+    def turn(self) -> Turn:
+        assert self.state.turn
+        return self.state.turn
+
+    @property
+    def resources(self) -> Resources:
+        return self.engine.resources_of(self.session)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.engine.settings(self.state.root)
+
+    @cached_property
+    def files(self) -> Files:
+        roots = (self.state.root, self.state.cwd, *self.state.directories)
+        return Files(self.engine.store, self.engine.editor, self.surface.client, roots)
+
+    @cached_property
+    def checkpointer(self) -> Checkpointer:
+        return Checkpointer(self.engine, self.session, self.settings.agent.checkpoints)
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        return child_environment(self.settings, self.surface)
+
+    def context(self, call: str, answer: str = "") -> ToolContext:
+        return ToolContext(
+            call=call,
+            cwd=self.state.cwd,
+            roots=(self.state.cwd, *self.state.directories),
+            home=self.engine.home,
+            scratch=scratch_folder(self.engine.home, self.session.id),
+            network=self.settings.network,
+            files=self.files,
+            resources=self.resources,
+            shared=self.engine.resources,
+            seen=self.state.seen,
+            stored_text=self.session.text,
+            environment=self.environment,
+            show=lambda text: self.session.stream(Output(call, text)),
+            secrets=for_call(self.session.secrets, self.state, call),
+            sandbox=self.state.turn_mode == "auto" and _has_sandbox(),
+            answer=answer,
+        )
+
+
+def child_environment(settings: Settings, surface: Surface) -> dict[str, str]:
+    """The user's environment without the keys to providers and chat platforms."""
+    hidden = secret_variables(settings) | settings.gateway.token_variables()
+    inherited = os.environ if surface.environment is None else surface.environment
+    return {name: value for name, value in inherited.items() if name not in hidden} | {INSIDE_AGENT: "1"}
+
+
+def _has_sandbox() -> bool:
+    from acp_server.tools.sandbox import launch
+
+    return launch.available()

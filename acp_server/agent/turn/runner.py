@@ -1,0 +1,174 @@
+"""Starting, taking over and closing a turn. Everything here runs under the session's turn lock."""
+
+import asyncio
+import os
+from collections.abc import Coroutine
+from typing import Any
+
+from acp_server import events as ev
+from acp_server.agent.approvals.proposing import review_of
+from acp_server.agent.context import system_prompt
+from acp_server.agent.session import lifecycle, titles, upkeep
+from acp_server.agent.turn.arguments import failure
+from acp_server.agent.turn.loop import work
+from acp_server.agent.turn.queue import orphaned_prompts
+from acp_server.agent.turn.run_context import RunContext as RunContext
+from acp_server.errors import explained
+from acp_server.events import Event, Stop, TurnEnded
+from acp_server.messages import Reply, ToolCall
+from acp_server.tasks import uninterrupted
+from acp_server.workspace.files import in_place
+
+
+async def start(run: RunContext, prompt: ev.Prompt) -> TurnEnded:
+    session, state = run.session, run.state
+    await session.catch_up()
+    if state.turn and prompt.id in state.turn.joined:  # steered in just as its holder died
+        return await close_abandoned(run, "its process ended") or TurnEnded(prompt.id, "interrupted")
+    lifecycle.check_root(session, prompt.cwd)
+    events: list[Event] = [] if state.model else [ev.ModelSet(lifecycle.first_model(run.engine, session))]
+    events += system_prompt.instruct(run)
+    in_place.recover(run.engine.home)  # before a command or a search can see a half-written file
+    await close_abandoned(run, "a new prompt came")
+    events += orphaned_prompts(run.engine, session)
+    if state.landings:
+        from acp_server.agent.edits.later_changes import tell_of_changes
+
+        await tell_of_changes(run, state.landings, let_go=True)
+
+    async def begin_and_work() -> Stop:
+        await session.append(*events, ev.TurnStarted(prompt))
+        lifecycle.say_once(run.engine, session)
+        run.engine.follow_others()
+        return await work(run)
+
+    return await _drive(run, begin_and_work())
+
+
+async def close_abandoned(run: RunContext, why: str) -> TurnEnded | None:
+    """Close a turn that nobody runs, withdrawing what it waited on."""
+    if any(review.approval.purpose for review in run.state.reviews.values()):
+        from acp_server.agent.approvals import standalone
+
+        await standalone.withdraw(run, why)
+    if not run.state.turn:
+        return None
+    await _land(run)
+    return await uninterrupted(_close(run, "interrupted", why))
+
+
+async def take_over(run: RunContext, *, resume: bool) -> None:
+    await run.session.catch_up()
+    if run.state.to_settle:
+        from acp_server.agent.approvals import standalone
+
+        await standalone.settle(run)
+    turn = run.state.turn
+    if turn is None:
+        return
+    await _land(run)  # first, as it may wait on an editor and a cancel may come meanwhile
+    if turn.cancel_asked:
+        await uninterrupted(_close(run, "cancelled", "the turn was cancelled"))
+    elif not _is_parked(run):
+        await close_abandoned(run, "its process ended")
+    elif resume and not run.state.waiting and os.path.isdir(run.state.cwd):
+        await _drive(run, work(run))
+
+
+def _is_parked(run: RunContext) -> bool:
+    """It stopped at a question to the user, and nothing that cannot be repeated was under way."""
+    reviews = [
+        r for r in run.state.reviews.values() if not run.turn.open_calls.keys().isdisjoint(r.approval.calls)
+    ]
+    reads = {call.id for call in run.turn.open_calls.values() if call.kind in ("read", "search")}
+    once_only = (r for r in reviews if not r.changes_files and not reads.issuperset(r.approval.calls))
+    return any(r.asked for r in reviews) and not any(r.begun for r in once_only)
+
+
+async def _land(run: RunContext) -> None:
+    for review in list(run.state.reviews.values()):
+        if review.changes_files and review.unfinished:
+            from acp_server.agent.edits.applying import apply_accepted
+
+            await apply_accepted(run, review)
+    await run.checkpointer.close()
+
+
+async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded:
+    session, state = run.session, run.state
+    task = session.running = asyncio.current_task()
+
+    def obey(event: Event) -> None:
+        if isinstance(event, ev.CancelAsked) and task and state.turn and state.turn.cancel_asked:
+            task.cancel()
+
+    session.listeners.append(obey)
+    try:
+        try:
+            stop = await steps
+        except asyncio.CancelledError:
+            if not state.turn:
+                raise
+            if run.surface.leaving and state.waiting and not state.turn.cancel_asked:
+                await uninterrupted(run.checkpointer.close())
+                return TurnEnded(state.turn.prompt.id, "interrupted")
+            stop = "cancelled"
+        except Exception as error:
+            problem = explained(error)
+            if state.turn:
+                await uninterrupted(_close(run, "error", "the turn failed", str(problem)))
+            raise problem from problem.__cause__
+        # The turn is as good as over, so a cancel that comes now has nothing left to stop.
+        ended = await uninterrupted(_close(run, stop, "the turn was stopped"), then_cancel=False)
+        if stop == "completed":
+            titles.write_in_background(run)
+        upkeep.after_turn(run.engine, state.root)
+        return ended
+    finally:
+        session.listeners.remove(obey)
+        session.running = None
+        session.changed.fire()
+
+
+async def _close(run: RunContext, stop: Stop, why: str, error: str = "") -> TurnEnded:
+    """Leave the log so that the next request is valid: every call gets a result."""
+    session, state = run.session, run.state
+    session.flush()
+    if withdrawn := [
+        ev.Decided(r.approval.id, tuple(r.undecided), "withdrawn", "baton", why) for r in state.waiting
+    ]:
+        await session.append(*withdrawn)
+    for review in list(state.reviews.values()):
+        begun = tuple(number for number in review.unfinished if number in review.begun)
+        if begun:
+            await session.append(
+                ev.Finished(review.approval.id, begun, "unknown", f"{why} while it was under way")
+            )
+        if review.unfinished:
+            await session.append(
+                ev.Finished(review.approval.id, tuple(review.unfinished), "failed", f"{why} first")
+            )
+        if review.changes_files and not run.turn.open_calls.keys().isdisjoint(review.approval.calls):
+            from acp_server.agent.edits.planning import report
+
+            await report(run, review)
+    await run.checkpointer.close()
+    events: list[Event] = [
+        failure(call, _unfinished(run, call, why)) for call in run.turn.open_calls.values()
+    ]
+    if state.said or state.thought:
+        events.append(ev.Replied(Reply("".join(state.said), "".join(state.thought))))
+    ended = TurnEnded(run.turn.prompt.id, stop, error)
+    await session.append(*events, ended)
+    return ended
+
+
+def _unfinished(run: RunContext, call: ToolCall, why: str) -> str:
+    review = review_of(run, call.id)
+    if review and review.begun:
+        output = run.state.output.get(call.id)
+        return f"Started, but {why} before it ended; it may have had effects." + (
+            f"\n{output}" if output else ""
+        )
+    unanswered = review and review.decisions[0].verdict == "withdrawn"
+    return f"Not run: {why} {'before the user answered' if unanswered else 'first'}."

@@ -1,0 +1,129 @@
+"""Running a reply's tool calls. It works from the log alone, so any process can pick up a parked turn."""
+
+import asyncio
+import logging
+from contextlib import AsyncExitStack
+from itertools import takewhile
+
+from acp_server import plans
+from acp_server.agent.approvals.policy import judge, tool_rule
+from acp_server.agent.approvals.proposing import propose, refusal, review_of
+from acp_server.agent.secrets.unmasking import refuse_masks
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn.arguments import Invocation, failure, invocation
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.errors import BatonError
+from acp_server.events import Begun, Event, Finished, ToolEnded
+from acp_server.messages import ToolResult
+from acp_server.tools.tool import Need, ToolOutput
+
+log = logging.getLogger(__name__)
+MOST_AT_ONCE = 16
+# Edits are gathered past calls of these kinds. Any other may ask the user something, or see the files.
+_PASSED_BY_EDITS = ("read", "search", "think")
+
+
+async def run_calls(run: RunContext) -> None:
+    """In order, except that neighbouring reads run together and edits are offered together."""
+    invocations, failures = [], []
+    for call in run.turn.open_calls.values():
+        try:
+            invocations.append(invocation(run, call))
+        except BatonError as error:
+            failures.append(failure(call, str(error)))
+    if failures:
+        await run.session.append(*failures)
+    ran_command = any(one.tool.kind == "execute" for one in invocations)
+    edited = {path for one in invocations if one.tool.plan for path in one.call.paths}
+    while invocations := [one for one in invocations if one.call.id in run.turn.open_calls]:
+        first = invocations[0]
+        if first.tool.plan:
+            from acp_server.agent.edits.planning import change_files
+
+            stretch = takewhile(lambda one: one.tool.plan or one.tool.kind in _PASSED_BY_EDITS, invocations)
+            await change_files(run, [one for one in stretch if one.tool.plan])
+        elif len(together := list(takewhile(lambda one: one.tool.parallel, invocations[:MOST_AT_ONCE]))) > 1:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(_outcome(run, one)) for one in together]
+            await _end(run, [(one, task.result()) for one, task in zip(together, tasks, strict=True)])
+        else:
+            await _end(run, [(first, await _outcome(run, first))])
+    if run.state.landings and (ran_command or edited):
+        from acp_server.agent.edits.later_changes import tell_of_changes
+
+        await tell_of_changes(run, run.state.landings if ran_command else edited)
+
+
+async def _end(run: RunContext, outcomes: list[tuple[Invocation, ToolOutput]]) -> None:
+    events: list[Event] = []
+    texts: dict[str, str] = {}
+    for (call, _, _), outcome in outcomes:
+        if (review := review_of(run, call.id)) and review.unfinished:
+            detail = outcome.text[-200:].rpartition("\n")[2] if outcome.failed else ""
+            events.append(Finished(review.approval.id, (0,), "failed" if outcome.failed else "done", detail))
+        result = ToolResult(call.id, outcome.text, outcome.failed, outcome.images)
+        events += (*outcome.events, ToolEnded(result, outcome.seen))
+        texts |= outcome.texts
+    await run.session.append(*events, texts=texts)
+
+
+async def _outcome(run: RunContext, one: Invocation) -> ToolOutput:
+    """A tool's failure goes back to the model, and never ends the turn."""
+    try:
+        return await _run_if_allowed(run, one)
+    except (BatonError, OSError) as error:
+        return ToolOutput(str(error), failed=True)
+    except Exception as error:
+        log.exception("the tool %s failed", one.call.name)
+        return ToolOutput(f"The tool failed unexpectedly: {error!r}", failed=True)
+
+
+async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
+    call, tool, arguments = one
+    assert tool.run
+    review, read_only = review_of(run, call.id), False
+    if review is None:
+        if (need := _need(run, one)) is None:
+            return await tool.run(run.context(call.id), arguments)
+        need, ruling = await judge(run, [call.name], need)
+        review, read_only = await propose(run, [call.id], need, ruling), ruling.read_only
+    is_command = isinstance(review.approval.items[0], plans.RunCommand)
+    if is_command and review.undecided:
+        run.checkpointer.prepare()
+    await run.session.until(lambda: review.decisions)
+    decision = review.decisions[0]
+    if decision.verdict != "accepted":
+        return ToolOutput(f"Not run: {refusal(review, 0)}", failed=True)
+    if is_command and run.state.landings:
+        from acp_server.agent.edits.unsaved import wait_for_saves
+
+        await wait_for_saves(run, call.id)
+    _check_unchanged(run, one, review)
+    may_write = is_command and not read_only
+    async with AsyncExitStack() as watching:
+        if may_write:
+            await watching.enter_async_context(run.checkpointer.covering())
+        if may_write and (run.state.seen or run.state.landings):
+            from acp_server.agent.edits.command_changes import following_command
+
+            await watching.enter_async_context(following_command(run))
+        await run.session.append(Begun(review.approval.id, (0,)))
+        return await tool.run(run.context(call.id, decision.answer), arguments)
+
+
+def _need(run: RunContext, one: Invocation) -> Need | None:
+    call, tool, arguments = one
+    if tool.kind == "switch_mode" and run.state.mode != "plan":
+        raise BatonError("Plan mode is not on, so there is nothing to approve; go ahead")
+    refuse_masks(one)
+    need = tool.need(run.context(call.id), arguments) if tool.need else None
+    if need is None and tool_rule(run.state.role, call.name) == "ask":
+        return Need("access", call.title, call.title, (plans.Use(call.name, call.arguments),))
+    return need
+
+
+def _check_unchanged(run: RunContext, one: Invocation, review: Review) -> None:
+    """A link or the mode may have changed during the review; leave holds only for what was shown."""
+    need = _need(run, one)
+    if need and need.items != review.approval.items:
+        raise BatonError("Not run: what it would do changed while it waited", next="call it again")

@@ -1,0 +1,45 @@
+"""The tools that a turn offers. The list is the same in every mode, so that requests stay cacheable."""
+
+from typing import Any
+
+from acp_server.agent.approvals.policy import tool_rule
+from acp_server.agent.tools import research, search_sessions
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.tools import (
+    ask_user,
+    delete_file,
+    edit_file,
+    glob,
+    grep,
+    move_file,
+    planning,
+    read_file,
+    remember,
+    web_fetch,
+    write_file,
+)
+from acp_server.tools.shell import jobs, run_command
+from acp_server.tools.tool import Tool
+
+_BUILT_IN: tuple[Tool[Any], ...] = (
+    *(read_file.TOOL, grep.TOOL, glob.TOOL),
+    *(edit_file.TOOL, write_file.TOOL, delete_file.TOOL, move_file.TOOL),
+    *(run_command.TOOL, jobs.TOOL, web_fetch.TOOL),
+    *(planning.UPDATE, planning.PROPOSE, ask_user.TOOL, remember.TOOL),
+)
+NAMES = (*(tool.spec.name for tool in _BUILT_IN), search_sessions.SPEC.name, research.SPEC.name)
+
+
+async def tools_for(run: RunContext) -> dict[str, Tool[Any]]:
+    tools = [*_BUILT_IN, search_sessions.tool(run), research.tool(run)]
+    if not run.state.is_subagent and (run.settings.mcp or run.surface.mcp):
+        from acp_server.agent.tools.mcp_tools import mcp_tools
+
+        tools += await mcp_tools(run)
+    role = run.state.role
+
+    def offered(name: str) -> bool:
+        some_commands = name == "shell" and role and any(rule != "deny" for _, rule in role.commands)
+        return tool_rule(role, name) != "deny" or bool(some_commands)
+
+    return {tool.spec.name: tool for tool in tools if offered(tool.spec.name)}

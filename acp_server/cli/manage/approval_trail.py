@@ -1,0 +1,124 @@
+"""An approval with its plan, decisions and results, as `baton approvals` and `baton audit` show it."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from acp_server import events as ev
+from acp_server.agent.approvals import plan_text
+from acp_server.agent.secrets import redaction
+from acp_server.agent.secrets.known import known_secrets
+from acp_server.agent.session.state import Review
+from acp_server.agent.transfer.sharing import masked_texts
+from acp_server.cli.manage import output
+from acp_server.errors import BatonError
+from acp_server.plans import Delete, Edit, FileItem
+from acp_server.store import log
+from acp_server.store.audit import Trail
+from acp_server.store.database import Store
+from acp_server.text import printable
+from acp_server.workspace.diff.hunks import lines_of
+
+_COLOURS = {"+": output.GREEN, "-": output.RED, "@": output.CYAN}
+
+
+def review_of(trail: Trail) -> Review:
+    review = Review(trail.proposed.approval, trail.proposed.asked)
+    for _, _, event in trail.steps:
+        if isinstance(event, ev.Decided | ev.Finished):
+            review.take(event)
+    return review
+
+
+def statuses(review: Review) -> list[str]:
+    return [plan_text.status(review, number) for number in range(len(review.approval.items))]
+
+
+async def _masked(store: Store, trail: Trail) -> tuple[Trail, list[str]]:
+    """The trail without secrets, and each item as text; a diff has the lines around it, where they are stored."""
+    approval, stored = trail.proposed.approval, dict[str, str]()
+    for digest in {item.base for item in approval.items if isinstance(item, Edit | Delete)}:
+        with suppress(BatonError):
+            stored[digest] = await store.read(log.text, trail.session.id, digest)
+    secrets, texts = masked_texts(store.home, trail.session.root, [trail.proposed], stored)
+    bases = {digest: lines_of(text) for digest, text in texts.items()}
+    proposed = redaction.to_share(secrets, trail.proposed)
+    assert isinstance(proposed, ev.Proposed)
+    items, known = list(proposed.approval.items), known_secrets(store.home, trail.session.root)
+    for number in review_of(trail).undecided:
+        item = redaction.from_store(known, approval.items[number])
+        items[number] = redaction.to_review(known, approval, item, bases.get(getattr(item, "base", ""), []))
+    proposed = replace(proposed, approval=replace(proposed.approval, items=tuple(items)))
+    steps = [step._replace(event=redaction.to_share(secrets, step.event)) for step in trail.steps]
+    plans = [plan_text.item_text(item, bases.get(getattr(item, "base", ""))) for item in items]
+    return trail._replace(proposed=proposed, steps=steps), plans
+
+
+async def as_json(store: Store, trail: Trail) -> dict[str, Any]:
+    trail, plans = await _masked(store, trail)
+    review, approval = review_of(trail), trail.proposed.approval
+    decided_at = {event: output.timestamp(at) for _, at, event in trail.steps}
+    items = []
+    for number, text in enumerate(plans):
+        decision, result = review.decisions.get(number), review.results.get(number)
+        items.append(
+            {
+                "number": number + 1,
+                "status": plan_text.status(review, number),
+                "plan": msgspec.to_builtins(approval.items[number]),
+                "text": text,
+                "decision": decision
+                and {
+                    **{name: getattr(decision, name) for name in ("verdict", "by", "reason", "answer")},
+                    "always": list(map(str, decision.grants)),
+                    "at": decided_at[decision],
+                },
+                "result": result and {"outcome": result.result, "detail": result.detail},
+            }
+        )
+    return {
+        **{name: getattr(approval, name) for name in ("id", "kind", "title", "risk", "summary", "guarded")},
+        "session_id": trail.session.latest_id,
+        "root": trail.session.root,
+        "at": output.timestamp(trail.at),
+        "asked": review.asked,
+        "items": items,
+    }
+
+
+async def print_trail(store: Store, trail: Trail) -> None:
+    trail, plans = await _masked(store, trail)
+    review, approval, session = review_of(trail), trail.proposed.approval, trail.session
+    print(output.paint(output.line(f"{approval.id}  {approval.title}"), output.BOLD))
+    about = [output.clock(trail.at), approval.kind, f"{approval.risk} risk", "guarded" * approval.guarded]
+    about.append(f"{session.title} ({session.latest_id})" if session.title else session.latest_id)
+    print(output.paint(output.line(" · ".join(filter(None, about))), output.DIM))
+    if approval.summary != approval.title and approval.summary not in plans[0]:
+        output.say(approval.summary)
+    path = ""
+    for number, (item, text) in enumerate(zip(approval.items, plans, strict=True)):
+        if isinstance(item, FileItem) and item.path != path:
+            print(output.paint(printable(plan_text.file_header(item, session.root)).rstrip(), output.BOLD))
+            path = item.path
+        if len(plans) > 1:
+            print(output.paint(f"Hunk {number + 1} of {len(plans)}", output.BOLD))
+        for line in printable(text).removesuffix("\n").split("\n") if text else ():
+            colour = _COLOURS.get(line[:1]) if isinstance(item, FileItem) else None
+            print(output.paint(line, colour) if colour else line)
+        print(output.paint(f"→ {output.line(fate(review, number))}", output.YELLOW))
+
+
+def fate(review: Review, number: int) -> str:
+    """Who decided what and why, and what came of it."""
+    if (decision := review.decisions.get(number)) is None:
+        return "waiting"
+    parts = [f"{decision.verdict} by {decision.by}" + (f": {decision.reason}" if decision.reason else "")]
+    if decision.answer:
+        parts.append(f"answered: {decision.answer}")
+    if decision.grants:
+        parts.append(f"always for {', '.join(map(str, decision.grants))}")
+    if result := review.results.get(number):
+        parts.append(result.result + (f": {result.detail}" if result.detail else ""))
+    return " · ".join(parts)

@@ -1,0 +1,110 @@
+"""The gateway's life, from taking its home's lock to a clean stop."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+from acp_server.agent.engine import Engine
+from acp_server.agent.turn import runner  # noqa: F401 (loaded now, so that the first turn need not wait for it)
+from acp_server.errors import BatonError
+from acp_server.gateway import accounts, address, connection, control, handoff
+from acp_server.gateway.hub import Hub
+from acp_server.gateway.platforms import Misconfigured
+from acp_server.gateway.socket_server import listening
+from acp_server.models.providers import default_model
+from acp_server.store.gateway import handoffs, mail
+from acp_server.tasks import Tasks
+
+log = logging.getLogger(__name__)
+_LAST_POSTS_SECONDS = 2
+_OPEN_FILES = 4096  # a turn holds three, and macOS allows 256 unless asked
+
+
+async def run(home: Path, tell: Callable[[str | BatonError], None]) -> None:
+    """Until a signal. A token that is refused from the start ends it with that error."""
+    stop: asyncio.Future[BatonError | None] = asyncio.get_running_loop().create_future()
+    ever_connected: set[str] = set()
+
+    def end(problem: BatonError | None = None) -> None:
+        if not stop.done():
+            stop.set_result(problem)
+
+    def on_change(hub: Hub) -> None:
+        if isinstance(hub.problem, Misconfigured) and hub.name not in ever_connected:
+            end(hub.problem)
+        elif stop.done():
+            return
+        elif hub.problem:
+            log.warning("%s", hub.problem)
+            tell(hub.problem)
+        else:
+            ever_connected.add(hub.name)
+            tell(f"{hub.name}: connected")
+
+    _prepare_process(end)
+    with control.claim(home):
+        async with Engine(home) as engine:
+            hubs = {
+                account.platform: Hub(engine, account, on_change) for account in accounts.configured(engine)
+            }
+            await _warm_up(engine)
+            tasks = Tasks()
+            try:
+                async with listening(engine, lambda: [_state(hub, stop.done()) for hub in hubs.values()]):
+                    tell(f"Listening at {address.socket_path(home)}")
+                    tasks.start(handoff.take_handoffs(engine, hubs))
+                    for hub in hubs.values():
+                        tasks.start(connection.stay_connected(hub))
+                        tasks.start(connection.keep_relaying(hub))
+                    problem = await stop
+                await _wind_down(engine, hubs.values())
+            finally:
+                await tasks.close()
+    if problem:
+        raise problem
+
+
+def _prepare_process(end: Callable[[], None]) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                asyncio.get_running_loop().add_signal_handler(number, end)
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard)
+            )
+
+
+async def _warm_up(engine: Engine) -> None:
+    await engine.store.read(handoffs.waiting)  # a store that cannot be used ends the start, not each turn
+    with suppress(BatonError):  # the first prompt reports it
+        engine.models.warm_up(engine.settings(), default_model(engine.home, engine.settings()))
+
+
+async def _wind_down(engine: Engine, hubs: Collection[Hub]) -> None:
+    """What cannot be sent in a moment is kept for the next start."""
+    await asyncio.gather(*(hub.close() for hub in hubs))
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LAST_POSTS_SECONDS):
+            for hub in hubs:
+                while hub.connected and len(await engine.store.read(mail.chats_due, hub.name)):
+                    await asyncio.sleep(0.02)
+
+
+def _state(hub: Hub, ending: bool) -> address.PlatformState:
+    """A failure that ends the gateway is told by its exit, or `start` would report it as started."""
+    problem = hub.problem or BatonError("")
+    return address.PlatformState(
+        name=hub.name,
+        state="connected" if hub.connected else "failed" if hub.problem and not ending else "connecting",
+        summary=problem.summary,
+        reason=problem.reason,
+        next=problem.next,
+    )

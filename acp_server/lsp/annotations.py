@@ -1,0 +1,109 @@
+"""What is shown on which lines of which file, kept in step with answers, typing and the disk."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from acp_server.lsp import disk_changes, marks
+from acp_server.lsp.documents import Document, Documents, Splice, saved_text
+from acp_server.lsp.folders import Folders
+from acp_server.lsp.marks import Mark, Waiting
+from acp_server.plans import Hunk
+from acp_server.tasks import Tasks
+from acp_server.workspace.diff.hunks import diff_lines, lines_of
+
+
+class Note(NamedTuple):
+    """Something to read, hung on a line: a reply, or an approval in full."""
+
+    line: int
+    title: str
+    markdown: str
+    file: str  # where it is saved
+
+
+@dataclass
+class FileAnnotations:
+    """All that one file shows."""
+
+    uri: str
+    version: int | None
+    lines: Sequence[str]
+    marks: list[Mark] = field(default_factory=list)
+    note: Note | None = None
+
+
+class Annotations:
+    def __init__(
+        self,
+        documents: Documents,
+        folders: Folders,
+        tasks: Tasks,
+        publish: Callable[[str, FileAnnotations], None],
+    ) -> None:
+        self._documents, self._folders, self._tasks, self._publish = documents, folders, tasks, publish
+        self.waiting: dict[str, Waiting] = {}
+        self.sheets: dict[str, FileAnnotations] = {}
+        self._stamps: dict[str, disk_changes.Stamp] = {}
+        self._watched: set[str] = set()
+        self._watching: asyncio.Task[None] | None = None
+
+    def show(self, waiting: dict[str, Waiting]) -> None:
+        changed = set(waiting.values()) ^ set(self.waiting.values())
+        self.waiting = waiting
+        for path in sorted({path for one in changed for path in one.by_path}):
+            self._redraw(path)
+        self._watch()
+
+    def redraw(self, path: str) -> None:
+        """Work the file's marks out afresh, if it has any."""
+        if path in self.sheets:
+            self._redraw(path)
+            self._watch()
+
+    def set_note(self, path: str, note: Note | None) -> None:
+        self.sheets.setdefault(path, FileAnnotations(self._folders.uri_for(path), None, ())).note = note
+        self.redraw(path)
+
+    def typed(self, document: Document, splices: Sequence[Splice]) -> None:
+        sheet = self.sheets.get(document.path)
+        if sheet is None or sheet.uri != document.uri:
+            return
+        before = sheet.marks, sheet.note
+        for start, old, new in splices:
+            changes = [Hunk(start + one.start, one.old, one.new) for one in diff_lines(old, new)]
+            sheet.marks = marks.shift(sheet.marks, changes)
+            if note := sheet.note:
+                above = sum(len(one.new) - len(one.old) for one in changes if one.end <= note.line)
+                sheet.note = note._replace(line=note.line + above)
+        sheet.version, sheet.lines = document.version, document.lines
+        if (sheet.marks, sheet.note) != before:
+            self._publish(document.path, sheet)
+
+    def _redraw(self, path: str) -> None:
+        here = [one for one in self.waiting.values() if path in one.by_path]
+        document, old = self._documents.at(path), self.sheets.pop(path, None)
+        self._stamps.pop(path, None)
+        if document:
+            text, sheet = document.text, FileAnnotations(document.uri, document.version, document.lines)
+            sheet.note = old.note if old else None
+        else:
+            if here:
+                self._stamps[path] = disk_changes.stamp(path)
+            text = (saved_text(path) or "") if here else ""
+            sheet = FileAnnotations(self._folders.uri_for(path), None, lines_of(text))
+        sheet.marks = [mark for one in here for mark in marks.place(one, path, text)]
+        sheet.marks.sort(key=lambda mark: mark.hunk.start)
+        if sheet.marks or sheet.note:
+            self.sheets[path] = sheet
+        self._publish(path, sheet)
+
+    def _watch(self) -> None:
+        if self._watched != self._stamps.keys():
+            self._watched = set(self._stamps)
+            if self._watching:
+                self._watching.cancel()
+            self._watching = (
+                self._tasks.start(disk_changes.watch(self._stamps, self.redraw)) if self._stamps else None
+            )

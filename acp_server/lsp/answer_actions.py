@@ -1,0 +1,100 @@
+"""The code actions that answer approvals. Each only names a command, and none is preferred. All pure."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from lsprotocol import types
+
+from acp_server.agent.approvals.answering import options
+from acp_server.agent.approvals.plan_text import action, item_title
+from acp_server.lsp import display
+from acp_server.lsp.annotations import FileAnnotations
+from acp_server.lsp.display import answer_command
+from acp_server.lsp.documents import Documents
+from acp_server.lsp.marks import Waiting
+from acp_server.plans import Ask, Edit, FileItem, RunCommand
+from acp_server.text import plural, printable, shorten
+from acp_server.workspace.roots import relative
+
+MOST_HUNKS, MOST_FILES = 10, 10  # in one menu; "Accept all" covers the rest
+_LONGEST_TITLE = 160
+_VERBS = (("Accept", "accept"), ("Reject", "reject"))
+_OTHER_CHANGES = (("create", "new"), ("delete", "deleted"), ("move", "moved"))
+
+
+def on_hunks(sheet: FileAnnotations, path: str, first: int, last: int) -> Iterator[types.Command]:
+    here = display.marks_on(sheet, first, last)
+    for waiting, number, hunk, conflict in here[:MOST_HUNKS]:
+        about = "conflict, your text stays" if conflict else display.gist(hunk)
+        about += f"  [{waiting.title}]" if any(mark.waiting is not waiting for mark in here) else ""
+        for verb, option in _VERBS[::-1] if conflict else _VERBS:
+            yield answer_command(f"{verb} hunk: {about}", waiting, option, [number])
+    for waiting in dict.fromkeys(mark.waiting for mark in here):
+        numbers = waiting.by_path[path]
+        for verb, option in _VERBS:
+            title = f"{verb} file: {_name(waiting, path)} ({plural(len(numbers), 'hunk')})"
+            yield answer_command(_titled(title, waiting), waiting, option, numbers)
+        for verb, option in _VERBS:
+            yield answer_command(
+                _titled(f"{verb} all: {_extent(waiting)}", waiting), waiting, option, waiting.undecided
+            )
+
+
+def placeless(waiting: Waiting, documents: Documents) -> list[int]:
+    """The undecided items that are on no line of an open file."""
+    shown = {number for path, own in waiting.by_path.items() if documents.at(path) for number in own}
+    return [number for number in waiting.undecided if number not in shown]
+
+
+def anywhere(waiting: Waiting, numbers: list[int]) -> Iterator[types.Command]:
+    approval = waiting.review.approval
+    first = approval.items[0]
+    if isinstance(first, FileItem):
+        yield from _for_files(waiting, numbers)
+        return
+    about = f"run {first.command}" if isinstance(first, RunCommand) else approval.title
+    about = first.question if isinstance(first, Ask) else about
+    for option in options(approval):
+        verb = "Deny" if option.kind == "reject_once" else "Allow"
+        title = f"{verb}: {about}" if option.name == verb else f"{verb} ({shorten(option.name, 80)}): {about}"
+        yield answer_command(_titled(title, waiting), waiting, option.id, numbers)
+
+
+def _for_files(waiting: Waiting, numbers: Iterable[int]) -> Iterator[types.Command]:
+    by_path: dict[str, list[int]] = {}
+    for number in numbers:
+        if isinstance(item := waiting.review.approval.items[number], FileItem):
+            by_path.setdefault(item.path, []).append(number)
+    offers = [(_change(waiting, path, own), own) for path, own in list(by_path.items())[:MOST_FILES]]
+    if len(by_path) > 1:
+        offers.append((f"all {_extent(waiting)}", list(waiting.undecided)))
+    for about, own in offers:
+        yield answer_command(_titled(f"Allow: {about}", waiting), waiting, "accept", own)
+        yield answer_command(_titled(f"Deny: {about}", waiting), waiting, "reject", own)
+
+
+def _change(waiting: Waiting, path: str, numbers: list[int]) -> str:
+    item = waiting.review.approval.items[numbers[0]]
+    assert isinstance(item, FileItem)
+    title = item_title(item, waiting.session.state.cwd)
+    size = f" ({plural(len(numbers), 'hunk')})" if isinstance(item, Edit) else ""
+    return title[0].lower() + title[1:] + size
+
+
+def _extent(waiting: Waiting) -> str:
+    items = [waiting.review.approval.items[number] for number in waiting.undecided]
+    files = {item.path for item in items if isinstance(item, FileItem)}
+    counts = Counter[str](action(item) for item in items if isinstance(item, FileItem))
+    others = [f", {counts[kind]} {word}" for kind, word in _OTHER_CHANGES if counts[kind]]
+    return f"{plural(len(items), 'change')} in {plural(len(files), 'file')}{''.join(others)}"
+
+
+def _name(waiting: Waiting, path: str) -> str:
+    return relative(path, waiting.session.state.cwd)
+
+
+def _titled(title: str, waiting: Waiting) -> str:
+    """A line end is shown, since in a command it starts another."""
+    risk = " (high risk)" if waiting.review.approval.risk == "high" else ""
+    line = printable(shorten(title.replace("\n", " ⏎ "), _LONGEST_TITLE))
+    return f"{line}{risk}  [{shorten(waiting.title, 30)}]"

@@ -1,0 +1,68 @@
+"""Following the store: which approvals wait in this window's folders, whichever process raised them."""
+
+import logging
+from collections.abc import Callable, Mapping
+
+from acp_server.agent.edits.applying import edits_of
+from acp_server.agent.engine import Engine
+from acp_server.agent.session.session import Session
+from acp_server.agent.session.state import Review
+from acp_server.errors import BatonError
+from acp_server.lsp.marks import Waiting
+from acp_server.messages import typed_text
+from acp_server.store import approvals
+from acp_server.store.approvals import ApprovalRow
+from acp_server.text import printable, shorten
+
+log = logging.getLogger(__name__)
+
+
+async def follow(
+    engine: Engine, wanted: Callable[[ApprovalRow], bool], show: Callable[[dict[str, Waiting]], None]
+) -> None:
+    """Calls `show` after every write. An approval that has not changed is the same object as before."""
+    bell = engine.store.doorbell
+    bell.listen()
+    known: dict[str, Waiting] = {}
+    while True:
+        seen = bell.written.count
+        try:
+            rows = await engine.store.read(approvals.waiting)
+            known = await _look(engine, [row for row in rows if wanted(row)], known)
+            show(known)
+        except BatonError as error:  # a session deleted meanwhile, or a store that its next user is told of
+            log.debug("cannot look for approvals: %s", error)
+        except Exception:
+            log.exception("cannot show the waiting approvals")
+        await bell.written.wait(since=seen)
+
+
+async def _look(engine: Engine, rows: list[ApprovalRow], known: Mapping[str, Waiting]) -> dict[str, Waiting]:
+    found = {}
+    for row in rows:
+        session = await engine.open(row.session)
+        if (review := session.state.reviews.get(row.id)) and review.undecided:
+            found[row.id] = await _waiting(session, review, known.get(row.id))
+    return found
+
+
+async def _waiting(session: Session, review: Review, old: Waiting | None) -> Waiting:
+    title, undecided, finished = _title(session), tuple(review.undecided), len(review.results)
+    if old and (old.review, old.title, old.undecided, old.finished) == (review, title, undecided, finished):
+        return old
+    by_path: dict[str, list[int]] = {}
+    bases = dict(old.bases) if old else {}
+    for number, edit in edits_of(review, undecided).items():
+        by_path.setdefault(edit.path, []).append(number)
+        if edit.path not in bases:
+            bases[edit.path] = await session.text(edit.base)
+    return Waiting(session, review, title, undecided, by_path, bases, finished)
+
+
+def _title(session: Session) -> str:
+    state = session.state
+    title = (
+        state.title
+        or (typed_text(state.turn.prompt.content) if state.turn else "").strip().partition("\n")[0]
+    )
+    return shorten(printable(title), 60) or session.id

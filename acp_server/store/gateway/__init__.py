@@ -1,0 +1,1 @@
+"""The gateway's tables: routes, outgoing posts, pairings and handoffs."""

@@ -1,0 +1,119 @@
+"""The question that a waiting approval puts, whole or hunk by hunk."""
+
+from collections.abc import Mapping
+
+from rich.text import Text
+
+from acp_server.agent.approvals.answering import Answer, options
+from acp_server.agent.session.state import Review
+from acp_server.plans import Ask, FileItem
+from acp_server.terminal import approval_rows, styles
+from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, WARNING, line
+
+_TITLE = f"{WARNING} {BOLD}"
+_HEADINGS = {
+    "edit": "Apply this change?",
+    "command": "Run this command?",
+    "question": "Baton asks",
+    "unsaved": "Unsaved edits",
+}
+
+
+class Dialog:
+    def __init__(self, review: Review, diffs: Mapping[int, str], root: str) -> None:
+        self.review, self._diffs, self._root = review, diffs, root
+        self.hunk: int | None = None  # the one on show, when going hunk by hunk
+        self.selected = 0
+
+    @property
+    def is_question(self) -> bool:
+        return isinstance(self.review.approval.items[0], Ask)
+
+    @property
+    def placeholder(self) -> str:
+        kind = self.review.approval.kind
+        return {"question": "or type your own answer", "unsaved": ""}.get(kind, "or type why not")
+
+    def choices(self) -> list[tuple[str, Answer | None]]:
+        """None goes hunk by hunk."""
+        if self.hunk is not None:
+            one = (self.hunk,)
+            return [
+                ("Accept this hunk", Answer(True, one)),
+                ("Reject this hunk", Answer(False, one)),
+                ("Accept all that are left", Answer(True)),
+                ("Reject all that are left", Answer(False)),
+            ]
+        found: list[tuple[str, Answer | None]] = [
+            (option.name.replace("`", ""), option.answer) for option in options(self.review.approval)
+        ]
+        if len(self.review.approval.items) > 1:
+            found.append(("Go through it hunk by hunk", None))
+        return found
+
+    @property
+    def numbered(self) -> bool:
+        """Whether the choices have numbers to be chosen by."""
+        item = self.review.approval.items[0]
+        return not isinstance(item, Ask) or (bool(item.choices) and item.numbered)
+
+    def move(self, step: int) -> None:
+        self.selected = (self.selected + step) % len(self.choices())
+
+    def meant(self, typed: str) -> int | None:
+        """The choice that Enter takes. A number needs Enter too, since a reason may start with one."""
+        typed, choices = typed.strip().lower(), self.choices()
+        item = self.review.approval.items[0]
+        if not typed:
+            return self.selected
+        if isinstance(item, Ask):
+            named = {choice.lower(): number for number, choice in enumerate(item.choices)}
+        else:
+            no = next(number for number, (_, answer) in enumerate(choices) if answer and not answer.accept)
+            named = {"y": 0, "yes": 0, "n": no, "no": no}
+        numbered = {str(number + 1): number for number in range(len(choices))} if self.numbered else {}
+        return (numbered | named).get(typed)
+
+    def enter(self, typed: str) -> Answer | None:
+        """Other words answer a question. Elsewhere they are the reason for a rejection."""
+        if (number := self.meant(typed)) is not None:
+            if (answer := self.choices()[number][1]) is None:
+                self.hunk, self.selected = self.review.undecided[0], 0
+            return answer
+        if self.is_question:
+            return Answer(True, text=typed.strip())
+        return Answer(False, None if self.hunk is None else (self.hunk,), typed.strip())
+
+    def subject(self, width: int) -> list[Text]:
+        """What is being asked about."""
+        review, approval = self.review, self.review.approval
+        if self.hunk is not None:
+            item = approval.items[self.hunk]
+            assert isinstance(item, FileItem)
+            return approval_rows.heading(item, self._root, width) + approval_rows.diff(
+                self._diffs[self.hunk], width
+            )
+        if review.changes_files:
+            left = f"\n{len(review.undecided)} of {len(approval.items)} left" if review.decisions else ""
+            return styles.wrap("\n".join([approval.summary, *approval.warnings]) + left, width, "  ")
+        return [] if approval.kind == "plan" else approval_rows.whole(review, {}, self._root, width)
+
+    def rows(self, width: int, height: int, typed: str) -> list[Text]:
+        review, approval = self.review, self.review.approval
+        if self.hunk is not None and self.hunk in review.decisions:  # moving on here, no key answers unseen
+            self.hunk, self.selected = review.undecided[0], 0
+        title = _HEADINGS.get(approval.kind, f"{approval.title}?")
+        if self.hunk is not None:
+            title = f"Hunk {self.hunk + 1} of {len(approval.items)}"
+        risk = ("  high risk", f"{BAD} {BOLD}") if approval.risk == "high" else ""
+        head = styles.wrap(line((title, _TITLE), risk), width, ("? ", _TITLE))
+        menu: list[Text] = []
+        meant = self.meant(typed)
+        for number, (name, _) in enumerate(self.choices()):
+            style = f"{ACCENT} {BOLD}" if number == meant else DIM
+            mark = f"{number + 1}." if self.numbered else "•"
+            lead = (f"{'›' if number == meant else ' '} {mark} ", style)
+            menu += styles.wrap((name, style if meant in (number, None) else ""), width, lead)
+        room = max(height - len(head) - len(menu) - 2, 1)
+        body = styles.clipped(self.subject(width), room, " (Ctrl-O shows all)")
+        return [Text(), *head, *body, *[Text()] * bool(body), *menu]

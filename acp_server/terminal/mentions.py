@@ -1,0 +1,40 @@
+"""`@path` in a prompt: the file goes to the model with it."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.errors import BatonError
+from acp_server.messages import Attachment, Image
+from acp_server.tools.access import need_to_read
+from acp_server.workspace.files import disk
+from acp_server.workspace.roots import relative, resolve
+
+LONGEST_ATTACHED = 100_000  # bytes; a longer file is only named, and the model reads what it needs
+MOST_MENTIONS = 50
+_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n\0]+)"|([^\s\0]+))')
+
+
+async def attachments(run: RunContext, typed: str, cwd: str) -> tuple[list[Attachment | Image], list[str]]:
+    """The files, as an editor with unsaved changes has them, and what the user should know."""
+    found: dict[str, Attachment] = {}
+    images: dict[str, Image] = {}
+    notes = []
+    for quoted, bare in list(dict.fromkeys(_MENTION.findall(typed)))[:MOST_MENTIONS]:
+        names = filter(None, [quoted] if quoted else [bare, bare.rstrip(".,;:!?)'\"。，、")])
+        paths = (os.path.join(cwd, os.path.expanduser(name)) for name in names)
+        if (named := next(filter(os.path.exists, paths), None)) is None:
+            continue
+        if (need := need_to_read(run.context(""), "read_file", named)) and need.guarded:
+            notes.append(f"{relative(named, cwd)} may hold secrets, so it was not attached.")
+            continue
+        path, text = resolve(cwd, named), None
+        with suppress(BatonError, OSError):  # a folder, a binary file and a large one are only named
+            if image := disk.read_image(path):
+                images[path] = image
+            elif os.path.getsize(path) <= LONGEST_ATTACHED and (snapshot := await run.files.read(path)):
+                text = snapshot.text
+        found[path] = Attachment(Path(path).as_uri(), text)
+    return [*found.values(), *images.values()], notes

@@ -1,0 +1,40 @@
+"""What waits to be printed into the terminal's own scrollback."""
+
+import shutil
+from collections.abc import Callable, Sequence
+
+from rich.text import Text
+
+from acp_server.terminal import styles
+
+
+class Page:
+    def __init__(self) -> None:
+        self.changed: Callable[[], None] = lambda: None
+        self.group: object = None
+        self._unprinted: list[str] = []
+
+    @property
+    def width(self) -> int:
+        return shutil.get_terminal_size().columns - 1  # a full row would leave the cursor on the next
+
+    @property
+    def height(self) -> int:
+        return shutil.get_terminal_size().lines
+
+    def add(self, rows: Sequence[Text], group: object = None) -> None:
+        """After a blank row, unless the rows before were of the same `group`."""
+        if rows:
+            gap = group is None or group != self.group
+            self._unprinted.append("\n" * gap + styles.ansi(rows))
+            self.group = group
+            self.changed()
+
+    def control(self, sequence: str) -> None:
+        """One of our own escape sequences."""
+        self._unprinted.append(sequence)
+        self.changed()
+
+    def take(self) -> str:
+        text, self._unprinted = "".join(self._unprinted), []
+        return text

@@ -1,0 +1,115 @@
+"""Choosing one of many by typing part of it: a session, a model or a mode."""
+
+import shutil
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from prompt_toolkit.application import in_terminal
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.layout import BufferControl, HSplit, Layout, Window
+from rich.text import Text
+
+from acp_server.agent.engine import Engine
+from acp_server.agent.session import lifecycle
+from acp_server.events import INTERACTIVE
+from acp_server.store import sessions
+from acp_server.terminal import styles, widgets
+from acp_server.terminal.styles import ACCENT, BOLD, DIM, line
+from acp_server.text import ago, shorten
+
+MOST_SESSIONS, MOST_ROWS = 5000, 12
+
+
+class Choice(NamedTuple):
+    value: str
+    name: str
+    about: str = ""
+    also: str = ""  # searched, but not shown
+
+
+def menu_rows(choices: Sequence[Choice], selected: int, width: int, most: int) -> list[Text]:
+    first = max(min(selected - most // 2, len(choices) - most), 0)
+    shown = choices[first : first + most]
+    longest = max((line(choice.name).cell_len for choice in choices[: max(200, first + most)]), default=0)
+    column = min(longest, max(width * 3 // 5 - 2, 24)) if any(choice.about for choice in shown) else width
+    rows = []
+    for number, choice in enumerate(shown, first):
+        style = f"{ACCENT} {BOLD}" if number == selected else ""
+        name = styles.cut((choice.name, style), column, pad=bool(choice.about))
+        about = (f"  {choice.about}", DIM) if choice.about and width - column > 12 else ""
+        rows.append(styles.cut(line(("› " if style else "  ", style), name, about), width))
+    return rows
+
+
+async def pick(title: str, choices: Sequence[Choice], current: str = "") -> str | None:
+    """None if the user backs out."""
+    found = list(choices)
+    selected = next((number for number, choice in enumerate(choices) if choice.value == current), 0)
+
+    def search(buffer: Buffer) -> None:
+        nonlocal found, selected
+        words = buffer.text.casefold().split()
+        found = [one for one in choices if all(word in " ".join(one).casefold() for word in words)]
+        selected = 0
+
+    def listing() -> list[Text]:
+        columns, rows = shutil.get_terminal_size()
+        menu = menu_rows(found, selected, columns - 1, max(min(MOST_ROWS, rows - 6), 1))
+        hint = f"  {len(found)} of {len(choices)} · ↑↓ move · Enter choose · Esc cancel"
+        rule = line(("─" * (columns - 1), DIM))
+        return [
+            rule,
+            *(menu or [line(("  Nothing matches.", DIM))]),
+            Text(),
+            styles.cut((hint, DIM), columns - 1),
+        ]
+
+    keys = KeyBindings()
+
+    @keys.add("up")
+    @keys.add("c-p")
+    @keys.add("down")
+    @keys.add("c-n")
+    def _move(event: KeyPressEvent) -> None:
+        nonlocal selected
+        selected = (selected + (-1 if event.key_sequence[0].key in ("up", "c-p") else 1)) % (len(found) or 1)
+
+    @keys.add("enter")
+    @keys.add("c-j")
+    def _choose(event: KeyPressEvent) -> None:
+        if found:
+            event.app.exit(result=found[selected].value)
+
+    @keys.add("escape", eager=widgets.key_came_alone)
+    @keys.add("c-c")
+    @keys.add("c-d")
+    def _cancel(event: KeyPressEvent) -> None:
+        event.app.exit()
+
+    query = Buffer(multiline=False, on_text_changed=search)
+    field = Window(
+        BufferControl(query, input_processors=[widgets.placeholder(query, lambda: "Type to search")]),
+        height=1,
+        get_line_prefix=lambda *_: widgets.formatted([line(("❯ ", ACCENT))]),
+    )
+    parts = [widgets.rows(lambda: [Text(), line((title, BOLD))]), field, widgets.rows(listing), Window()]
+    async with in_terminal():
+        return await widgets.application(Layout(HSplit(parts), field), keys).run_async()
+
+
+async def pick_session(engine: Engine, workspace: str) -> str | None:
+    """This workspace's come first."""
+    await lifecycle.sweep(engine)
+    await engine.store.read(sessions.latest, None)  # raises if there are none
+    rows = await engine.store.read(sessions.recent, limit=MOST_SESSIONS, sources=INTERACTIVE)
+    choices = []
+    for row in sorted(rows, key=lambda row: row.workspace != workspace):
+        activity = sessions.activity(engine.home, row)
+        when = ago(row.updated_at) if activity == "idle" else activity
+        about = (
+            f"{when:10}  {'editor' if row.source == 'acp' else 'terminal':8}  {styles.from_home(row.root)}"
+        )
+        name = row.title or shorten(row.preview, 80) or row.latest_id
+        choices.append(Choice(row.id, name, about, f"{row.latest_id} {row.preview}"))
+    return await pick("Resume a session", choices)

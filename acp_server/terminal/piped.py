@@ -1,0 +1,159 @@
+"""With no terminal: each input line is a prompt, replies go to stdout and all else to stderr."""
+
+import asyncio
+import io
+import sys
+import threading
+from argparse import Namespace
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, suppress
+
+from acp_server import events as ev
+from acp_server.agent import commands
+from acp_server.agent.engine import Engine
+from acp_server.agent.session import lifecycle
+from acp_server.agent.session.session import Session
+from acp_server.agent.turn import queue
+from acp_server.errors import BatonError
+from acp_server.messages import Attachment, Block, Text
+from acp_server.terminal import startup
+from acp_server.terminal.stdin import LONGEST_PROMPT, prompt_text
+from acp_server.text import printable
+
+_UNWRAPPED = 10_000  # columns
+_DENIED = ev.Unattended(False, "nobody can be asked, as the input is not a terminal")
+
+
+async def run(args: Namespace) -> int:
+    async with Engine(args.home) as engine, AsyncExitStack() as using:
+        session, cwd, notes = await startup.open_session(engine, args, _cannot_pick)
+        await _greet(engine, session, notes)
+        surface = startup.new_surface()
+        using.enter_context(engine.using(session))
+        async for content in _prompts(args.prompt):
+            printer = _Printer(session)
+            try:
+                outcome = await commands.interpret(engine, session, surface, content)
+                if outcome.prompt:
+                    prompt = queue.new_prompt(engine, surface, outcome.prompt, cwd=cwd, unattended=_DENIED)
+                    await printer.follow(prompt, queue.submit(engine, session, surface, prompt))
+                elif outcome.review and outcome.review.undecided:
+                    approval = outcome.review.approval
+                    _tell("\n".join([f"{approval.title}?", *approval.warnings, "Send /accept or /reject."]))
+                elif outcome.text:
+                    print(printable(outcome.text), flush=True)
+            finally:
+                printer.close()
+                startup.remember(engine, session)
+            if (target := outcome.switch_to) and target is not session:
+                await _greet(engine, target, () if cwd else (*startup.restored(target, session.state.root),))
+                await using.aclose()
+                using.enter_context(engine.using(session := target))
+    return 0
+
+
+async def _cannot_pick(_: Engine, __: str) -> str:
+    advice = "name one, as in `baton --resume latest`"
+    raise BatonError("No session was named", "the picker needs a terminal", advice, "usage")
+
+
+def _tell(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+async def _greet(engine: Engine, session: Session, notes: tuple[str, ...]) -> None:
+    for note in (*notes, *lifecycle.opening_notes(engine, session)):
+        _tell(note)
+    if session.stored:
+        from acp_server.terminal.recap import exchanges, recap
+
+        rows, unfinished = await recap(engine, session, _UNWRAPPED)
+        _tell("\n".join(row.plain for row in rows + exchanges(unfinished, _UNWRAPPED)))
+        startup.remember(engine, session)
+
+
+class _Printer:
+    """Prints one prompt's turn, and none that runs before it."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._prompt = session, ""
+        self._task: asyncio.Task[ev.TurnEnded] | None = None
+        self._ours = self._mid_line = False
+        self._broken: OSError | None = None
+        self._titles: dict[str, str] = {}
+        session.listeners.append(self._listen)
+
+    def close(self) -> None:
+        self._session.listeners.remove(self._listen)
+
+    async def follow(self, prompt: ev.Prompt, task: asyncio.Task[ev.TurnEnded]) -> None:
+        self._prompt, self._task = prompt.id, task
+        if self._session.is_running():
+            _tell("Waiting for the turn that is running elsewhere.")
+        ended = await task
+        if self._broken:
+            raise self._broken
+        if (caller := asyncio.current_task()) and caller.cancelling():
+            raise asyncio.CancelledError
+        if ended.stop != "completed":
+            _tell(f"! The turn ended early: {ended.stop.replace('_', ' ')}")
+
+    def _listen(self, event: ev.Event) -> None:
+        try:
+            self._print(event)
+        except OSError as error:
+            if self._task and not self._broken:
+                self._broken = error
+                self._task.cancel()
+
+    def _print(self, event: ev.Event) -> None:
+        match event:
+            case ev.TurnStarted(prompt):
+                self._ours = prompt.id == self._prompt
+            case ev.Notice(text):
+                _tell(text)
+            case ev.CommandReplied(text=text):
+                print(printable(text), flush=True)
+            case ev.Said(text) if self._ours and text:
+                self._mid_line = not text.endswith("\n")
+                print(printable(text), end="", flush=True)
+            case ev.Replied(reply) if self._ours:
+                print(end="\n" * self._mid_line, flush=True)
+                self._mid_line = False
+                self._titles = {call.id: call.title or call.name for call in reply.calls}
+            case ev.ToolEnded(result) if title := self._titles.pop(result.call, None):
+                why = result.text.strip().rpartition("\n")[2][:300]
+                _tell(f"✗ {title}: {why.removeprefix(f'{title}: ')}" if result.failed else f"✓ {title}")
+
+
+async def _prompts(given: str) -> AsyncIterator[list[Block]]:
+    """Beside a prompt on the command line the input is its context, as in `git diff | baton "Review this"`."""
+    # Not sys.stdin, whose lock a waiting thread would hold while Python exits.
+    source = open(sys.stdin.fileno(), "rb", closefd=False) if sys.stdin else io.BytesIO()  # noqa: SIM115
+    if given.strip():
+        context = "" if source.isatty() else prompt_text(await _read(source.read))
+        yield [Text(given), *([Attachment("stdin", context)] if context.strip() else [])]
+        return
+    while data := await _read(source.readline):
+        if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16 cannot be split into lines as bytes
+            data += await _read(source.read)
+        for text in prompt_text(data).split("\n"):
+            if text.strip() in ("/quit", "/exit"):
+                return
+            if text.strip():
+                yield [Text(text.removesuffix("\r"))]
+
+
+async def _read(read: Callable[[int], bytes]) -> bytes:
+    """In a thread that Ctrl-C need not wait for."""
+    loop, results = asyncio.get_running_loop(), asyncio.Queue[bytes]()
+
+    def work() -> None:
+        data = b""
+        with suppress(OSError):
+            data = read(LONGEST_PROMPT + 1)
+        with suppress(RuntimeError):  # the loop has ended
+            loop.call_soon_threadsafe(results.put_nowait, data)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await results.get()

@@ -1,0 +1,116 @@
+"""From the flags to the session that the terminal opens, and the folder that it works in."""
+
+import os
+import shlex
+from argparse import Namespace
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.session import lifecycle
+from acp_server.agent.session.session import Session
+from acp_server.errors import BatonError
+from acp_server.store import breadcrumbs, sessions
+from acp_server.store.sessions import SessionRow
+from acp_server.workspace.roots import real_folder, workspace_of
+
+Pick = Callable[[Engine, str], Awaitable[str]]  # from a workspace to the name of a session
+
+
+class Opening(NamedTuple):
+    session: Session
+    cwd: str = ""  # where its turns run, if not in its root
+    notes: tuple[str, ...] = ()
+
+
+def new_surface() -> Surface:
+    return Surface("terminal", source="cli")
+
+
+async def open_session(engine: Engine, args: Namespace, pick: Pick) -> Opening:
+    here = _current_folder() if args.folder is None else real_folder(os.path.expanduser(args.folder))
+    if args.go_on is None and args.resume is None:
+        return Opening(_new(engine, args, here if args.folder else workspace_of(real_folder(here))))
+    notes: list[str] = []
+    if args.go_on == "":
+        name = await _last(engine, here, notes, moving=args.folder is not None)
+    else:
+        name = args.go_on or args.resume or await pick(engine, workspace_of(here))
+    session = await _named(engine, name, here, args)
+    root, cwd = session.state.root, ""
+    if args.no_restore_cwd:
+        cwd = real_folder(here)
+        notes += [f"↪ working here this once; the session stays pinned to {root}"] * (cwd != root)
+    elif args.folder and here != root:
+        await lifecycle.repin(engine, session, new_surface(), here)
+        notes.append(f"↪ pinned to workspace dir: {here} (it was {root})")
+    else:
+        notes += restored(session, _current_folder())
+    if args.model:
+        await lifecycle.set_model(engine, session, args.model)
+    if args.mode:
+        await lifecycle.set_mode(session, args.mode)
+    return Opening(session, cwd, tuple(notes))
+
+
+def restored(session: Session, coming_from: str) -> list[str]:
+    """What to say on going to a session's root. One that is gone is an error."""
+    lifecycle.check_root(session)
+    root = session.state.root
+    return [f"↪ restored workspace dir: {root}"] if root != coming_from else []
+
+
+def remember(engine: Engine, session: Session) -> None:
+    if session.stored and engine.settings(session.state.root).session.terminal_continue:
+        breadcrumbs.leave(engine.home, session.id)
+
+
+def _current_folder() -> str:
+    try:
+        return os.path.realpath(os.getcwd())
+    except FileNotFoundError:  # a session can still be resumed from a folder that was removed
+        return os.environ.get("PWD") or os.devnull
+
+
+def _new(engine: Engine, args: Namespace, root: str) -> Session:
+    role = None
+    if args.role:
+        from acp_server.agent.context import roles
+
+        role = roles.load(engine.home, args.role)
+    return lifecycle.new_session(engine, root, "cli", role=role, model=args.model, mode=args.mode)
+
+
+async def _named(engine: Engine, name: str, here: str, args: Namespace) -> Session:
+    try:
+        return await lifecycle.find(engine, name, here)
+    except BatonError as error:
+        if error.kind == "not_found" and " " in name and args.go_on and not args.prompt:
+            error.next += f"\nto go on with that as the prompt: baton -c -- {shlex.quote(name)}"
+        raise
+
+
+async def _last(engine: Engine, here: str, notes: list[str], *, moving: bool) -> str:
+    """What bare `-c` means."""
+    workspace = workspace_of(here)
+    own = await _own(engine, workspace)
+    # `--in` must not pull this terminal's session out of another project that is still there.
+    if own is None or (moving and own.workspace != workspace and os.path.isdir(own.root)):
+        return "latest"
+    for newer in await engine.store.read(sessions.recent, limit=1, sources=["acp"], workspace=workspace):
+        if newer.updated_at > own.updated_at:
+            name = f"“{newer.title}”" if newer.title else newer.latest_id
+            latest = await engine.store.read(sessions.latest, workspace)
+            flag = "latest" if latest.id == newer.id else newer.latest_id
+            notes.append(f"↪ the editor has a newer session, {name}: baton --resume {flag}")
+    return own.id
+
+
+async def _own(engine: Engine, workspace: str) -> SessionRow | None:
+    if engine.settings(workspace).session.terminal_continue and (name := breadcrumbs.follow(engine.home)):
+        try:
+            return await engine.store.read(sessions.get, name)
+        except BatonError as error:
+            if error.kind != "not_found":
+                raise
+    return None

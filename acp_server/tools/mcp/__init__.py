@@ -1,0 +1,1 @@
+"""MCP servers as tools, through the official SDK."""

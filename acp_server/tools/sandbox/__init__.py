@@ -1,0 +1,1 @@
+"""Confining a command, on each operating system."""

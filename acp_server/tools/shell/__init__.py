@@ -1,0 +1,1 @@
+"""The `shell` tool: running a command, its output and its background jobs."""

@@ -1,0 +1,1 @@
+"""What a command line would do, judged without running it."""

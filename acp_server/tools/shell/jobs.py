@@ -1,0 +1,94 @@
+"""Commands that go on in the background, such as a dev server. They end when their session is closed."""
+
+import asyncio
+from pathlib import Path
+
+from msgspec import Struct
+
+from acp_server.errors import BatonError
+from acp_server.home import private_folder
+from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
+
+MOST_JOBS = 16  # of one session
+_SETTLE_SECONDS = 1.0  # long enough to see a command fail at its start
+_UNREAD = 30_000
+
+
+class _Job(Struct):
+    log: Path
+    task: asyncio.Task[int | None]
+    read_to: int = 0
+
+
+class Jobs:
+    """Those of one session."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, _Job] = {}
+
+    def running(self) -> list[asyncio.Task[int | None]]:
+        return [job.task for job in self.by_name.values() if not job.task.done()]
+
+    async def close(self) -> None:
+        if tasks := self.running():
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+
+class JobOutput(Struct):
+    """Read the new output of a background command, after waiting up to `wait` seconds for it to end, or
+    stop it."""
+
+    job: str
+    wait: float = 0
+    stop: bool = False
+
+
+async def start(context: ToolContext, argv: list[str], environment: dict[str, str], log: Path) -> ToolOutput:
+    from acp_server.tools.shell import process
+
+    children, jobs = context.resources.get(process.Children), context.resources.get(Jobs)
+    if len(jobs.running()) >= MOST_JOBS:
+        raise BatonError(f"{MOST_JOBS} background commands are running already", next="stop one first")
+    private_folder(log.parent)
+    task = asyncio.create_task(
+        process.run_logged(children, argv, context.cwd, environment, log, context.secrets)
+    )
+    job = jobs.by_name[log.stem] = _Job(log, task)
+    await asyncio.wait([job.task], timeout=_SETTLE_SECONDS)
+    return _report(job)
+
+
+async def _run(context: ToolContext, arguments: JobOutput) -> ToolOutput:
+    job = context.resources.get(Jobs).by_name.get(arguments.job)
+    if job is None:
+        reason = "it never ran, ended when the session was closed, or belongs to another Baton process"
+        raise BatonError(f"No job {arguments.job!r}", reason, f"its log may be in {context.scratch}")
+    if arguments.stop:
+        job.task.cancel()
+    await asyncio.wait([job.task], timeout=5 if arguments.stop else min(max(arguments.wait, 0), 600))
+    return _report(job)
+
+
+def _report(job: _Job) -> ToolOutput:
+    if not job.task.done():
+        state = "is running"
+    else:
+        state = "was stopped" if job.task.cancelled() else f"ended with exit code {job.task.result()}"
+    with job.log.open("rb") as file:
+        size = file.seek(0, 2)
+        unread = job.read_to if job.read_to <= size else 0
+        start = file.seek(max(unread, size - _UNREAD))
+        output, job.read_to = file.read(size - start).decode(errors="replace"), size
+    skipped = f"[Earlier output is in {job.log}]\n" if start > unread else ""
+    return ToolOutput(f"Job {job.log.stem} {state}.\n{skipped}{output}".rstrip())
+
+
+TOOL = Tool(
+    describe("job_output", JobOutput),
+    JobOutput,
+    "execute",
+    title=lambda arguments: f"{'Stop' if arguments.stop else 'Check'} job {arguments.job}",
+    run=_run,
+)

@@ -1,0 +1,1 @@
+"""Hunks: finding, moving and merging them. All pure."""

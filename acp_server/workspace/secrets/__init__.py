@@ -1,0 +1,1 @@
+"""Knowing a secret by its path or its value, and masking it."""
