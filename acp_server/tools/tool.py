@@ -17,6 +17,7 @@ from acp_server.workspace.secrets.masking import Secrets
 
 if TYPE_CHECKING:
     from acp_server.tools.change_set import ChangeSet
+    from acp_server.workspace.draft.overlay import Overlay
 
 A = TypeVar("A")
 LONGEST_RESULT = 40_000  # characters
@@ -39,6 +40,7 @@ class ToolContext(Struct, frozen=True):
     secrets: Secrets  # what this call must not show
     sandbox: bool = False  # whether commands run in the sandbox unless they ask to leave it
     answer: str = ""  # the user's, to the question that `need` put
+    overlay: "Overlay | None" = None  # the draft that sandboxed commands run on
 
 
 class ToolOutput(Struct, frozen=True):
@@ -48,6 +50,7 @@ class ToolOutput(Struct, frozen=True):
     seen: tuple[Seen, ...] = ()
     texts: dict[str, str] = field(default_factory=dict)  # by digest, for `seen`
     events: tuple[Event, ...] = ()
+    exit_code: int | None = None  # of a command that ran to its end
 
 
 class Need(Struct, frozen=True):
