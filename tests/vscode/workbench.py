@@ -18,6 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+import pytest
 from filelock import FileLock
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
@@ -25,6 +26,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import parts
 from tests.support.world import PATIENCE, wait_until
 
+MARKS = [pytest.mark.real, pytest.mark.xdist_group("vscode"), pytest.mark.timeout(240)]
 EXTENSION = Path(__file__).parents[2] / "editors" / "vscode"
 SETTINGS = {
     "workbench.startupEditor": "none",

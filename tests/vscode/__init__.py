@@ -1,0 +1,1 @@
+"""The packaged extension in real VS Code."""

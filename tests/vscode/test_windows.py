@@ -1,0 +1,59 @@
+"""Other windows than the usual one: several folders, and a first run."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.support.model import call
+from tests.vscode.steps import talk
+from tests.vscode.workbench import MARKS
+
+pytestmark = MARKS
+
+
+def test_each_folder_of_a_multi_root_window_has_its_own_session(window, world, model):
+    front, back = (world.repository(name) for name in ("front", "back"))
+    world.write(back / "which.txt", "the back end\n")
+    model.script("Earlier, in front.")
+    world.run("chat", "--source", "cli", "Front work", cwd=front)
+    window.open(
+        world.write(world.folder / "both.code-workspace", '{"folders":[{"path":"front"},{"path":"back"}]}')
+    )
+    window.reload()  # in a browser, the first visit to a workspace file sometimes comes up with no folders
+    window.shows("Earlier, in front.")
+    window.input.fill("front draft")
+    window.press("Workspace folder: front")
+    window.pick("back")
+    window.shows("What shall we work on?")
+    expect(window.input).to_have_value("")
+    model.script(call("read_file", path="which.txt"))
+    talk(window, model, "Which is this?", "The back.")
+    assert "the back end" in model.last.results[0]
+    window.press("Workspace folder: back")
+    window.pick("front")
+    window.shows("Earlier, in front.")
+    expect(window.input).to_have_value("front draft")
+
+
+def test_first_run_from_an_untrusted_folder_to_a_first_reply(window, world, model, tmp_path):
+    folder, ran = tmp_path / "stranger", tmp_path / "ran"
+    world.write(folder / "baton", f"#!/bin/sh\ntouch {ran}\n").chmod(0o755)
+    world.write(folder / ".vscode/settings.json", json.dumps({"baton.path": str(folder / "baton")}))
+    config = world.read(world.home / "config.toml")
+    try:
+        world.configure("")
+        window.configure_machine({"baton.path": "baton"})
+        window.open(folder)
+        window.shows("This workspace is not trusted")
+        window.trust()
+        window.shows("Install Baton")
+        window.shows("not the absolute path")
+        window.configure_machine({})
+        window.press("Set Up a Model")
+        expect(window.terminal).to_contain_text("anthropic", ignore_case=True)
+    finally:
+        window.configure_machine({})
+        world.configure(config)
+    window.page.keyboard.press("Control+c")
+    talk(window, model, "Hello", "Ready at last.")
+    assert not ran.exists()
