@@ -81,7 +81,7 @@ class Exchanges:
         request.memo[History] = history
         given_up: list[Feature] = []
         while True:
-            reader = dialect.Reader(on_delta)
+            reader = dialect.Reader(on_delta, request)
             if "many_tools" in history.target.without:
                 request = replace(request, tools=request.tools[:MOST_TOOLS])
             try:
@@ -117,7 +117,10 @@ class Exchanges:
             on_delta(Notice(f"{model} refused {name}, so they are left out.", "warning"))
         reply = reader.reply(target.issuer, history.call_ids)
         window = self._windows.get(model) or context_window(settings, model)
-        return Completion(reply, reader.usage, reader.stop or "completed", window)
+        if reader.why_refused:
+            on_delta(Notice(f"{model} refused: {redacted(endpoint, reader.why_refused)}", "warning"))
+        unmade = reader.meant_a_call and not reply.calls and bool(request.tools)
+        return Completion(reply, reader.usage, reader.stop or "completed", window, meant_a_call=unmade)
 
     async def _exchange(
         self,

@@ -26,6 +26,7 @@ class Completion(Struct, frozen=True):
     usage: Usage
     stop: Literal["completed", "output_limit", "refusal"]
     window: int  # the model's context size in tokens
+    meant_a_call: bool = False  # and made none
 
 
 class StreamBroken(BatonError):

@@ -1,22 +1,28 @@
 """Putting a reply together from server-sent events: the part that all dialects share."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, TypeVar
 
 import msgspec
-from msgspec import Struct
 
 from acp_server.errors import BatonError
 from acp_server.events import Said, Thought
 from acp_server.messages import Reply, ToolCall, Usage
 from acp_server.models.failures import ErrorEvent
-from acp_server.models.request import OnDelta
+from acp_server.models.opening import Opening
+from acp_server.models.repeats import PartialCall, without_repeats
+from acp_server.models.request import OnDelta, Request
 
 MAX_EVENT_BYTES = 16 * 2**20
 MAX_STREAM_BYTES = 256 * 2**20
 MAX_REPLY_CHARACTERS = 8 * 2**20
 MAX_CALLS = 256
+FILTERED = "the provider's content filter stopped the reply"
+
+# What proxies send to keep a connection open. Other words may be an error, and are reported.
+_FILLER = rb'(?i)\s*(null|\[\]|:.*|["\[]?(ping|pong|keep.?alive|heartbeat|)["\]]?)\s*'
 
 T = TypeVar("T")
 
@@ -63,25 +69,20 @@ class Events:
                 yield data
 
 
-class PartialCall(Struct):
-    """A tool call that is still arriving."""
-
-    id: str = ""
-    name: str = ""
-    arguments: list[str] = []
-
-
 class Reader:
     """One reply as it arrives. A dialect adds `take`, which reads an event, and `native`."""
 
-    def __init__(self, on_delta: OnDelta) -> None:
+    def __init__(self, on_delta: OnDelta, request: Request) -> None:
         self.text: list[str] = []
         self.thought: list[str] = []
         self.calls: list[PartialCall] = []
         self.usage = Usage()
         self.stop: Literal["completed", "output_limit", "refusal"] | None = None
         self.ended = False  # the stream's last event has come
-        self._on_delta = on_delta
+        self.meant_a_call = False  # the server or the text speaks of a call, though there may be none
+        self.why_refused = ""
+        self._on_delta, self._request = on_delta, request
+        self._opening: Opening | None = Opening(self.think, bool(request.tools))
         self._size = 0
 
     def take(self, data: bytes) -> None:
@@ -93,17 +94,21 @@ class Reader:
 
     def end(self) -> None:
         self.ended = True
-        if self.stop is None and (self.text or self.calls):
+        if self.stop is None and (self.text or self.calls or (self._opening and self._opening.written)):
             self.stop = "completed"
 
     def read(self, data: bytes) -> None:
-        if len(data) < 16 and data.strip() in (b"", b"[DONE]"):
-            if data.strip():
-                self.end()
-        elif not self.ended:
+        if len(data) < 16 and data.strip() == b"[DONE]":
+            self.end()
+        elif not self.ended and (len(data) > 40 or not re.fullmatch(_FILLER, data)):
             self.take(data)
 
     def say(self, text: str) -> None:
+        if self._opening and text:
+            if self._opening.written:
+                self._keep([], text)
+            if text := self._opening.feed(text):
+                self._opening = None
         if text:
             self._keep(self.text, text)
             self._on_delta(Said(text))
@@ -129,7 +134,31 @@ class Reader:
             raise too_large()
         pieces.append(piece)
 
+    def _finish_text(self) -> None:
+        """Show what was held back, unless it is calls."""
+        held, self._opening = self._opening.rest() if self._opening else "", None
+        tools, text = self._request.tools, held or "".join(self.text)
+        if (
+            tools
+            and self.stop == "completed"
+            and (held.strip() or (not self.calls and _may_hold_a_call(text)))
+        ):
+            from acp_server.models import written_calls
+
+            written = written_calls.calls_in(held, tools)
+            if written and self.calls and {name for name, _ in written} <= {call.name for call in self.calls}:
+                return  # the server parsed the calls, and left their text in as well
+            if written and not self.calls and not written_calls.is_quoted(held, self._request.messages):
+                for name, arguments in written:
+                    self.begin_call("", name).arguments.append(arguments)
+                return
+            self.meant_a_call = self.meant_a_call or written_calls.looks_like_a_call(text, tools)
+        self.say(held)
+
     def reply(self, issuer: str, used_ids: set[str]) -> Reply:
+        self._finish_text()
+        if self.stop == "completed":  # a call that was cut off may only look like a repeat
+            self.calls = without_repeats(self.calls)
         calls: dict[str, ToolCall] = {}
         for call in self.calls:
             fresh = call.id and call.id not in used_ids and call.id not in calls
@@ -140,6 +169,12 @@ class Reader:
         text, thought = "".join(self.text), "".join(self.thought)
         native = self.native(text, thought) or None
         return Reply(text, thought, tuple(calls.values()), issuer if native else "", native)
+
+
+def _may_hold_a_call(text: str) -> bool:
+    """A quick look, so that ordinary replies load no parser."""
+    marks = ("<tool", ":tool_call", "<function", "<invoke", "<|", "<｜", "[TOOL_CALLS]", '"name"', '"tool"')
+    return any(mark in text for mark in marks)
 
 
 def to_span(piece: str, whole: str) -> list[int] | str:

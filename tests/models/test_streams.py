@@ -11,6 +11,7 @@ from acp_server.errors import BatonError
 from acp_server.models.dialects import load_dialect
 from acp_server.models.failures import ErrorEvent
 from acp_server.models.history import Target, encode
+from acp_server.models.request import Request as Asked
 from acp_server.models.stream import Events
 from tests.models.asking import DIALECTS, chunk, stored
 from tests.support import model_streams
@@ -36,7 +37,7 @@ def streamed(dialect, step):
 
 def read(dialect, chunks):
     shown, events = [], Events()
-    reader = load_dialect(dialect).Reader(shown.append)
+    reader = load_dialect(dialect).Reader(shown.append, Asked("", []))
     for data in [data for each in chunks for data in events.feed(each)] + list(events.finish()):
         reader.read(data)
     reply = reader.reply(Target(dialect, "host", "model").issuer, set())

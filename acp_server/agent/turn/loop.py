@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from acp_server.agent.context.size import is_nearly_full
 from acp_server.agent.turn.arguments import labelled
+from acp_server.agent.turn.non_answers import remind
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.turn.tool_calls import run_calls
 from acp_server.agent.turn.toolset import tools_for
@@ -18,7 +19,7 @@ _GO_ON = "A network fault cut your reply off. Go on from exactly where it stoppe
 
 async def work(run: RunContext) -> Stop:
     run.tools = await tools_for(run)
-    session, state = run.session, run.state
+    session, state, reminded = run.session, run.state, 0
     while True:
         await run_calls(run)
         if run.turn.steps >= (limit := run.settings.agent.max_steps):
@@ -32,6 +33,9 @@ async def work(run: RunContext) -> Stop:
             completion = await _ask_within_context(run)
         reply = replace(completion.reply, calls=labelled(run, completion.reply.calls))
         await session.append(Replied(reply, completion.usage, completion.window))
+        reminded = reminded + 1 if await remind(session, completion, reminded) else 0
+        if reminded:
+            continue
         if completion.stop == "refusal" or not (reply.calls or (state.queue and _steers(run))):
             return completion.stop
 

@@ -19,7 +19,7 @@ _MODULES = {
 
 class DialectModule(Protocol):
     ROUTE: str
-    Reader: Callable[[OnDelta], Reader]
+    Reader: Callable[[OnDelta, Request], Reader]
 
     def headers(self, key: str) -> dict[str, str]: ...
     def body(self, request: Request, history: History) -> bytes: ...

@@ -22,6 +22,7 @@ from acp_server.models.history import (
     plain,
     result_parts,
 )
+from acp_server.models.repeats import PartialCall
 from acp_server.models.request import OnDelta, Request
 from acp_server.models.stream import from_span, to_span
 
@@ -122,6 +123,7 @@ class Piece(Struct):
     input: Any = None
     partial_json: str | None = None
     stop_reason: str | None = None
+    stop_details: dict[str, Any] | None = None
 
 
 class Counts(Struct):
@@ -149,15 +151,15 @@ class Block(Struct):
     start: Piece
     pieces: list[str] = []
     signature: str = ""
-    call: stream.PartialCall | None = None
+    call: PartialCall | None = None
 
 
 _EVENT = msgspec.json.Decoder(Event)
 
 
 class Reader(stream.Reader):
-    def __init__(self, on_delta: OnDelta) -> None:
-        super().__init__(on_delta)
+    def __init__(self, on_delta: OnDelta, request: Request) -> None:
+        super().__init__(on_delta, request)
         self._blocks: list[Block] = []
         self._at_index: dict[int, Block] = {}
         self._counts = [0, 0, 0, 0]
@@ -178,6 +180,9 @@ class Reader(stream.Reader):
             if reason := event.delta and event.delta.stop_reason:
                 cut = reason in ("max_tokens", "model_context_window_exceeded")
                 self.stop = "output_limit" if cut else "refusal" if reason == "refusal" else "completed"
+                self.meant_a_call = reason == "tool_use"
+            if details := event.delta and event.delta.stop_details:
+                self.why_refused = str(details.get("explanation") or details.get("category") or "")
         elif event.type == "message_stop":
             self.end()
         elif event.error or event.type == "error":

@@ -21,6 +21,7 @@ from acp_server.models.history import (
     plain,
     result_parts,
 )
+from acp_server.models.repeats import PartialCall
 from acp_server.models.request import OnDelta, Request
 from acp_server.models.stream import from_span, to_span
 
@@ -143,7 +144,8 @@ class Delta(Struct):
     reasoning_content: str | None = None
     reasoning: str | None = None
     reasoning_details: list[dict[str, Any]] | None = None
-    tool_calls: list[CallDelta] | None = None
+    tool_calls: list[CallDelta | None] | None = None
+    function_call: Function | None = None  # the form before `tool_calls`
     extra_content: Any = None
 
 
@@ -166,7 +168,7 @@ class Counts(Struct):
 
 
 class Chunk(Struct):
-    choices: list[Choice] | None = None
+    choices: list[Choice | None] | None = None
     usage: Counts | None = None
     error: Any = None
 
@@ -175,12 +177,12 @@ _CHUNK = msgspec.json.Decoder(Chunk)
 
 
 class Reader(stream.Reader):
-    def __init__(self, on_delta: OnDelta) -> None:
-        super().__init__(on_delta)
+    def __init__(self, on_delta: OnDelta, request: Request) -> None:
+        super().__init__(on_delta, request)
         self._native: dict[str, Any] = {}
-        self._at_index: dict[int | None, stream.PartialCall] = {}
+        self._at_index: dict[int | None, PartialCall] = {}
         self._extras: dict[int, Any] = {}  # by the identity of the call
-        self._refused = False
+        self._refused = self._begun = False
 
     def take(self, data: bytes) -> None:
         chunk = stream.parse(_CHUNK, data)
@@ -190,10 +192,13 @@ class Reader(stream.Reader):
             details = counts.prompt_tokens_details
             cached = (details and details.cached_tokens) or counts.prompt_cache_hit_tokens
             self.usage = Usage(counts.prompt_tokens or 0, counts.completion_tokens or 0, cached or 0)
-        if chunk.choices:
-            choice = chunk.choices[0]
-            if delta := choice.delta or choice.message:
-                self._take_delta(delta)
+        if chunk.choices and (choice := chunk.choices[0]):
+            if choice.delta:
+                self._take_delta(choice.delta)
+            if whole := choice.message:  # some servers send it after the deltas, as a summary of them
+                self._take_delta(
+                    Delta(tool_calls=None if self.calls else whole.tool_calls) if self._begun else whole
+                )
             if choice.error:
                 raise ErrorEvent(choice.error)
             if choice.finish_reason:
@@ -208,14 +213,24 @@ class Reader(stream.Reader):
         if isinstance(delta.content, str):
             self.say(delta.content)
         elif delta.content:
-            self.say("".join(str(part.get("text") or "") for part in delta.content))
+            for part in delta.content:
+                if isinstance(thinking := part.get("thinking"), list):  # Mistral
+                    self.think(
+                        "".join(str(each.get("text") or "") for each in thinking if isinstance(each, dict))
+                    )
+                self.say(str(part.get("text") or ""))
+        if delta.content or delta.tool_calls:
+            self._begun = True
         if delta.refusal:
             self._refused = True
             self.say(delta.refusal)
         if delta.extra_content:
             self._native["extra"] = delta.extra_content
-        for piece in delta.tool_calls or ():
-            self._take_call(piece)
+        if delta.tool_calls:
+            for piece in filter(None, delta.tool_calls):
+                self._take_call(piece)
+        elif delta.function_call:
+            self._take_call(CallDelta(function=delta.function_call))
 
     def _take_call(self, piece: CallDelta) -> None:
         function = piece.function or Function()
@@ -241,7 +256,10 @@ class Reader(stream.Reader):
         if reason in ("length", "max_tokens", "model_length"):
             self.stop = "output_limit"
         else:
-            self.stop = "refusal" if self._refused or reason.startswith("content_filter") else "completed"
+            if reason.startswith("content_filter"):
+                self.why_refused = stream.FILTERED
+            self.stop = "refusal" if self._refused or self.why_refused else "completed"
+            self.meant_a_call = reason in ("tool_calls", "function_call")
 
     def native(self, text: str, thought: str) -> Any:
         for detail in self._native.get("details", ()):
@@ -253,7 +271,7 @@ class Reader(stream.Reader):
         return self._native
 
 
-def _begins_another(call: stream.PartialCall, id: str | None, name: str, arguments: str) -> bool:
+def _begins_another(call: PartialCall, id: str | None, name: str, arguments: str) -> bool:
     """Servers give parallel calls one index or none, and some repeat the name or the id in every piece."""
     if not (name and call.name):
         return False

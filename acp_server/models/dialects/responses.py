@@ -24,6 +24,7 @@ from acp_server.models.history import (
     plain,
     result_parts,
 )
+from acp_server.models.repeats import PartialCall
 from acp_server.models.request import OnDelta, Request
 from acp_server.models.stream import from_span, to_span
 
@@ -154,7 +155,7 @@ class Output(Struct):
 
     item: Item
     pieces: list[str] = []
-    call: stream.PartialCall | None = None
+    call: PartialCall | None = None
     done: bool = False
 
 
@@ -169,8 +170,8 @@ _DELTAS = {
 
 
 class Reader(stream.Reader):
-    def __init__(self, on_delta: OnDelta) -> None:
-        super().__init__(on_delta)
+    def __init__(self, on_delta: OnDelta, request: Request) -> None:
+        super().__init__(on_delta, request)
         self._outputs: list[Output] = []
         self._refused = False
 
@@ -217,6 +218,8 @@ class Reader(stream.Reader):
             self.think(piece)
 
     def _finish(self, item: Item) -> None:
+        if item.id and any(output.done and output.item == item for output in self._outputs):
+            return
         output = self._open(item.type, item.id, item.call_id)
         output.item, output.done = item, True
         content = item.summary or item.content or []
@@ -236,7 +239,9 @@ class Reader(stream.Reader):
         if counts := response.usage:
             cached = counts.input_tokens_details and counts.input_tokens_details.cached_tokens
             self.usage = Usage(counts.input_tokens or 0, counts.output_tokens or 0, cached or 0)
-        refused = self._refused or (response.incomplete_details or {}).get("reason") == "content_filter"
+        if (response.incomplete_details or {}).get("reason") == "content_filter":
+            self.why_refused = stream.FILTERED
+        refused = self._refused or self.why_refused
         self.stop = "refusal" if refused else "output_limit" if cut else "completed"
         self.end()
 
