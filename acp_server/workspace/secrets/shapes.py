@@ -62,11 +62,11 @@ def spans(text: str) -> Iterator[Span]:
     """In no order, and they may overlap. None holds a line end, so masking keeps line numbers."""
     if words := _long_words(text):
         for prefix, rest in _TOKENS.items():
-            if prefix in words:
+            if _has(words, prefix):
                 found = re.finditer(re.escape(prefix) + rest, text, re.ASCII)
                 yield from (one.span() for one in found if _starts_word(text, one.start()))
         for label, pattern in _LABELLED.items():
-            if label in words:
+            if _has(words, label):
                 yield from (one.span(1) for one in re.finditer(pattern, text, re.ASCII))
         if PRIVATE_KEY in text:
             yield from _private_keys(text)
@@ -118,9 +118,17 @@ def _diff_values(text: str, start: int, end: int) -> Iterator[Span]:
 def _long_words(text: str) -> str:
     """The few parts of a text that could be tokens, each with what stands just before it."""
     shape, found, end = text.encode("ascii", "replace").translate(_WORDS) + b" ", [], 0
+    stride = 0  # where long words crowd, as in encoded data, taking them one by one would be slow
     while (start := shape.find(_LONG_WORD, end)) >= 0:
-        found.append(text[max(start - 24, end) : (end := shape.find(b" ", start))])
+        stride = 2 * stride + 20 if start - end < 80 else 0
+        end = shape.find(b" ", min(start + stride, len(text)))
+        found.append(text[max(start - 24, 0) : end])
     return " ".join(found)
+
+
+def _has(text: str, part: str) -> bool:
+    """One character is found many times faster than several, and a long text often lacks one of them."""
+    return (len(text) < 10_000 or all(letter in text for letter in part)) and part in text
 
 
 def _starts_word(text: str, at: int) -> bool:
