@@ -35,7 +35,7 @@ class AcpClient(Struct, frozen=True):
             panel=hello.extras.panel,
         )
 
-    def files(self, session_id: str, spelling: PathAliases) -> "ClientFiles | None":
+    def files(self, session_id: str, aliases: PathAliases) -> "ClientFiles | None":
         if not self.reads:
             return None
         from acp_server.workspace.files.client_files import ClientFiles, WriteRefused
@@ -43,7 +43,7 @@ class AcpClient(Struct, frozen=True):
         async def read(path: str) -> str | None:
             try:
                 reply = await self.connection.request(
-                    "fs/read_text_file", {"sessionId": session_id, "path": spelling.path(path)}
+                    "fs/read_text_file", {"sessionId": session_id, "path": aliases.path(path)}
                 )
             except RpcError:  # editors serve only their own project, and the disk holds the rest
                 return None
@@ -54,7 +54,7 @@ class AcpClient(Struct, frozen=True):
             try:
                 await self.connection.request(
                     "fs/write_text_file",
-                    {"sessionId": session_id, "path": spelling.path(path), "content": text},
+                    {"sessionId": session_id, "path": aliases.path(path), "content": text},
                 )
             except RpcError as error:
                 raise WriteRefused(f"The editor did not write {path}", error.message) from error

@@ -4,12 +4,9 @@ from collections.abc import Iterable
 
 from acp_server.acp import wire
 from acp_server.acp.connection import Json
-from acp_server.agent.context import roles
-from acp_server.agent.engine import Engine
-from acp_server.agent.session import lifecycle
-from acp_server.agent.session.session import Session
 from acp_server.events import MODES
-from acp_server.models.providers import model_choices
+from acp_server.agent.door import settings
+from acp_server.agent.door.core import Engine, Session
 
 _NO_ROLE = "none"
 
@@ -34,14 +31,10 @@ def config_options(engine: Engine, session: Session) -> list[Json]:
     modes = ({"value": mode, "name": _label(mode), "description": about} for mode, about in MODES.items())
     found = [_select("mode", "mode", state.mode, modes)]
     if state.model:
-        models = map(str, model_choices(engine.home, engine.settings(state.root), state.model))
-        found.append(
-            _select(
-                "model", "model", str(state.model), ({"value": m, "name": m} for m in dict.fromkeys(models))
-            )
-        )
+        models = ({"value": name, "name": name} for name in settings.model_names(engine, session))
+        found.append(_select("model", "model", str(state.model), models))
     role = state.role.name if state.role else _NO_ROLE
-    names = [role] if session.stored else dict.fromkeys([_NO_ROLE, *roles.files(engine.home), role])
+    names = [role] if session.stored else dict.fromkeys([_NO_ROLE, *settings.role_names(engine), role])
     if state.role or not session.stored:
         found.append(_select("role", None, role, ({"value": name, "name": _label(name)} for name in names)))
     return found
@@ -57,12 +50,12 @@ def session_state(engine: Engine, session: Session) -> Json:
 
 async def set_option(engine: Engine, session: Session, option: str, value: str) -> None:
     if option == "mode":
-        await lifecycle.set_mode(session, value)
+        await settings.set_mode(session, value)
     elif option == "model":
-        await lifecycle.set_model(engine, session, value)
+        await settings.set_model(engine, session, value)
     elif option == "role":
-        await lifecycle.set_role(
-            engine, session, None if value == _NO_ROLE else roles.load(engine.home, value)
+        await settings.set_role(
+            engine, session, None if value == _NO_ROLE else value
         )
     else:
         raise wire.bad_params(f"there is no option {option!r}; the options are mode, model and role")

@@ -13,13 +13,10 @@ from acp_server.acp import config_options, wire
 from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import Json, RpcError
 from acp_server.acp.updates import Translator
-from acp_server.agent import commands
-from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session import lifecycle
-from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import Review
-from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
+from acp_server.agent.door import commands, sessions
+from acp_server.agent.door.core import Engine, Review, Session, Surface
+from acp_server.agent.door.handle import Handle
 
 log = logging.getLogger(__name__)
 _DISMISSED_SECONDS = 0.2  # a client that cancels a turn also dismisses its questions, in either order
@@ -35,22 +32,34 @@ class OpenSession:
         surface: Surface,
         request: wire.NewSession,
     ) -> None:
-        self.engine, self.client, self.session, self.surface = engine, client, session, surface
+        self.engine, self.client = engine, client
+        self.handle = Handle(engine, session, surface, self._on_event)
         self.name = name  # the client keeps this id, whatever becomes of the session
-        self.cwd, self._spelling = request.cwd, request.spelling
+        self.cwd, self._aliases = request.cwd, request.aliases
         self.offered: Session | None = None
         self.prompts: set[asyncio.Task[Any]] = set()
         # The client has shown these prompts, and gets their errors as replies.
         self.own_turns: set[str] = set()
         self._translator = Translator(notices=client.notices)
         self._questions: dict[str, asyncio.Task[None]] = {}
-        self._leave: Callable[[], asyncio.Task[None]] | None = None
         self._status: object = None
         self._offers_roles = False
 
+    @property
+    def session(self) -> Session:
+        return self.handle.session
+
     async def follow(self, *, replay: bool, notes: tuple[str, ...] = ()) -> None:
         """Called again, as for a view that was reloaded, it leaves a running turn undisturbed."""
-        session = self.session
+        await self._introduce(self.session, replay=replay, notes=notes)
+        self.handle.open()
+
+    async def switch(self, target: Session) -> None:
+        await self._drop_questions()
+        await self.handle.switch(target, lambda one: self._introduce(one, replay=not one.state.parent))
+        self.send_settings()
+
+    async def _introduce(self, session: Session, *, replay: bool, notes: tuple[str, ...] = ()) -> None:
         history = await session.history() if replay else ()
         self._translator, self._status = Translator(notices=self.client.notices), None
         for event in history:
@@ -60,45 +69,40 @@ class OpenSession:
         if not replay and (turn := session.state.turn):
             self._translator.expect(turn.open_calls.values())
         self._offers_roles = not session.stored
-        if not self._leave:
-            session.listeners.append(self._on_event)
-            self.surface.leaving = False
-            self._leave = queue.keep_open(self.engine, session, self.surface)
         # A timer runs after the reply to the request that opened the session has gone out.
         asyncio.get_running_loop().call_later(0.001, self._greet, session, notes)
 
     async def leave(self, *, park: bool) -> None:
         """Stop following. A turn that this client started is cancelled, or parked if it waits and `park` is set."""
-        if not self._leave:
-            return
-        if not park and self.session.running and self.prompts:
-            await self._end(set(self.prompts))
-        leave, self._leave = self._leave, None
-        await self._end({leave(), *self.prompts, *self._questions.values()} - {asyncio.current_task()})
-        self.session.listeners.remove(self._on_event)
+        await self.handle.close(park=park)
+        await self._end(self.prompts - {asyncio.current_task()})
+        await self._drop_questions()
+
+    async def _drop_questions(self) -> None:
+        await self._end(set(self._questions.values()))
         self._questions.clear()
 
     @staticmethod
-    async def _end(tasks: set[Any]) -> None:
+    async def _end(tasks: set[asyncio.Task[Any]]) -> None:
         for task in tasks:
             task.cancel()
-        await asyncio.wait(tasks)
+        if tasks:
+            await asyncio.wait(tasks)
 
     def update(self, update: Json) -> None:
         self.client.connection.notify(
-            "session/update", {"sessionId": self.name, "update": self._spelling.call(update)}
+            "session/update", {"sessionId": self.name, "update": self._aliases.call(update)}
         )
 
     def notice(self, text: str, severity: str = "info") -> None:
         self.update(self._translator.notice(text, severity))
 
-    async def see_through(self, review: Review) -> None:
+    async def wait_for_answer(self, review: Review) -> None:
         """Some clients show a question only during a prompt, so its reply waits for the answer."""
-        from acp_server.agent.approvals import answering
 
         if question := self._questions.get(review.approval.id):
             await asyncio.wait([question])
-        await answering.wait_until_applied(self.engine, self.session, self.surface, review, ())
+        await self.handle.wait_until_applied(review)
 
     def ask_again(self) -> None:
         """Some clients show a question only during a prompt, so a prompt repeats those that still wait."""
@@ -124,7 +128,7 @@ class OpenSession:
             self.update({"sessionUpdate": "usage_update", "used": state.used, "size": state.window})
 
     def _greet(self, session: Session, notes: tuple[str, ...]) -> None:
-        if session is not self.session or not self._leave:
+        if session is not self.session or not self.handle.is_open:
             return
         known, problems = commands.available(self.engine, session)
         listed = [
@@ -135,7 +139,7 @@ class OpenSession:
         if session.state.title:
             self._send_title()
         self._send_usage()
-        for note in (*notes, *lifecycle.opening_notes(self.engine, session), *problems):
+        for note in (*notes, *sessions.opening_notes(self.engine, session), *problems):
             self.notice(note, "warning")
         self._ask()
 
@@ -171,7 +175,7 @@ class OpenSession:
         for name in self._questions.keys() - waiting.keys():
             self._questions.pop(name).cancel()
         for name, review in waiting.items():
-            if name not in self._questions and self._leave:
+            if name not in self._questions and self.handle.is_open:
                 self._questions[name] = self.engine.tasks.start(self._question(self.session, review))
         return None
 
@@ -184,10 +188,9 @@ class OpenSession:
 
     async def _question(self, session: Session, review: Review) -> None:
         from acp_server.acp import permissions
-        from acp_server.agent.approvals import answering
 
         try:
-            given = await permissions.ask(self.client, self.name, self._spelling, session, review)
+            given = await permissions.ask(self.client, self.name, self._aliases, session, review)
         except RpcError as error:
             log.warning("the client failed a question: %s", error)
             given = None
@@ -198,7 +201,7 @@ class OpenSession:
                 f"Still waiting: {review.approval.title}. Answer with {how}, or stop the turn."
             )
         try:
-            await answering.answer(self.engine, session, self.surface, review, given)
+            await self.handle.answer(review, given)
         except BatonError as error:
             self.notice(f"{error.summary}: {error.reason}.", "warning")
         return None

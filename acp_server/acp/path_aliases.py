@@ -19,7 +19,7 @@ class PathAliases:
         return real
 
     def call(self, call: Json) -> Json:
-        """A tool call, or any other update, with the paths of its diffs and locations respelt."""
+        """A tool call, or any other update, with the paths of its diffs and locations as the editor knows them."""
         if not self._links or "toolCallId" not in call:
             return call
         return call | {

@@ -1,19 +1,19 @@
 """A waiting approval as a question to the client."""
 
 import os
-from typing import Any
+from typing import Any, assert_never
 
 from acp_server.acp import updates
 from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import Json
 from acp_server.acp.path_aliases import PathAliases
-from acp_server.agent.approvals.answering import Answer, options
-from acp_server.agent.approvals.plan_text import item_title
-from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import Review
 from acp_server.plans import Ask, Delete, Edit, FileItem, Move, Replace
 from acp_server.text import fenced, printable
 from acp_server.workspace.diff import hunks
+from acp_server.agent.door.approvals import Answer, options
+from acp_server.agent.door.core import Review, Session
+from acp_server.agent.door.views.approval import card_of, item_title
+from acp_server.plans import Create, RunCommand, Use
 
 _WHOLE_FILE = 500_000  # characters; a larger file's diff is sent as its hunks alone
 
@@ -26,11 +26,12 @@ def selected(reply: Any) -> str | None:
 
 
 async def ask(
-    client: AcpClient, session_id: str, spelling: PathAliases, session: Session, review: Review
+    client: AcpClient, session_id: str, aliases: PathAliases, session: Session, review: Review
 ) -> Answer | None:
     """None if the user dismissed the question."""
     approval = review.approval
-    if approval.kind == "question" and client.forms and isinstance(question := approval.items[0], Ask):
+    takes_words = card_of(approval).typed_text == "answer"
+    if takes_words and client.forms and isinstance(question := approval.items[0], Ask):
         return await _elicit(client, session_id, approval.calls[0], question)
     turn = session.state.turn
     call = turn.open_calls.get(approval.shown_as[0]) if turn else None
@@ -44,7 +45,7 @@ async def ask(
     offered = options(approval)
     request = {
         "sessionId": session_id,
-        "toolCall": spelling.call(about),
+        "toolCall": aliases.call(about),
         "options": [{"optionId": option.id, "name": option.name, "kind": option.kind} for option in offered],
         "_meta": {"baton": {"approval": approval.id, "risk": approval.risk}},
     }
@@ -54,31 +55,41 @@ async def ask(
 
 async def _content(session: Session, review: Review) -> list[Json]:
     approval = review.approval
-    summary = fenced(printable("\n".join([approval.summary, *approval.warnings])))
-    if not review.changes_files:
-        open_question = approval.kind == "question" and len(options(approval)) == 1
-        advice = "\n\nAnswer with `/accept YOUR ANSWER`, or skip." * open_question
-        is_prose = approval.kind in ("plan", "question")
-        return [updates.text_content(approval.summary + advice if is_prose else summary)]
+    card = card_of(approval)
+    if card.body in ("markdown", "question"):
+        is_open = card.typed_text == "answer" and len(card.options) == 1
+        advice = ["Answer with `/accept YOUR ANSWER`, or skip."] if is_open else []
+        return [updates.text_content("\n\n".join([card.summary, *card.warnings, *advice]))]
+    if card.body != "diff":
+        return [_verbatim(card.summary, *card.warnings)]
     content: list[Json] = []
     edits: dict[str, list[Edit]] = {}
     for item in (approval.items[number] for number in review.undecided):
-        if isinstance(item, Edit):
-            edits.setdefault(item.path, []).append(item)
-        elif isinstance(item, Delete) and item.base:
-            old = (await session.text(item.base))[:_WHOLE_FILE]
-            content.append({"type": "diff", "path": item.path, "oldText": old, "newText": ""})
-        elif isinstance(item, Replace | Move):
-            content.append(updates.text_content(fenced(printable(item_title(item, session.state.cwd)))))
-        else:
-            content += updates.hunk_diff(item)
+        match item:
+            case Edit():
+                edits.setdefault(item.path, []).append(item)
+            case Create():
+                content += updates.hunk_diff(item)
+            case Delete() if item.base:
+                old = (await session.text(item.base))[:_WHOLE_FILE]
+                content.append({"type": "diff", "path": item.path, "oldText": old, "newText": ""})
+            case Delete() | Replace() | Move():
+                content.append(_verbatim(item_title(item, session.state.cwd)))
+            case RunCommand() | Use() | Ask():
+                pass
+            case _:
+                assert_never(item)
     for path, own in edits.items():
         if len(base := await session.text(own[0].base)) > _WHOLE_FILE:
             content += (diff for edit in own for diff in updates.hunk_diff(edit))
         else:
             new = hunks.apply(base, (edit.hunk for edit in own))
             content.append({"type": "diff", "path": path, "oldText": base, "newText": new})
-    return [*content, updates.text_content(summary)] if approval.risk != "low" else content
+    return [*content, _verbatim(*card.notes, *card.warnings)] if card.notes or card.warnings else content
+
+
+def _verbatim(*lines: str) -> Json:
+    return updates.text_content(fenced(printable("\n".join(lines))))
 
 
 async def _elicit(client: AcpClient, session_id: str, call: str, question: Ask) -> Answer | None:

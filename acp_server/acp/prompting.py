@@ -9,11 +9,11 @@ from acp_server.acp import wire
 from acp_server.acp.connection import Json
 from acp_server.acp.open_session import OpenSession
 from acp_server.acp.updates import chunk
-from acp_server.agent import commands
-from acp_server.agent.session import lifecycle
-from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
-from acp_server.events import Stop
+from acp_server.events import Origin, Stop
+from acp_server.agent.door import sessions
+from acp_server.agent.door.commands import CommandResult
+from acp_server.agent.door.views.ending import ending_of
 
 _STOP_REASONS: dict[Stop, str] = {
     "completed": "end_turn",
@@ -44,29 +44,32 @@ async def cancel(opened: OpenSession) -> None:
     for task in opened.prompts:
         task.cancel()
     if not ours:
-        await queue.cancel(opened.engine, opened.session, opened.surface)
+        await opened.handle.cancel()
 
 
 async def _prompt(opened: OpenSession, params: wire.Prompt) -> Json:
-    engine, session, surface, extras = opened.engine, opened.session, opened.surface, params.extras
+    engine, session, handle, extras = opened.engine, opened.session, opened.handle, params.extras
     content = tuple(map(wire.block, params.prompt))
     if not extras.literal:
-        outcome = await commands.interpret(engine, session, surface, content)
+        outcome = await handle.interpret(content)
         if not outcome.prompt and content:
             return await _show(opened, outcome)
         content = outcome.prompt
     if extras.environment is not None:
-        surface.environment = extras.environment
-    request = queue.new_prompt(engine, surface, content, mode=extras.mode, unattended=extras.unattended)
+        handle.surface.environment = extras.environment
     if not os.path.isdir(session.state.root) and not (opened.client.panel or extras.unattended):
         from acp_server.acp.permissions import may_pin
 
         if os.path.isdir(opened.cwd) and await may_pin(
             opened.client, opened.name, session.state.root, opened.cwd
         ):
-            await lifecycle.repin(engine, session, surface, opened.cwd)
+            await sessions.repin(engine, session, handle.surface, opened.cwd)
     if session.state.waiting and session.is_running():
         opened.ask_again()
+    origin: Origin = "script" if extras.unattended else "local"
+    request = handle.submit(
+        content, origin=origin, steer=extras.steer, mode=extras.mode, unattended=extras.unattended
+    )
     report = None
     if extras.unattended:
         from acp_server.acp.turn_report import TurnReport
@@ -74,30 +77,27 @@ async def _prompt(opened: OpenSession, params: wire.Prompt) -> Json:
         report = TurnReport(opened, request.id)
     opened.own_turns.add(request.id)
     try:
-        ended = await queue.submit(engine, session, surface, request, steer=extras.steer)
+        ended = await request.ended
     finally:
         opened.own_turns.discard(request.id)
         if report:
             report.close()
-    if ended.stop == "error":  # of another's turn, which this prompt joined
-        raise BatonError(ended.error)
+    if ended.stop == "error" and (ending := ending_of(ended)):  # of another's turn, which this prompt joined
+        raise ending.as_error
     reply: Json = {"stopReason": _STOP_REASONS[ended.stop]}
     return reply | {"_meta": {"baton": report.at_end(ended)}} if report else reply
 
 
-async def _show(opened: OpenSession, outcome: commands.CommandResult) -> Json:
+async def _show(opened: OpenSession, outcome: CommandResult) -> Json:
     reply: Json = {"stopReason": "end_turn"}
     if outcome.review:
-        await opened.see_through(outcome.review)
+        await opened.wait_for_answer(outcome.review)
         return reply
     if (target := outcome.switch_to) and opened.client.panel:
         opened.offered = target  # keeps a new session alive until the panel loads it
         return reply | {"_meta": {"baton": {"switchTo": target.id, "root": target.state.root}}}
     if target and target is not opened.session:
-        lifecycle.check_workspace(target, opened.cwd)
-        await opened.leave(park=True)
-        opened.session, opened.surface = target, replace(opened.surface)
-        await opened.follow(replay=not target.state.parent)
-        opened.send_settings()
+        sessions.check_workspace(target, opened.cwd)
+        await opened.switch(target)
     opened.update(chunk("agent_message_chunk", f"{outcome.text}\n") | {"messageId": os.urandom(6).hex()})
     return reply

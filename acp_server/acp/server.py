@@ -10,14 +10,12 @@ from acp_server.acp import auth, config_options, prompting, wire
 from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import METHOD_NOT_FOUND, Connection, Json, RpcError
 from acp_server.acp.open_session import OpenSession
-from acp_server.agent.context import roles
-from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session import lifecycle
-from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
 from acp_server.events import INTERACTIVE, Titled
-from acp_server.store import sessions
 from acp_server.workspace.roots import real_folder, workspace_of
+from acp_server.agent.door import sessions, settings
+from acp_server.agent.door.core import Engine, Session, Surface
+from acp_server.acp.client_state import ClientState, Methods
 
 PAGE = 50
 MOST_OPEN_SESSIONS = 1000
@@ -33,13 +31,7 @@ _CAPABILITIES = {
 }
 
 
-class AcpServer:
-    def __init__(self, engine: Engine, connection: Connection) -> None:
-        self.engine = engine
-        self.client = AcpClient(connection)
-        self.opened: dict[str, OpenSession] = {}
-        self.watching: Any = None  # the task behind `_baton/sessions_changed`
-
+class AcpServer(ClientState):
     async def handle(self, method: str, params: Any) -> Any:
         table = METHODS
         if method.startswith("_baton/"):
@@ -49,24 +41,8 @@ class AcpServer:
         shape, handler = table[method]
         return await handler(self, wire.parsed(params, shape))
 
-    async def close(self) -> None:
-        """The client has gone. Its turns are cancelled, or parked if they wait on an approval."""
-        if self.watching:
-            self.watching.cancel()
-        while self.opened:
-            await self.opened.popitem()[1].leave(park=True)
 
-    def open_session(self, name: str) -> OpenSession:
-        if opened := self.opened.get(name):
-            return opened
-        reason = "it does not exist, or this connection has not opened it"
-        raise BatonError(f"No open session {name!r}", reason, "call session/new or session/load", "not_found")
-
-    async def any_session(self, name: str) -> Session:
-        return self.opened[name].session if name in self.opened else await self.engine.open(name)
-
-
-async def _initialize(server: AcpServer, params: wire.Initialize) -> Json:
+async def _initialize(server: ClientState, params: wire.Initialize) -> Json:
     server.client = AcpClient.of(server.client.connection, params)
     return {
         "protocolVersion": 1,
@@ -76,7 +52,7 @@ async def _initialize(server: AcpServer, params: wire.Initialize) -> Json:
     }
 
 
-def _host(server: AcpServer, name: str, params: wire.NewSession) -> Surface:
+def _surface(server: ClientState, name: str, params: wire.NewSession) -> Surface:
     if len(server.opened) >= MOST_OPEN_SESSIONS:
         raise BatonError(
             "Too many open sessions", f"the limit is {MOST_OPEN_SESSIONS}", "close some with session/close"
@@ -85,7 +61,7 @@ def _host(server: AcpServer, name: str, params: wire.NewSession) -> Surface:
     return Surface(
         server.client.name,
         source="acp",
-        client=server.client.files(name, params.spelling),
+        client=server.client.files(name, params.aliases),
         environment=params.extras.environment,
         mcp={entry.name: entry.settings() for entry in params.mcp_servers or ()},
         system=system.text() if system else None,
@@ -100,19 +76,15 @@ def _directories(params: wire.NewSession) -> list[str]:
     ]
 
 
-async def _new(server: AcpServer, params: wire.NewSession) -> Json:
+async def _new(server: ClientState, params: wire.NewSession) -> Json:
     engine, extras = server.engine, params.extras
-    role = roles.load(engine.home, extras.role) if extras.role else None
-    session = lifecycle.new_session(
-        engine, wire.absolute(params.cwd), extras.source, role=role, model=extras.model or None
+    session = sessions.create(
+        engine, wire.absolute(params.cwd), extras.source, role=extras.role, model=extras.model or None, title=extras.title
     )
-    if session.state.model is None:
-        lifecycle.first_model(engine, session)  # raises the error that makes editors offer set-up
-    await lifecycle.set_directories(session, _directories(params))
-    if extras.title:
-        session.hold(Titled(extras.title, "rule"))
+    sessions.require_model(engine, session)  # its error makes editors offer set-up
+    await settings.set_directories(session, _directories(params))
     opened = OpenSession(
-        engine, server.client, session.id, session, _host(server, session.id, params), params
+        engine, server.client, session.id, session, _surface(server, session.id, params), params
     )
     reply = {"sessionId": session.id, **config_options.session_state(engine, session)}
     server.opened[session.id] = opened
@@ -120,19 +92,19 @@ async def _new(server: AcpServer, params: wire.NewSession) -> Json:
     return reply
 
 
-async def _open(server: AcpServer, params: wire.LoadSession, *, replay: bool) -> Json:
+async def _open(server: ClientState, params: wire.LoadSession, *, replay: bool) -> Json:
     engine, name = server.engine, params.session_id
     cwd, directories = real_folder(wire.absolute(params.cwd)), _directories(params)
-    surface, session = _host(server, name, params), await engine.open(name)
+    surface, session = _surface(server, name, params), await engine.open(name)
     if params.extras.repin:
-        await lifecycle.repin(engine, session, surface, cwd)
-    lifecycle.check_workspace(session, cwd)
+        await sessions.repin(engine, session, surface, cwd)
+    sessions.check_workspace(session, cwd)
     if not server.client.panel:  # panels and scripts join a session as it is
-        await lifecycle.set_directories(session, directories)
+        await settings.set_directories(session, directories)
     reply = config_options.session_state(engine, session)
     root = session.state.root
     notes = (
-        (f"↪ restored workspace dir: {root}",) if root != cwd and lifecycle.belongs_in(session, cwd) else ()
+        (f"↪ restored workspace dir: {root}",) if root != cwd and sessions.belongs_in(session, cwd) else ()
     )
     opened = server.opened.get(name)
     with engine.using(session):  # loading it again must not end its jobs
@@ -144,17 +116,15 @@ async def _open(server: AcpServer, params: wire.LoadSession, *, replay: bool) ->
     return reply | {"_meta": {"baton": {"root": root}}}
 
 
-async def _list(server: AcpServer, params: wire.ListSessions) -> Json:
+async def _list(server: ClientState, params: wire.ListSessions) -> Json:
     try:
         at, _, name = (params.cursor or "").partition(" ")
         before = (float(at), name) if params.cursor else None
     except ValueError as error:
         raise wire.bad_params("`cursor` is not one that session/list gave") from error
     workspace = workspace_of(wire.absolute(params.cwd)) if params.cwd is not None else None
-    await lifecycle.sweep(server.engine)
-    rows = await server.engine.store.read(
-        sessions.recent, limit=PAGE + 1, sources=INTERACTIVE, workspace=workspace, before=before
-    )
+    await sessions.sweep(server.engine)
+    rows = await sessions.recent(server.engine, PAGE + 1, workspace, before=before)
     listed = [
         {
             "sessionId": row.id,
@@ -169,46 +139,39 @@ async def _list(server: AcpServer, params: wire.ListSessions) -> Json:
     return {"sessions": listed, **more}
 
 
-async def _close(server: AcpServer, params: wire.InSession) -> Json:
+async def _close(server: ClientState, params: wire.InSession) -> Json:
     await server.open_session(params.session_id).leave(park=False)
     server.opened.pop(params.session_id, None)
     return {}
 
 
-async def _delete(server: AcpServer, params: wire.InSession) -> Json:
+async def _delete(server: ClientState, params: wire.InSession) -> Json:
     if params.session_id in server.opened:
         await _close(server, params)
-    try:
-        row = await server.engine.store.read(sessions.get, params.session_id)
-    except BatonError as error:
-        if error.kind == "not_found":  # the protocol makes deleting twice a success
-            return {}
-        raise
-    await lifecycle.delete(server.engine, [row])
+    await sessions.delete(server.engine, params.session_id)
     return {}
 
 
-async def _cancel(server: AcpServer, params: wire.InSession) -> Json:
+async def _cancel(server: ClientState, params: wire.InSession) -> Json:
     await prompting.cancel(server.open_session(params.session_id))
     return {}
 
 
-async def _set_mode(server: AcpServer, params: wire.SetMode) -> Json:
-    await lifecycle.set_mode(server.open_session(params.session_id).session, params.mode_id)
+async def _set_mode(server: ClientState, params: wire.SetMode) -> Json:
+    await settings.set_mode(server.open_session(params.session_id).session, params.mode_id)
     return {}
 
 
-async def _set_option(server: AcpServer, params: wire.SetOption) -> Json:
+async def _set_option(server: ClientState, params: wire.SetOption) -> Json:
     session = server.open_session(params.session_id).session
     await config_options.set_option(server.engine, session, params.config_id, params.value)
     return {"configOptions": config_options.config_options(server.engine, session)}
 
 
-async def _set_title(server: AcpServer, params: wire.SetTitle) -> Json:
-    return {"title": await lifecycle.set_title(await server.any_session(params.session_id), params.title)}
+async def _set_title(server: ClientState, params: wire.SetTitle) -> Json:
+    return {"title": await settings.set_title(await server.any_session(params.session_id), params.title)}
 
 
-Methods = dict[str, tuple[type[Any], Callable[[AcpServer, Any], Awaitable[Any]]]]
 METHODS: Methods = {
     "initialize": (wire.Initialize, _initialize),
     "authenticate": (

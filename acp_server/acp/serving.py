@@ -4,7 +4,7 @@ import asyncio
 
 from acp_server.acp.json_lines import LinePeer
 from acp_server.acp.server import AcpServer
-from acp_server.agent.engine import Engine
+from acp_server.agent.door.core import Engine
 
 _LAST_REPLIES_SECONDS = 0.5
 

@@ -7,8 +7,11 @@ import msgspec
 from acp_server.acp.connection import Json
 from acp_server.acp.open_session import OpenSession
 from acp_server.acp.views import approval_view
-from acp_server.agent.session.state import Review
 from acp_server.events import Decided, Event, Proposed, TurnEnded
+from acp_server.agent.door import providers
+from acp_server.agent.door.core import Review
+from acp_server.agent.door.views.approval import card_of
+from acp_server.agent.door.views.ending import ending_of
 
 _ALIVE_SECONDS = 0.5
 
@@ -18,17 +21,18 @@ class TurnReport:
         self._opened, self._session, self._turn = opened, opened.session, turn
         self._reviews: dict[str, Review] = {}
         self._text: str | None = None  # once the turn has ended
-        self._pulse: asyncio.Task[None] | None = None
+        self._heartbeat: asyncio.Task[None] | None = None
         self._session.listeners.append(self._listen)
 
     def close(self) -> None:
         self._session.listeners.remove(self._listen)
-        if self._pulse:
-            self._pulse.cancel()
+        if self._heartbeat:
+            self._heartbeat.cancel()
 
     def at_end(self, ended: TurnEnded) -> Json:
         turn = "" if self._text is None else ended.turn
-        return {"turn": turn, "stop": ended.stop, "text": self._text or "", "denied": self._denied()}
+        report: Json = {"turn": turn, "stop": ended.stop, "text": self._text or "", "denied": self._denied()}
+        return report | {"ending": msgspec.to_builtins(ending)} if (ending := ending_of(ended)) else report
 
     def _listen(self, event: Event) -> None:
         state = self._session.state
@@ -39,10 +43,10 @@ class TurnReport:
                 review := state.reviews.get(approval.id)
             ) and review.turn == self._turn:
                 self._reviews[approval.id] = review
-            case Decided(name, _, "accepted", self._opened.surface.name) if name in self._reviews:
-                self._pulse = self._pulse or self._opened.engine.tasks.start(self._show_life())
+            case Decided(name, _, "accepted", self._opened.handle.surface.name) if name in self._reviews:
+                self._heartbeat = self._heartbeat or self._opened.engine.tasks.start(self._send_heartbeats())
 
-    async def _show_life(self) -> None:
+    async def _send_heartbeats(self) -> None:
         """From the script's first approval on, for as long as a tool runs or a model request is open."""
         opened, state = self._opened, self._session.state
         while True:
@@ -50,13 +54,13 @@ class TurnReport:
             so_far = {"sessionId": opened.name, "turn": self._turn, "text": text, "denied": self._denied()}
             opened.client.connection.notify("_baton/alive", so_far)
             await asyncio.sleep(_ALIVE_SECONDS)
-            while self._session.id in opened.engine.models.resting:
+            while providers.is_backing_off(opened.engine, self._session.id):
                 await asyncio.sleep(_ALIVE_SECONDS)
 
     def _denied(self) -> list[Json]:
         return [
             msgspec.to_builtins(approval_view(review))
             for review in self._reviews.values()
-            if review.approval.kind != "question"
+            if card_of(review.approval).typed_text != "answer"  # a skipped question denies nothing
             and any(d.verdict == "rejected" for d in review.decisions.values())
         ]

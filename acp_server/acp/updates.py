@@ -9,10 +9,11 @@ import msgspec
 
 from acp_server import events as ev
 from acp_server.acp.connection import Json
-from acp_server.agent.session.state import Review
 from acp_server.messages import Block, Image, Text, ToolCall
 from acp_server.plans import Create, Edit, Item
 from acp_server.text import fenced, printable
+from acp_server.agent.door.core import Review
+from acp_server.agent.door.views.ending import ending_of
 
 _SHOWN_OUTPUT = 8000  # characters of a running command; each update replaces the last
 _SHOWN_INPUT = 20_000
@@ -52,7 +53,7 @@ class Translator:
         self._calls: dict[str, ToolCall] = {}  # unfinished
         self._reviews: dict[str, Review] = {}
         self._output: dict[str, str] = {}
-        self._turn, self._replies = "", 0
+        self._turn, self._replies, self._commands = "", 0, 0
 
     def expect(self, calls: Iterable[ToolCall]) -> None:
         """Calls that began before the first event that this will be given."""
@@ -85,6 +86,8 @@ class Translator:
             case ev.ToolEnded(result) if ended := self._calls.pop(result.call, None):
                 self._output.pop(ended.id, None)
                 update = _update(ended.id, status="failed" if result.failed else "completed")
+                if event.edit:
+                    update["_meta"] = {"baton": {"edit": msgspec.to_builtins(event.edit)}}
                 if ended.kind == "edit" and not result.failed:  # its diff stays in view
                     yield update | {"rawOutput": result.text}
                 else:
@@ -96,11 +99,12 @@ class Translator:
                 yield _update(approval, status="completed" if landed else "failed")
             case ev.Finished() if review := self._reviews.get(event.approval):
                 review.take(event)
-            case ev.CommandReplied(text=text):
-                self._replies += 1
-                yield chunk("agent_message_chunk", f"{text}\n") | {
-                    "messageId": f"{self._turn}.{self._replies}"
-                }
+            case ev.CommandReplied(command, text, asker):
+                self._commands += 1
+                name = f"{self._turn}.command{self._commands}"
+                if asker:
+                    yield chunk("user_message_chunk", command) | {"messageId": f"{name}.typed"}
+                yield chunk("agent_message_chunk", f"{text}\n") | {"messageId": name}
             case ev.Planned(steps):
                 entries = [
                     {"content": step.content, "status": step.status, "priority": "medium"} for step in steps
@@ -108,10 +112,11 @@ class Translator:
                 yield {"sessionUpdate": "plan", "entries": entries}
             case ev.Notice(text, severity):
                 yield self.notice(text, severity)
-            case ev.TurnEnded(error=error):
+            case ev.TurnEnded():
                 self._reviews = {name: one for name, one in self._reviews.items() if one.approval.purpose}
-                if error:
-                    yield self.notice(error, "error")
+                if ending := ending_of(event):
+                    about = {"_meta": {"baton": {"ending": msgspec.to_builtins(ending)}}}
+                    yield self.notice(ending.text, ending.severity) | about
             case ev.Compacted():
                 yield self.notice("The earlier context was summarised; the full history is kept.")
             case ev.Rewound():

@@ -2,43 +2,31 @@
 
 from typing import Literal
 
+from msgspec.structs import asdict
+
 from acp_server.acp.wire import Params
-from acp_server.agent.approvals.answering import options
-from acp_server.agent.approvals.plan_text import Status, action, item_text, status
-from acp_server.agent.engine import Engine
-from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import Review
 from acp_server.events import Mode
 from acp_server.messages import typed_text
 from acp_server.plans import ApprovalKind, Edit, FileItem, Risk
-from acp_server.store.sessions import SessionRow, activity
 from acp_server.text import shorten
+from acp_server.agent.door.core import Engine, Review, Session
+from acp_server.agent.door.sessions import SessionRow, activity
+from acp_server.agent.door.views.approval import ApprovalCard, ItemType, Status, card_of, item_text, item_type, status
 
 
 class ItemView(Params, frozen=True):
     number: int
-    type: Literal["edit", "create", "delete", "move", "run", "use", "ask"]
+    type: ItemType
     status: Status
     text: str  # a diff, a command or a question
     path: str  # empty unless it changes a file
     line: int  # from 1, when it was proposed
 
 
-class OptionView(Params, frozen=True):
-    id: str
-    name: str
-    kind: Literal["allow_once", "allow_always", "reject_once"]
-
-
-class ApprovalView(Params, frozen=True):
-    id: str
+class ApprovalView(ApprovalCard, frozen=True):
     kind: ApprovalKind
-    title: str
-    risk: Risk
-    summary: str
     tool_call_ids: tuple[str, ...]
     items: tuple[ItemView, ...]
-    options: tuple[OptionView, ...]
 
 
 class QueuedView(Params, frozen=True):
@@ -78,25 +66,16 @@ def approval_view(review: Review) -> ApprovalView:
     items = tuple(
         ItemView(
             number,
-            action(item) if isinstance(item, FileItem) else item.__struct_config__.tag,  # type: ignore[arg-type]
+            item_type(item),
             status(review, number),
             item_text(item),
-            getattr(item, "path", ""),
+            item.path if isinstance(item, FileItem) else "",
             item.hunk.start + 1 if isinstance(item, Edit) else 1,
         )
         for number, item in enumerate(approval.items)
     )
-    buttons = tuple(OptionView(option.id, option.name, option.kind) for option in options(approval))
-    return ApprovalView(
-        approval.id,
-        approval.kind,
-        approval.title,
-        approval.risk,
-        approval.summary,
-        approval.shown_as,
-        items,
-        buttons,
-    )
+    card = asdict(card_of(approval))
+    return ApprovalView(**card, kind=approval.kind, tool_call_ids=approval.shown_as, items=items)
 
 
 def status_view(session_id: str, session: Session) -> StatusView:
@@ -121,7 +100,7 @@ def status_view(session_id: str, session: Session) -> StatusView:
 
 
 def session_view(engine: Engine, row: SessionRow, excerpt: str = "") -> SessionView:
-    state = activity(engine.home, row)
+    state = activity(engine, row)
     return SessionView(
         row.id,
         row.title or "",

@@ -109,7 +109,7 @@ class NewSession(Request, frozen=True, kw_only=True):
     system_prompt: SystemPrompt | None = None
 
     @property
-    def spelling(self) -> PathAliases:
+    def aliases(self) -> PathAliases:
         return PathAliases([self.cwd, *(self.additional_directories or ())])
 
 

@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from importlib import import_module
 
-from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import delivery
 from acp_server.gateway.hub import Hub
 from acp_server.gateway.platforms import Misconfigured, Platform, SlowDown
-from acp_server.store.gateway import mail
-from acp_server.store.gateway.routes import Chat
 from acp_server.tasks import Tasks
+from acp_server.agent.door import mailbox, sessions
+from acp_server.agent.door.chat_values import Chat
+from acp_server.agent.door.core import Engine
 
 _STEADY_SECONDS = 60  # a connection that lasted this long starts the back-off anew
 _GATHER_SECONDS = 0.05  # scripts write often, and a chat need not look after each write
@@ -23,12 +23,8 @@ _TYPING_SECONDS = 4  # Telegram shows it for five
 
 async def writes(engine: Engine) -> AsyncIterator[None]:
     """At once, and then whenever any process may have written to the store."""
-    bell = engine.store.doorbell
-    bell.listen()
-    while True:
-        seen = bell.written.count
+    async for _ in sessions.changes(engine, _LOOK_SECONDS):
         yield
-        await bell.written.wait(_LOOK_SECONDS, seen)
         await asyncio.sleep(_GATHER_SECONDS)
 
 
@@ -74,14 +70,13 @@ async def _work(hub: Hub, platform: Platform) -> None:
 
 
 async def _send_posts(hub: Hub, platform: Platform, tasks: Tasks) -> None:
-    """A courier for each chat, so that one that is rate limited holds up no other."""
-    store = hub.engine.store
+    """A task for each chat, so that one that is rate limited holds up no other."""
     busy: dict[Chat, asyncio.Task[None]] = {}
     async for _ in writes(hub.engine):
         with suppress(BatonError):
             busy = {chat: task for chat, task in busy.items() if not task.done()}
-            for chat in set(await store.read(mail.chats_due, hub.name)) - busy.keys():
-                busy[chat] = tasks.start(delivery.deliver(store, hub.account, platform, chat))
+            for chat in set(await mailbox.chats_due(hub.engine, hub.name)) - busy.keys():
+                busy[chat] = tasks.start(delivery.deliver(hub.engine, hub.account, platform, chat))
 
 
 async def _show_typing(hub: Hub, platform: Platform) -> None:

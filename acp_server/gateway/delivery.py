@@ -5,9 +5,9 @@ import logging
 import random
 
 from acp_server.gateway.platforms import Account, Platform, SlowDown, Undeliverable
-from acp_server.store.database import Store
-from acp_server.store.gateway import mail
-from acp_server.store.gateway.routes import Chat
+from acp_server.agent.door import mailbox
+from acp_server.agent.door.chat_values import Chat, Post
+from acp_server.agent.door.core import Engine
 
 log = logging.getLogger(__name__)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60
@@ -17,7 +17,7 @@ def pause_after(failures: int) -> float:
     return min(_FIRST_PAUSE * 2.0 ** min(failures - 1, 16), _LONGEST_PAUSE) * random.uniform(0.75, 1)
 
 
-async def send_patiently(platform: Platform, chat: Chat, post: mail.Post) -> str:
+async def send_patiently(platform: Platform, chat: Chat, post: Post) -> str:
     """Waits out rate limits."""
     while True:
         try:
@@ -26,20 +26,20 @@ async def send_patiently(platform: Platform, chat: Chat, post: mail.Post) -> str
             await asyncio.sleep(limit.seconds)
 
 
-async def deliver(store: Store, account: Account, platform: Platform, chat: Chat) -> None:
+async def deliver(engine: Engine, account: Account, platform: Platform, chat: Chat) -> None:
     """A post leaves the store only after it was sent, so a crash can repeat one but not lose it."""
     failures = 0
-    while post := await store.read(mail.next_due, chat):
+    while post := await mailbox.next_post(engine, chat):
         try:
             message = await send_patiently(platform, chat, post)
         except Undeliverable as error:
             log.warning(
                 "%s refused a message for %s: %s", chat.platform, chat.id, account.scrubbed(str(error))
             )
-            await store.write(mail.drop, post)
+            await mailbox.drop_post(engine, post)
         except Exception as error:
             log.warning("cannot send to %s yet: %s", chat.platform, account.scrubbed(repr(error)))
             await asyncio.sleep(pause_after(failures := failures + 1))
         else:
             failures = 0
-            await store.write(mail.sent, post, message)
+            await mailbox.mark_sent(engine, post, message)

@@ -3,29 +3,24 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from acp_server.agent.engine import Engine
-from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import delivery, outgoing
 from acp_server.gateway.chat_session import ChatSession
 from acp_server.gateway.connection import writes
 from acp_server.gateway.hub import Hub
-from acp_server.store.gateway import handoffs, routes
-from acp_server.store.gateway.handoffs import Handoff
-from acp_server.store.gateway.mail import new_key
+from acp_server.agent.door import chats, handoffs
+from acp_server.agent.door.chat_values import Chat, Handoff, new_key
+from acp_server.agent.door.core import Engine, Session
 
 
 async def take_handoffs(engine: Engine, hubs: Mapping[str, Hub]) -> None:
-    store = engine.store
     async for _ in writes(engine):
         with suppress(BatonError):  # the asker meets the same fault of the store, and reports it
-            for request in await store.read(handoffs.waiting):
+            for request in await handoffs.waiting(engine):
                 hub = hubs.get(request.platform)
-                if not store.doorbell.is_alive(request.asker):
-                    await store.write(handoffs.remove, request.id)
-                elif hub and not (hub.connected or hub.problem):
+                if hub and not (hub.connected or hub.problem):
                     continue  # it is still connecting for the first time
-                elif await store.write(handoffs.take, request.id, engine.process):
+                if await handoffs.take(engine, request):
                     engine.tasks.start(_take(engine, hub, request))
 
 
@@ -36,12 +31,12 @@ async def _take(engine: Engine, hub: Hub | None, request: Handoff) -> None:
             raise BatonError("The gateway does not serve that platform", reason, "stop and start the gateway")
         await _transfer(hub, request)
     except Exception as error:
-        await engine.store.write(handoffs.fail, request.id, explained(error))
+        await handoffs.fail(engine, request, explained(error))
 
 
 async def _transfer(hub: Hub, request: Handoff) -> None:
     engine = hub.engine
-    session, chat = await engine.open(request.session), await engine.store.read(routes.home, hub.name)
+    session, chat = await engine.open(request.session), await chats.home(engine, hub.name)
     assert chat  # the asker looked, and a home is only ever replaced
     async with hub.lock:
         await _check_free(hub.conversation(chat))
@@ -50,8 +45,8 @@ async def _transfer(hub: Hub, request: Handoff) -> None:
         conversation, adopted = hub.conversation(chat), False
         try:
             await _check_free(conversation)
-            if engine.store.doorbell.is_alive(request.asker):
-                adopted = await conversation.adopt(session, lambda db: handoffs.finish(db, request.id))
+            if handoffs.is_wanted(engine, request):
+                adopted = await conversation.adopt(session, handoff=request.id)
         finally:
             if not adopted:
                 await conversation.say(
@@ -61,12 +56,12 @@ async def _transfer(hub: Hub, request: Handoff) -> None:
 
 async def _check_free(conversation: ChatSession) -> None:
     await conversation.relay()
-    if conversation.attending and conversation.attending.session.state.turn:
+    if conversation.handle and conversation.handle.session.state.turn:
         advice = "wait for that turn, or send /stop there"
         raise BatonError("The home channel is busy", "its own session is in the middle of a turn", advice)
 
 
-async def _announce(hub: Hub, chat: routes.Chat, session: Session) -> None:
+async def _announce(hub: Hub, chat: Chat, session: Session) -> None:
     if hub.platform is None or not hub.connected:
         raise hub.problem or BatonError(f"Cannot reach {hub.name}", "it is reconnecting", "try again")
     platform = hub.platform

@@ -6,13 +6,13 @@ import sqlite3
 import time
 from collections.abc import Callable
 
-from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import incoming, outgoing
 from acp_server.gateway.chat_session import ChatSession, platform_settings
 from acp_server.gateway.platforms import Account, Message, Platform
-from acp_server.store.gateway import mail, pairing, routes
-from acp_server.store.gateway.routes import Chat
+from acp_server.agent.door import chats, mailbox
+from acp_server.agent.door.chat_values import Chat, Post
+from acp_server.agent.door.core import Engine
 
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 3600  # after which a chat's session is let out of memory
@@ -54,76 +54,74 @@ class Hub:
 
     async def hears(self, user: str) -> bool:
         listed = map(str, platform_settings(self.engine, self.name).allow)
-        return user in listed or await self.engine.store.read(pairing.is_paired, self.name, user)
+        return user in listed or await mailbox.is_paired(self.engine, self.name, user)
 
     def offers_pairing(self) -> bool:
         return platform_settings(self.engine, self.name).pairing
 
     async def bookmark(self, account: str) -> str:
-        return await self.engine.store.read(mail.bookmark, account)
+        return await mailbox.bookmark(self.engine, account)
 
     async def set_bookmark(self, account: str, position: str) -> None:
-        await self.engine.store.write(mail.set_bookmark, account, position)
+        await mailbox.set_bookmark(self.engine, account, position)
 
     async def receive(self, message: Message) -> None:
-        store = self.engine.store
         async with self.lock:
             if self._closed:
                 raise ConnectionAbortedError("the gateway is stopping")  # left for the next one to read
             if not await self.hears(message.user):
                 return await self._meet_stranger(message)
-            if await store.read(mail.was_heard, self.name, message.id) or not await self._is_for_us(message):
+            if await mailbox.has_receipt(self.engine, self.name, message.id) or not await self._is_for_us(message):
                 return None
             conversation = self.conversation(message.chat)
             try:
                 await incoming.handle_message(conversation, message, self.lock)
             except Exception as error:
-                await store.write(mail.note_heard, self.name, message.id)
+                await mailbox.add_receipt(self.engine, self.name, message.id)
                 await conversation.say(outgoing.error_text(explained(error)))
         return None
 
     async def _is_for_us(self, message: Message) -> bool:
         """In a group, talk among people is passed over until someone brings the bot in."""
-        chat, store = message.chat, self.engine.store
+        chat = message.chat
         return bool(
             message.direct
             or message.mentioned
             or message.pressed
             or incoming.command_in(message.text)[0]
-            or (chat in self.conversations and self.conversations[chat].attending)
-            or await store.read(routes.current, chat)
+            or (chat in self.conversations and self.conversations[chat].handle)
+            or await chats.route_of(self.engine, chat)
         )
 
     async def _meet_stranger(self, message: Message) -> None:
-        def offer_code(db: sqlite3.Connection) -> None:
-            if code := pairing.new_code(db, self.name, message.user):
-                text = f"This bot is private. For an hour, its owner can let you in with `baton gateway pair {code}`"
-                mail.add(db, message.chat, outgoing.posts(self.name, text))
+        def offer(code: str) -> list[Post]:
+            text = f"This bot is private. For an hour, its owner can let you in with `baton gateway pair {code}`"
+            return outgoing.posts(self.name, text)
 
         log.info("passed over a message from %r on %s, who is not listed or paired", message.user, self.name)
         if message.direct and not message.pressed and self.offers_pairing():
-            await self.engine.store.write(offer_code)
+            await mailbox.offer_pairing(self.engine, message.chat, message.user, offer)
 
     async def relay(self) -> None:
         """Bring every chat up to date with its session."""
         async with self.lock:
             if self._closed:
                 return
-            for chat in await self.engine.store.read(routes.needing_care, self.name):
+            for chat in await chats.with_news(self.engine, self.name):
                 try:
                     await self.conversation(chat).relay()
                 except BatonError as error:  # one session's trouble must not silence the other chats
                     log.warning("cannot follow the session of %s: %s", chat, error)
             for chat, conversation in list(self.conversations.items()):
-                is_unsaved = conversation.attending and not conversation.attending.session.stored
+                is_unsaved = conversation.handle and not conversation.handle.session.stored
                 if time.monotonic() - conversation.used_at > _IDLE_SECONDS and not is_unsaved:
-                    self.conversations.pop(chat).let_go()
+                    self.conversations.pop(chat).detach()
 
     async def close(self) -> None:
         """Hear no more. Turns are cancelled, or parked if they wait on an approval, and their chats told."""
         async with self.lock:
             self._closed = True
             for conversation in self.conversations.values():
-                if conversation.attending:
-                    await conversation.attending.end()
+                if conversation.handle:
+                    await conversation.handle.close()
                     await conversation.relay()

@@ -7,18 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from acp_server import events as ev
-from acp_server.agent import commands
-from acp_server.agent.approvals import answering
-from acp_server.agent.engine import Surface
-from acp_server.agent.session import lifecycle
-from acp_server.agent.session.session import Session
-from acp_server.agent.turn import queue
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import outgoing
-from acp_server.gateway.chat_session import Attendance, ChatSession
+from acp_server.gateway.chat_session import ChatSession
 from acp_server.gateway.platforms import Message
 from acp_server.messages import Block, Text
-from acp_server.store.gateway import mail, routes
+from acp_server.agent.door import approvals, chats, commands, mailbox, sessions, settings
+from acp_server.agent.door.core import Engine, Session
+from acp_server.agent.door.handle import Handle
+from acp_server.agent.door.views.approval import card_of
 
 OWN_COMMANDS = {"sethome": "Make this chat the one that /handoff moves sessions to", "stop": "Stop the turn"}
 _NAMES = {*OWN_COMMANDS, "start", *(command.name for command in commands.BUILT_IN)}
@@ -41,13 +38,13 @@ async def handle_message(conversation: ChatSession, message: Message, lock: asyn
     if not (name or message.pressed or message.unreadable or message.text.lstrip().startswith("/")):
         return await _prompt(conversation, message, [Text(message.text)])
     # Noted first: after a crash it is better to lose an /undo or an /accept than to do it twice.
-    await conversation.engine.store.write(_heard, message)
+    await _add_receipt(conversation.engine, message)
     if message.unreadable:
         await conversation.say(message.unreadable)
     elif message.pressed:
         await _press(conversation, message)
     elif name == "sethome":
-        await conversation.engine.store.write(routes.set_home, message.chat)
+        await chats.set_home(conversation.engine, message.chat)
         platform = message.chat.platform
         await conversation.say(
             f"This chat is now the home channel. `/handoff {platform}` moves a session here."
@@ -61,39 +58,37 @@ async def handle_message(conversation: ChatSession, message: Message, lock: asyn
     return None
 
 
-def _heard(db: sqlite3.Connection, message: Message) -> None:
-    mail.note_heard(db, message.chat.platform, message.id)
+async def _add_receipt(engine: Engine, message: Message) -> None:
+    await mailbox.add_receipt(engine, message.chat.platform, message.id)
 
 
-def _sender(message: Message) -> Surface:
-    return Surface(f"{message.chat.platform}:{message.user}", source=message.chat.platform)
+def _sender(message: Message) -> str:
+    return f"{message.chat.platform}:{message.user}"
 
 
 async def _prompt(conversation: ChatSession, message: Message, content: Sequence[Block]) -> None:
     """Returns once the prompt is stored. During a turn it steers that turn."""
-    engine, attending = conversation.engine, await conversation.present()
-    session, state = attending.session, attending.session.state
-    if state.waiting and state.waiting[0].approval.kind == "question":
-        await engine.store.write(_heard, message)
-        given = answering.typed_under_list(state.waiting[0].approval, message.text)
-        await answering.answer(engine, session, _sender(message), state.waiting[0], given)
+    engine, handle = conversation.engine, await conversation.current()
+    session, state = handle.session, handle.session.state
+    if state.waiting and card_of(state.waiting[0].approval).typed_text == "answer":
+        await _add_receipt(engine, message)
+        given = approvals.typed_under_list(state.waiting[0].approval, message.text)
+        await handle.answer(state.waiting[0], given, by=_sender(message))
         return
-    prompt = queue.new_prompt(engine, _sender(message), content)
-    session.along_with.append(lambda db: _heard(db, message))
-    task = attending.prompts[prompt.id] = queue.submit(engine, session, attending.surface, prompt, steer=True)
+    prompt_id, task = handle.submit(content, by=_sender(message), origin="chat", steer=True)
+    mailbox.add_receipt_with_prompt(session, message.chat.platform, message.id)
     stored = False
 
     def listen(event: ev.Event) -> None:
         nonlocal stored
-        stored |= isinstance(event, ev.TurnStarted | ev.Queued) and event.prompt.id == prompt.id
+        stored |= isinstance(event, ev.TurnStarted | ev.Queued) and event.prompt.id == prompt_id
 
-    def forget(_: object) -> None:
-        del attending.prompts[prompt.id]
+    def ended(_: object) -> None:
         if not task.cancelled():
             task.exception()  # the chat gets it from the turn's last event
         session.changed.fire()
 
-    task.add_done_callback(forget)
+    task.add_done_callback(ended)
     session.listeners.append(listen)
     try:
         await session.until(lambda: stored or task.done())
@@ -101,30 +96,30 @@ async def _prompt(conversation: ChatSession, message: Message, content: Sequence
         session.listeners.remove(listen)
     if not stored:
         await task
-    elif state.waiting and prompt.id in state.queue:
+    elif state.waiting and prompt_id in state.queue:
         await conversation.say("Noted. An approval comes first: /accept, /reject REASON or /stop.")
 
 
 async def _press(conversation: ChatSession, message: Message) -> None:
     name, _, chosen = message.pressed.partition(" ")
     await conversation.relay()
-    session = conversation.attending.session if conversation.attending else None
-    review = session.state.reviews.get(name) if session else None
-    if not (session and review):
+    handle = conversation.handle
+    review = handle.session.state.reviews.get(name) if handle else None
+    if not (handle and review):
         reason = "its turn is over, or its session has left this chat"
         raise BatonError("That question is no longer open", reason, "nothing; this answer changed nothing")
-    given = answering.chosen(review.approval, chosen)
-    await answering.answer(conversation.engine, session, _sender(message), review, given)
+    given = approvals.chosen(review.approval, chosen)
+    await handle.answer(review, given, by=_sender(message))
 
 
 async def _stop(conversation: ChatSession) -> bool:
     """Whether there was a turn to stop."""
     await conversation.relay()
-    if not (attending := conversation.attending) or not (turn := attending.session.state.turn):
+    if not (handle := conversation.handle) or not (turn := handle.session.state.turn):
         return False
-    session = attending.session
-    attending.drop_queued()
-    await queue.cancel(conversation.engine, session, attending.surface)
+    session = handle.session
+    handle.drop_queued()
+    await handle.cancel()
     with suppress(TimeoutError):
         async with asyncio.timeout(_STOP_SECONDS):
             await session.until(lambda: session.state.turn is not turn)
@@ -133,27 +128,21 @@ async def _stop(conversation: ChatSession) -> bool:
 
 
 async def _start_afresh(conversation: ChatSession, message: Message, title: str, *, alike: bool) -> None:
-    """Unlike at a desk, the new session does not stay in the old one's folder: a chat begins it."""
+    """The new session is in the chat's own folder, even if the old one was handed off from another."""
     chat, session = conversation.chat, conversation.new_session()
     if title:
-        await lifecycle.set_title(session, title)
+        await settings.set_title(session, title)
     await _stop(conversation)
-    if alike and conversation.attending:
-        lifecycle.take_after(session, conversation.attending.session)
+    if alike and conversation.handle:
+        sessions.take_after(session, conversation.handle.session)
     said = f"Started {'afresh' if alike else 'a new session'} in `{session.state.root}`."
-
-    def write(db: sqlite3.Connection) -> None:
-        _heard(db, message)
-        routes.start_afresh(db, chat)
-        mail.add(db, chat, outgoing.posts(chat.platform, said))
-
-    await conversation.engine.store.write(write)
-    conversation.attend(session)
+    await chats.start_afresh(conversation.engine, chat, message.id, outgoing.posts(chat.platform, said))
+    conversation.attach(session)
 
 
 async def _command(conversation: ChatSession, message: Message, text: str, lock: asyncio.Lock) -> None:
-    engine, attending = conversation.engine, await conversation.present()
-    work = commands.interpret(engine, attending.session, _sender(message), [Text(text)])
+    engine, handle = conversation.engine, await conversation.current()
+    work = handle.interpret([Text(text)], by=_sender(message))
     task = engine.tasks.start(work, logged=False)
 
     async def finish() -> None:
@@ -161,10 +150,10 @@ async def _command(conversation: ChatSession, message: Message, text: str, lock:
         if outcome.prompt:
             await _prompt(conversation, message, outcome.prompt)
         elif outcome.switch_to:
-            await _switch(conversation, attending, outcome.switch_to, outcome.text)
+            await _switch(conversation, handle, outcome.switch_to, outcome.text)
         elif outcome.text:
             own = "".join(f"- `/{name}`: {about}\n" for name, about in OWN_COMMANDS.items())
-            await conversation.say(own * text.startswith("/help ") + outcome.text)
+            await conversation.say(own + outcome.text if text.startswith("/help ") else outcome.text)
 
     async def finish_later() -> None:
         await asyncio.wait([task])
@@ -181,9 +170,9 @@ async def _command(conversation: ChatSession, message: Message, text: str, lock:
         engine.tasks.start(finish_later())
 
 
-async def _switch(conversation: ChatSession, attending: Attendance, target: Session, said: str) -> None:
-    if target is not attending.session:
-        if attending.session.state.turn:
+async def _switch(conversation: ChatSession, handle: Handle, target: Session, said: str) -> None:
+    if target is not handle.session:
+        if handle.session.state.turn:
             raise BatonError(
                 "Cannot switch sessions now", "a turn is unfinished", "wait for it, or send /stop"
             )

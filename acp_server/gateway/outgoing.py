@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from acp_server import events as ev
-from acp_server.agent.approvals.answering import options
-from acp_server.agent.approvals.plan_text import plan_text
-from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import Review
 from acp_server.errors import BatonError
 from acp_server.gateway import markup
-from acp_server.store.gateway.mail import Button, Post
 from acp_server.text import fenced, printable, shorten
+from acp_server.agent.door.chat_values import Button, Chat, Post
+from acp_server.agent.door.chats import takes_back
+from acp_server.agent.door.core import Review, Session
+from acp_server.agent.door.views.approval import card_of, plan_text
+from acp_server.agent.door.views.ending import ending_of
 
 KINDS = (
     "turn_started",
@@ -29,7 +29,7 @@ KINDS = (
 LIMITS = {"telegram": 4096, "discord": 2000, "slack": 3000, "matrix": 4000}
 LONGEST_PLAN = 30_000  # characters
 MOST_BUTTONS = 10
-_SCRIPT = "baton chat"  # its prompts leave a session where it is
+_LONGEST_BESIDE_BUTTONS = 400  # characters; longer warnings get messages of their own
 
 
 @dataclass
@@ -58,14 +58,14 @@ def recap(session: Session) -> str:
     return f"{facts}\n\nIts last reply: {shorten(state.answer, 600)}" if state.answer.strip() else facts
 
 
-async def news(platform: str, session: Session, events: Iterable[ev.Event]) -> News:
+async def news(chat: Chat, session: Session, events: Iterable[ev.Event]) -> News:
     """`events` may be old, as after a restart; what still waits is read from the session's present state."""
-    found = News()
+    found, platform = News(), chat.platform
     waiting = {review.approval.id: review for review in session.state.waiting}
     for event in events:
         match event:
             case ev.TurnStarted(prompt) | ev.Steered(prompt):
-                if prompt.surface != _SCRIPT and not prompt.surface.startswith(f"{platform}:"):
+                if takes_back(prompt, chat):
                     found.taken_by = prompt.surface
                     break
             case ev.Proposed(approval) if approval.id in waiting:
@@ -83,15 +83,15 @@ def _words(event: ev.Event, session: Session) -> str:
             return reply.text if reply.text.strip() or reply.calls or reply.thought else "Done."
         case ev.Notice(text, severity):
             return text if severity == "info" else f"⚠ {text}"
-        case ev.CommandReplied(text=text):
+        case ev.CommandReplied(text=text, asker=""):  # any other has gone to the surface that asked
             return text
         case ev.Unqueued():
             return "A message that waited its turn was dropped, and did not run."
         case ev.Finished(result="conflict" | "failed" | "unknown"):
             review = session.state.reviews.get(event.approval)
             return f"⚠ A change was not applied: {event.detail}" if review and review.changes_files else ""
-        case ev.TurnEnded(stop=stop):
-            return f"✗ {event.error}" if stop == "error" else ev.ENDINGS.get(stop, "")
+        case ev.TurnEnded() if ending := ending_of(event):
+            return f"✗ {ending.text}" if ending.severity == "error" else ending.text
     return ""
 
 
@@ -107,26 +107,29 @@ def _outcome(last: ev.Decided, review: Review | None) -> str:
 
 async def question(platform: str, session: Session, review: Review) -> list[Post]:
     """The plan comes first, so the buttons never arrive without it."""
-    approval = review.approval
+    card = card_of(review.approval)
     plan = await plan_text(session, review, review.undecided, masked=True)
-    if approval.kind == "plan":
+    if card.body == "markdown":
         shown = plan[:LONGEST_PLAN]
     else:
-        shown = fenced(plan[:LONGEST_PLAN], "diff" if review.changes_files else "")
+        shown = fenced(plan[:LONGEST_PLAN], "diff" if card.body == "diff" else "")
     if len(plan) > LONGEST_PLAN:
         more = f"{len(plan) - LONGEST_PLAN:,} more characters are not shown"
-        shown += f"\n⚠ {more}. `baton approvals show {approval.id}` has them all."
-    if approval.kind in ("question", "unsaved"):
-        heading, about = "**Question**", approval.title
+        shown += f"\n⚠ {more}. `baton approvals show {card.id}` has them all."
+    if card.body == "question":
+        heading = "**Question**"
     else:
-        heading = f"**Approval needed** ({approval.risk} risk{', guarded' * approval.guarded})"
-        about = approval.summary if approval.risk == "high" else approval.title
-    offered = options(approval)
+        heading = f"**Approval needed** ({card.risk} risk{', guarded' if card.guarded else ''})"
+    about = card.summary if card.risk == "high" and not card.notes else card.title
     buttons = tuple(
-        Button(shorten(printable(option.name).replace("`", ""), 70), approval.id, option.id)
-        for option in (*offered[:-1][: MOST_BUTTONS - 1], offered[-1])
+        Button(shorten(printable(option.name).replace("`", ""), 70), card.id, option.id)
+        for option in (*card.options[:-1][: MOST_BUTTONS - 1], card.options[-1])
     )
-    return [
-        *posts(platform, shown),
-        Post(f"{heading}\n{fenced(shorten(printable(session.secrets.mask(about)), 300))}", buttons),
-    ]
+    mask = session.secrets.mask
+    cautions = printable(mask("\n".join([*card.notes, *(f"⚠ {one}" for one in card.warnings)])))
+    beside_buttons, in_full = shorten(printable(mask(about)), 300), []
+    if len(cautions) > _LONGEST_BESIDE_BUTTONS:
+        in_full = posts(platform, fenced(cautions))
+    elif cautions:
+        beside_buttons += f"\n{cautions}"
+    return [*posts(platform, shown), *in_full, Post(f"{heading}\n{fenced(beside_buttons)}", buttons)]

@@ -8,16 +8,14 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-from acp_server.agent.engine import Engine
-from acp_server.agent.turn import runner  # noqa: F401 (loaded now, so that the first turn need not wait for it)
 from acp_server.errors import BatonError
 from acp_server.gateway import accounts, address, connection, control, handoff
 from acp_server.gateway.hub import Hub
 from acp_server.gateway.platforms import Misconfigured
 from acp_server.gateway.socket_server import listening
-from acp_server.models.providers import default_model
-from acp_server.store.gateway import handoffs, mail
 from acp_server.tasks import Tasks
+from acp_server.agent.door import handoffs, mailbox, providers
+from acp_server.agent.door.core import Engine
 
 log = logging.getLogger(__name__)
 _LAST_POSTS_SECONDS = 2
@@ -83,9 +81,8 @@ def _prepare_process(end: Callable[[], None]) -> None:
 
 
 async def _warm_up(engine: Engine) -> None:
-    await engine.store.read(handoffs.waiting)  # a store that cannot be used ends the start, not each turn
-    with suppress(BatonError):  # the first prompt reports it
-        engine.models.warm_up(engine.settings(), default_model(engine.home, engine.settings()))
+    await handoffs.waiting(engine)  # a store that cannot be used ends the start, not each turn
+    providers.warm_up(engine)
 
 
 async def _wind_down(engine: Engine, hubs: Collection[Hub]) -> None:
@@ -94,7 +91,7 @@ async def _wind_down(engine: Engine, hubs: Collection[Hub]) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(_LAST_POSTS_SECONDS):
             for hub in hubs:
-                while hub.connected and len(await engine.store.read(mail.chats_due, hub.name)):
+                while hub.connected and await mailbox.chats_due(engine, hub.name):
                     await asyncio.sleep(0.02)
 
 

@@ -9,19 +9,17 @@ from contextlib import asynccontextmanager, suppress
 from acp_server import __version__
 from acp_server.acp.json_lines import LARGEST_MESSAGE
 from acp_server.acp.serving import serve
-from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError
 from acp_server.gateway import address
-from acp_server.models.catalog import BUILT_IN
-from acp_server.models.providers import secret_variables
 from acp_server.tasks import Tasks
+from acp_server.agent.door import providers
+from acp_server.agent.door.core import Engine
 
 _BACKLOG = 1024
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _PROCESS_VARIABLES = {
     *("BATON_PROVIDER", "BATON_MODEL", "BATON_BASE_URL", "HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *(*_PROXIES, *map(str.lower, _PROXIES)),
-    *(provider.url_variable for provider in BUILT_IN.values() if provider.url_variable),
 }
 
 
@@ -56,10 +54,7 @@ async def listening(engine: Engine, states: Callable[[], list[address.PlatformSt
 
 
 def _greeting(engine: Engine, platforms: list[address.PlatformState]) -> address.Greeting:
-    names = set(_PROCESS_VARIABLES)
-    with suppress(BatonError):  # the caller's first request reports a bad setting
-        names |= secret_variables(engine.settings())
-    variables = sorted(names)
+    variables = sorted(_PROCESS_VARIABLES | providers.variables(engine))
     return address.Greeting(
         pid=os.getpid(),
         version=__version__,

@@ -15,7 +15,7 @@ from acp_server.workspace.diff.hunks import diff_lines, lines_of
 
 
 class Note(NamedTuple):
-    """Something to read, hung on a line: a reply, or an approval in full."""
+    """Something to read, attached to a line: a reply, or an approval in full."""
 
     line: int
     title: str
@@ -44,7 +44,7 @@ class Annotations:
     ) -> None:
         self._documents, self._folders, self._tasks, self._publish = documents, folders, tasks, publish
         self.waiting: dict[str, Waiting] = {}
-        self.sheets: dict[str, FileAnnotations] = {}
+        self.files: dict[str, FileAnnotations] = {}
         self._stamps: dict[str, disk_changes.Stamp] = {}
         self._watched: set[str] = set()
         self._watching: asyncio.Task[None] | None = None
@@ -58,46 +58,46 @@ class Annotations:
 
     def redraw(self, path: str) -> None:
         """Work the file's marks out afresh, if it has any."""
-        if path in self.sheets:
+        if path in self.files:
             self._redraw(path)
             self._watch()
 
     def set_note(self, path: str, note: Note | None) -> None:
-        self.sheets.setdefault(path, FileAnnotations(self._folders.uri_for(path), None, ())).note = note
+        self.files.setdefault(path, FileAnnotations(self._folders.uri_for(path), None, ())).note = note
         self.redraw(path)
 
     def typed(self, document: Document, splices: Sequence[Splice]) -> None:
-        sheet = self.sheets.get(document.path)
-        if sheet is None or sheet.uri != document.uri:
+        file = self.files.get(document.path)
+        if file is None or file.uri != document.uri:
             return
-        before = sheet.marks, sheet.note
+        before = file.marks, file.note
         for start, old, new in splices:
             changes = [Hunk(start + one.start, one.old, one.new) for one in diff_lines(old, new)]
-            sheet.marks = marks.shift(sheet.marks, changes)
-            if note := sheet.note:
+            file.marks = marks.shift(file.marks, changes)
+            if note := file.note:
                 above = sum(len(one.new) - len(one.old) for one in changes if one.end <= note.line)
-                sheet.note = note._replace(line=note.line + above)
-        sheet.version, sheet.lines = document.version, document.lines
-        if (sheet.marks, sheet.note) != before:
-            self._publish(document.path, sheet)
+                file.note = note._replace(line=note.line + above)
+        file.version, file.lines = document.version, document.lines
+        if (file.marks, file.note) != before:
+            self._publish(document.path, file)
 
     def _redraw(self, path: str) -> None:
         here = [one for one in self.waiting.values() if path in one.by_path]
-        document, old = self._documents.at(path), self.sheets.pop(path, None)
+        document, old = self._documents.at(path), self.files.pop(path, None)
         self._stamps.pop(path, None)
         if document:
-            text, sheet = document.text, FileAnnotations(document.uri, document.version, document.lines)
-            sheet.note = old.note if old else None
+            text, file = document.text, FileAnnotations(document.uri, document.version, document.lines)
+            file.note = old.note if old else None
         else:
             if here:
                 self._stamps[path] = disk_changes.stamp(path)
             text = (saved_text(path) or "") if here else ""
-            sheet = FileAnnotations(self._folders.uri_for(path), None, lines_of(text))
-        sheet.marks = [mark for one in here for mark in marks.place(one, path, text)]
-        sheet.marks.sort(key=lambda mark: mark.hunk.start)
-        if sheet.marks or sheet.note:
-            self.sheets[path] = sheet
-        self._publish(path, sheet)
+            file = FileAnnotations(self._folders.uri_for(path), None, lines_of(text))
+        file.marks = [mark for one in here for mark in marks.place(one, path, text)]
+        file.marks.sort(key=lambda mark: mark.hunk.start)
+        if file.marks or file.note:
+            self.files[path] = file
+        self._publish(path, file)
 
     def _watch(self) -> None:
         if self._watched != self._stamps.keys():

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
 
-from acp_server.agent.approvals.answering import options
-from acp_server.agent.approvals.plan_text import action, item_title
 from acp_server.lsp import display
 from acp_server.lsp.annotations import FileAnnotations
 from acp_server.lsp.display import answer_command
@@ -15,6 +13,8 @@ from acp_server.lsp.marks import Waiting
 from acp_server.plans import Ask, Edit, FileItem, RunCommand
 from acp_server.text import plural, printable, shorten
 from acp_server.workspace.roots import relative
+from acp_server.agent.door.approvals import options
+from acp_server.agent.door.views.approval import action, card_of, item_title
 
 MOST_HUNKS, MOST_FILES = 10, 10  # in one menu; "Accept all" covers the rest
 _LONGEST_TITLE = 160
@@ -22,8 +22,8 @@ _VERBS = (("Accept", "accept"), ("Reject", "reject"))
 _OTHER_CHANGES = (("create", "new"), ("delete", "deleted"), ("move", "moved"))
 
 
-def on_hunks(sheet: FileAnnotations, path: str, first: int, last: int) -> Iterator[types.Command]:
-    here = display.marks_on(sheet, first, last)
+def on_hunks(file: FileAnnotations, path: str, first: int, last: int) -> Iterator[types.Command]:
+    here = display.marks_on(file, first, last)
     for waiting, number, hunk, conflict in here[:MOST_HUNKS]:
         about = "conflict, your text stays" if conflict else display.gist(hunk)
         about += f"  [{waiting.title}]" if any(mark.waiting is not waiting for mark in here) else ""
@@ -95,6 +95,8 @@ def _name(waiting: Waiting, path: str) -> str:
 
 def _titled(title: str, waiting: Waiting) -> str:
     """A line end is shown, since in a command it starts another."""
-    risk = " (high risk)" if waiting.review.approval.risk == "high" else ""
+    card = card_of(waiting.review.approval)
+    risk = " (high risk)" if card.risk == "high" else ""
+    risk += f" ⚠ {printable(shorten('; '.join(card.warnings), _LONGEST_TITLE))}" if card.warnings else ""
     line = printable(shorten(title.replace("\n", " ⏎ "), _LONGEST_TITLE))
     return f"{line}{risk}  [{shorten(waiting.title, 30)}]"

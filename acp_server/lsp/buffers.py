@@ -1,4 +1,4 @@
-"""The open documents as the engine's `Editor`, for this process and for those that borrow them."""
+"""The open documents as the engine's `Editor`, for this process and for others."""
 
 import asyncio
 from contextlib import suppress
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from lsprotocol import types
 
-from acp_server.agent.engine import Engine
 from acp_server.lsp.client import LspClient, read_as
 from acp_server.lsp.documents import Document, Documents
 from acp_server.lsp.messages import SaveResult
@@ -15,7 +14,8 @@ from acp_server.lsp.text_edits import shows, text_edits
 from acp_server.plans import Hunk
 from acp_server.text import digest
 from acp_server.workspace.diff.hunks import apply
-from acp_server.workspace.files import editor_buffers
+from acp_server.agent.door import buffers
+from acp_server.agent.door.core import Engine
 
 # How long a document may take to show an edit that the editor says it made. Giving up is safe:
 # the next attempt carries the same version, which is stale if the edit was made after all.
@@ -43,9 +43,7 @@ class Buffers:
             now[document.path] = document.unsaved or now.get(document.path, False)
         if now != self._announced:
             self._announced = now
-            self._engine.tasks.start(
-                editor_buffers.announce(self._engine.store, lambda: self._announced, self._warn)
-            )
+            buffers.announce(self._engine, lambda: self._announced, self._warn)
 
     def _warn(self, problem: str) -> None:
         if problem != self._warned:
@@ -57,12 +55,12 @@ class Buffers:
         if (expected := self._expected.get(document)) and document.text == expected.text:
             expected.seen = True
 
-    async def read(self, path: str) -> editor_buffers.Buffer | None:
+    async def read(self, path: str) -> buffers.Buffer | None:
         if (document := self._documents.at(path)) is None:
             return None
         document.check_saved()
         self.announce()
-        return editor_buffers.Buffer(document.text, document.unsaved, document.crlf_lines)
+        return buffers.Buffer(document.text, document.unsaved, document.crlf_lines)
 
     async def write(self, path: str, before: str, hunks: tuple[Hunk, ...]) -> bool:
         while (document := self._documents.at(path)) and document in self._expected:

@@ -7,10 +7,6 @@ from attrs import frozen
 from lsprotocol import types
 
 from acp_server.acp import wire
-from acp_server.agent.approvals import answering
-from acp_server.agent.approvals.plan_text import plan_text
-from acp_server.agent.engine import Surface
-from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError, explained
 from acp_server.lsp import context, start_actions
 from acp_server.lsp.converter import parsed
@@ -22,9 +18,11 @@ from acp_server.lsp.started_turns import StartedTurn
 from acp_server.lsp.window import Window
 from acp_server.messages import Text
 from acp_server.text import fenced, printable, shorten
-from acp_server.workspace.files.holders import Files
 from acp_server.workspace.roots import relative
 from acp_server.workspace.secrets.guard import is_private
+from acp_server.agent.door import approvals
+from acp_server.agent.door.core import Session
+from acp_server.agent.door.views.approval import card_of, plan_text
 
 SHOW, STOP, OPEN_NOTE, DISMISS_NOTE = (
     "baton.showApproval",
@@ -54,13 +52,9 @@ async def run(window: Window, params: types.ExecuteCommandParams) -> None:
 
 
 async def _answer(window: Window, given: AnswerArguments) -> None:
-    engine, surface = window.engine, Surface(window.client.name)
-    session, review = await answering.find(engine, given.approval_id)
-    chosen = answering.chosen(review.approval, given.option)
-    answer = answering.Answer(chosen.accept, given.items, always=chosen.always, text=chosen.text)
-    parked = not session.is_running()
-    numbers = await answering.answer(engine, session, surface, review, answer)
-    await answering.wait_until_applied(engine, session, surface, review, numbers)
+    session, review, numbers, parked = await approvals.answer_by_id(
+        window.engine, window.client.name, given.approval_id, given.option, given.items
+    )
     missed = [result for n in numbers if (result := review.results.get(n)) and result.result != "done"]
     if missed and review.changes_files:
         text = f"{len(missed)} of {len(numbers)} not applied ({missed[0].result}): {missed[0].detail}"
@@ -72,10 +66,10 @@ async def _answer(window: Window, given: AnswerArguments) -> None:
 def _go_on(window: Window, session: Session) -> None:
     """A parked turn that this editor began goes on here. Another surface's waits until that opens it."""
     turn = session.state.turn
-    if not turn or session.is_running() or session.id in (*window.work.jobs, *window.panel.acp.opened):
+    if not turn or session.is_running() or session.id in (*window.turns.running, *window.panel.acp.opened):
         return
     if turn.prompt.surface == window.client.name and (document := next(iter(window.documents), None)):
-        window.work.start(StartedTurn(session, "going on", document.path, 0, opens_reply=True))
+        window.turns.start(StartedTurn(session, "going on", document.path, 0, opens_reply=True))
     else:
         window.client.say(
             f"answered; the turn goes on where its session is opened: baton --resume {session.id}"
@@ -97,40 +91,38 @@ async def _start(window: Window, start: Start) -> None:
         raise BatonError("That action is out of date", "the comment has changed or moved")
     root = window.folders.root_for(document.path)
     prompt, shown = start_actions.request_for(start, document, relative(document.path, root))
-    attached = await context.attachments(shown, Files(engine.store, engine.editor), engine.home)
+    attached = await context.attachments(shown, engine)
     title = printable(shorten(prompt.partition("\n")[0], 40))
-    job = window.work.new_job(root, title, document.path, start.first, opens_reply=start.task == "explain")
-    window.work.start(job, (Text(prompt), *attached))
+    started = window.turns.new_turn(root, title, document.path, start.first, opens_reply=start.task == "explain")
+    window.turns.start(started, (Text(prompt), *attached))
 
 
 async def _show(window: Window, target: ActionTarget) -> None:
-    if (waiting := window.board.waiting.get(target.id)) is None:
+    if (waiting := window.annotations.waiting.get(target.id)) is None:
         raise BatonError("That action is out of date", "the approval is already answered")
-    approval, plan = (
-        waiting.review.approval,
-        await plan_text(waiting.session, waiting.review, waiting.undecided),
-    )
-    text = printable(f"{approval.title} (risk: {approval.risk})\n{approval.summary}\n\n{plan}")
-    markdown = fenced(text, "diff" if waiting.review.changes_files else "")
-    note = window.work.saved_note(waiting.session, target.line, f"Approval {approval.id}", markdown)
-    if not window.work.open_note(note):
-        window.board.set_note(_document(window, target.uri).path, note)
+    card = card_of(waiting.review.approval)
+    plan = await plan_text(waiting.session, waiting.review, waiting.undecided)
+    rows = [f"{card.title} (risk: {card.risk})", card.summary, *(f"⚠ {one}" for one in card.warnings), "", plan]
+    markdown = fenced(printable("\n".join(rows)), "diff" if card.body == "diff" else "")
+    note = window.turns.saved_note(waiting.session, target.line, f"Approval {card.id}", markdown)
+    if not window.turns.open_note(note):
+        window.annotations.set_note(_document(window, target.uri).path, note)
 
 
 async def _stop(window: Window, target: ActionTarget) -> None:
-    if not await window.work.stop(target.id):
+    if not await window.turns.stop(target.id):
         raise BatonError("That action is out of date", "the turn is over")
 
 
 async def _open_note(window: Window, target: ActionTarget) -> None:
-    sheet = window.board.sheets.get(_document(window, target.uri).path)
-    if not (sheet and sheet.note):
+    file = window.annotations.files.get(_document(window, target.uri).path)
+    if not (file and file.note):
         raise BatonError("That action is out of date", "the note was dismissed")
-    window.work.open_note(sheet.note)
+    window.turns.open_note(file.note)
 
 
 async def _dismiss_note(window: Window, target: ActionTarget) -> None:
-    window.board.set_note(_document(window, target.uri).path, None)
+    window.annotations.set_note(_document(window, target.uri).path, None)
 
 
 COMMANDS: dict[str, tuple[type[Any], Callable[[Window, Any], Awaitable[None]]]] = {

@@ -8,15 +8,16 @@ from acp_server.lsp.documents import path_of
 from acp_server.lsp.messages import EditorContext
 from acp_server.lsp.problems import problem_line
 from acp_server.messages import Attachment
-from acp_server.workspace.files.holders import Files
 from acp_server.workspace.secrets.guard import is_private
+from acp_server.agent.door import files
+from acp_server.agent.door.core import Engine
 
 LONGEST_ATTACHMENT, LONGEST_CONTEXT = 100_000, 400_000  # characters
 MOST_NAMED = 50  # open files, attached files, selections and diagnostics, each
 _WITHHELD = "(Not attached, as this file may hold secrets.)"
 
 
-async def attachments(context: EditorContext, files: Files, home: Path) -> list[Attachment]:
+async def attachments(context: EditorContext, engine: Engine) -> list[Attachment]:
     found: list[Attachment] = []
     room = LONGEST_CONTEXT
 
@@ -30,20 +31,20 @@ async def attachments(context: EditorContext, files: Files, home: Path) -> list[
     for selection in context.selections[:MOST_NAMED]:
         path = path_of(selection.uri)
         name = f"{_named(selection.uri)}#L{selection.start_line + 1}-{selection.end_line + 1}"
-        attach(name, _WITHHELD if path and is_private(path, str(home)) else selection.text)
+        attach(name, _WITHHELD if path and is_private(path, str(engine.home)) else selection.text)
     for uri in list(dict.fromkeys(context.files))[:MOST_NAMED]:
         if path := path_of(uri):
-            attach(_named(uri), _WITHHELD if is_private(path, str(home)) else await _text(files, path))
+            attach(_named(uri), _WITHHELD if is_private(path, str(engine.home)) else await _text(engine, path))
     problems = [
         problem_line(path, problem)
         for problem in context.diagnostics[:MOST_NAMED]
-        if (path := path_of(problem.uri)) and not is_private(path, str(home))
+        if (path := path_of(problem.uri)) and not is_private(path, str(engine.home))
     ]
     if problems:
         attach("editor:diagnostics", "".join(problems).rstrip())
     active = path_of(context.active_file or "")
     others = [path for uri in context.open_files[:MOST_NAMED] if (path := path_of(uri)) and path != active]
-    if rows := [f"Active: {active}"] * bool(active) + [f"Open: {path}" for path in others]:
+    if rows := ([f"Active: {active}"] if active else []) + [f"Open: {path}" for path in others]:
         attach("editor:open-files", "\n".join(rows))
     return found
 
@@ -53,9 +54,9 @@ def _named(uri: str) -> str:
     return f"file://{path}" if path else uri
 
 
-async def _text(files: Files, path: str) -> str:
+async def _text(engine: Engine, path: str) -> str:
     try:
-        snapshot = await files.read(os.path.realpath(path))
+        text = await files.read(engine, os.path.realpath(path))
     except BatonError as error:
         return f"(Not attached: {error.summary}.)"
-    return snapshot.text if snapshot else "(Not attached: there is no such file.)"
+    return "(Not attached: there is no such file.)" if text is None else text

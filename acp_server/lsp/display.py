@@ -11,6 +11,7 @@ from acp_server.lsp.messages import AnswerArguments, HunksParams, HunkView
 from acp_server.plans import Hunk
 from acp_server.text import fenced, printable, shorten
 from acp_server.workspace.diff.hunks import unified
+from acp_server.agent.door.views.approval import card_of
 
 SOURCE, ANSWER = "baton", "baton.answer"
 _LONGEST_HOVER, _LONGEST_NOTE = 100_000, 300
@@ -18,7 +19,7 @@ _CONFLICT = "you changed these lines, so your text stays"
 
 
 def answer_command(title: str, waiting: Waiting, option: str, items: Sequence[int]) -> types.Command:
-    """It names its items, so it can never answer more than was on offer."""
+    """The command lists the items by number, so it can never answer more than the user was shown."""
     return types.Command(title, ANSWER, arguments=[AnswerArguments(waiting.id, option, tuple(items))])
 
 
@@ -33,40 +34,40 @@ def gist(hunk: Hunk) -> str:
     return f"{verb} {printable(shorten(first, 60))}{more}"
 
 
-def marks_on(sheet: FileAnnotations, first: int, last: int) -> list[Mark]:
-    spans = ((mark, *span(mark.hunk, len(sheet.lines))) for mark in sheet.marks)
+def marks_on(file: FileAnnotations, first: int, last: int) -> list[Mark]:
+    spans = ((mark, *span(mark.hunk, len(file.lines))) for mark in file.marks)
     return [mark for mark, start, end in spans if start <= last and first <= end]
 
 
-def _end_of(sheet: FileAnnotations, line: int, encoding: str) -> types.Position:
-    return types.Position(line, width(sheet.lines[line], encoding) if line < len(sheet.lines) else 0)
+def _end_of(file: FileAnnotations, line: int, encoding: str) -> types.Position:
+    return types.Position(line, width(file.lines[line], encoding) if line < len(file.lines) else 0)
 
 
-def _range(sheet: FileAnnotations, hunk: Hunk, encoding: str) -> types.Range:
-    first, last = span(hunk, len(sheet.lines))
-    return types.Range(types.Position(first, 0), _end_of(sheet, last, encoding))
+def _range(file: FileAnnotations, hunk: Hunk, encoding: str) -> types.Range:
+    first, last = span(hunk, len(file.lines))
+    return types.Range(types.Position(first, 0), _end_of(file, last, encoding))
 
 
-def diagnostic(sheet: FileAnnotations, mark: Mark, encoding: str) -> types.Diagnostic:
+def diagnostic(file: FileAnnotations, mark: Mark, encoding: str) -> types.Diagnostic:
     what = f"Conflict: {_CONFLICT}" if mark.conflict else f"Proposed ({size(mark.hunk)}): {gist(mark.hunk)}"
     return types.Diagnostic(
-        range=_range(sheet, mark.hunk, encoding),
+        range=_range(file, mark.hunk, encoding),
         message=f"{what}  [{mark.waiting.title}]",
         severity=types.DiagnosticSeverity.Information,
         source=SOURCE,
     )
 
 
-def diagnostics(sheet: FileAnnotations, encoding: str) -> list[types.Diagnostic]:
-    found = [diagnostic(sheet, mark, encoding) for mark in sheet.marks]
-    if note := sheet.note:
+def diagnostics(file: FileAnnotations, encoding: str) -> list[types.Diagnostic]:
+    found = [diagnostic(file, mark, encoding) for mark in file.marks]
+    if note := file.note:
         message = f"{note.title} (hover to read): {printable(shorten(note.markdown, _LONGEST_NOTE))}"
-        place = _range(sheet, Hunk(note.line, (), ()), encoding)
+        place = _range(file, Hunk(note.line, (), ()), encoding)
         found.append(types.Diagnostic(place, message, types.DiagnosticSeverity.Hint, source=SOURCE))
     return found
 
 
-def hunks(sheet: FileAnnotations) -> HunksParams:
+def hunks(file: FileAnnotations) -> HunksParams:
     views = (
         HunkView(
             waiting.id,
@@ -78,26 +79,29 @@ def hunks(sheet: FileAnnotations) -> HunksParams:
             tuple(map(bare, hunk.new)),
             conflict,
         )
-        for waiting, number, hunk, conflict in sheet.marks
+        for waiting, number, hunk, conflict in file.marks
     )
-    return HunksParams(sheet.uri, sheet.version, tuple(views))
+    return HunksParams(file.uri, file.version, tuple(views))
 
 
-def note_is_on(sheet: FileAnnotations, first: int, last: int) -> bool:
-    return bool(sheet.note and first <= min(sheet.note.line, max(len(sheet.lines) - 1, 0)) <= last)
+def note_is_on(file: FileAnnotations, first: int, last: int) -> bool:
+    return bool(file.note and first <= min(file.note.line, max(len(file.lines) - 1, 0)) <= last)
 
 
-def hover(sheet: FileAnnotations, line: int, markdown: bool) -> types.Hover | None:
+def hover(file: FileAnnotations, line: int, markdown: bool) -> types.Hover | None:
     parts = []
-    for waiting, _, hunk, conflict in marks_on(sheet, line, line):
-        approval = waiting.review.approval
+    for waiting, _, hunk, conflict in marks_on(file, line, line):
+        card = card_of(waiting.review.approval)
         rows = [f"Proposed by “{waiting.title}” ({waiting.session.id})"]
-        rows += [f"Conflict: {_CONFLICT}"] * conflict
-        rows += [f"Risk {approval.risk}: {approval.summary}"] * (approval.risk != "low")
+        if conflict:
+            rows.append(f"Conflict: {_CONFLICT}")
+        if card.risk != "low":
+            rows.append(f"Risk {card.risk}: " + "\n".join(card.notes))
+        rows += (f"⚠ {warning}" for warning in card.warnings)
         text = _cut(printable("\n".join([*rows, unified(hunk)])))
         parts.append(fenced(text, "diff") if markdown else text)
-    if sheet.note and note_is_on(sheet, line, line):
-        parts.append(_cut(sheet.note.markdown))
+    if file.note and note_is_on(file, line, line):
+        parts.append(_cut(file.note.markdown))
     kind = types.MarkupKind.Markdown if markdown else types.MarkupKind.PlainText
     return types.Hover(types.MarkupContent(kind, "\n\n".join(parts))) if parts else None
 
@@ -107,10 +111,10 @@ def _cut(text: str) -> str:
     return f"{text[:_LONGEST_HOVER]}\n… and {rest:,} more characters" if rest > 0 else text
 
 
-def lenses(sheet: FileAnnotations) -> list[types.CodeLens]:
+def lenses(file: FileAnnotations) -> list[types.CodeLens]:
     found = []
-    for waiting, number, hunk, conflict in sheet.marks:
-        start = types.Position(span(hunk, len(sheet.lines))[0], 0)
+    for waiting, number, hunk, conflict in file.marks:
+        start = types.Position(span(hunk, len(file.lines))[0], 0)
         accept = [] if conflict else [(f"Accept hunk ({size(hunk)})", "accept")]
         for title, option in (*accept, ("Reject hunk (conflict)" if conflict else "Reject hunk", "reject")):
             found.append(
@@ -119,12 +123,12 @@ def lenses(sheet: FileAnnotations) -> list[types.CodeLens]:
     return found
 
 
-def hints(sheet: FileAnnotations, first: int, last: int, encoding: str) -> list[types.InlayHint]:
+def hints(file: FileAnnotations, first: int, last: int, encoding: str) -> list[types.InlayHint]:
     return [
         types.InlayHint(
-            position=_end_of(sheet, span(mark.hunk, len(sheet.lines))[0], encoding),
+            position=_end_of(file, span(mark.hunk, len(file.lines))[0], encoding),
             label="baton: conflict" if mark.conflict else f"baton: {gist(mark.hunk)}",
             padding_left=True,
         )
-        for mark in marks_on(sheet, first, last)
+        for mark in marks_on(file, first, last)
     ]

@@ -20,7 +20,7 @@ from acp_server.tasks import Signal
 from acp_server.text import BOM
 from acp_server.workspace.diff.hunks import with_lf
 from acp_server.workspace.files import disk
-from acp_server.workspace.files.holders import editor_readings
+from acp_server.agent.door.buffers import editor_readings
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 

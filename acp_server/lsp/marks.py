@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from acp_server.agent.edits import applying
-from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import Review
 from acp_server.plans import Hunk
 from acp_server.workspace.diff.hunks import diff, move_past
+from acp_server.agent.door.core import Review, Session
+from acp_server.agent.door.views import hunks
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +37,11 @@ class Mark(NamedTuple):
 def place(waiting: Waiting, path: str, text: str) -> list[Mark]:
     """Exactly as the engine would, were they accepted now."""
     numbers, base = waiting.by_path[path], waiting.bases[path]
-    placed = applying.place(waiting.review, numbers, base, text)
+    placed = hunks.place(waiting.review, numbers, base, text)
     changes = [] if all(placed.values()) else diff(base, text)
     return [
         Mark(waiting, number, placed[number] or _near(edit.hunk, changes), placed[number] is None)
-        for number, edit in applying.edits_of(waiting.review, numbers).items()
+        for number, edit in hunks.edits_of(waiting.review, numbers).items()
     ]
 
 

@@ -7,7 +7,6 @@ from urllib.parse import quote
 from acp_server.acp import wire
 from acp_server.acp.connection import METHOD_NOT_FOUND, RpcError
 from acp_server.acp.server import AcpServer
-from acp_server.agent.engine import Engine
 from acp_server.lsp import context, marks
 from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.client import LspClient, Tunnel
@@ -16,12 +15,12 @@ from acp_server.lsp.documents import Documents, real_path_of, saved_text
 from acp_server.lsp.messages import DocumentParams, EditorContext, PreviewResult
 from acp_server.plans import Create, Delete, Move
 from acp_server.workspace.diff import hunks
-from acp_server.workspace.files.holders import Files
+from acp_server.agent.door.core import Engine
 
 
 class Panel:
-    def __init__(self, engine: Engine, client: LspClient, documents: Documents, board: Annotations) -> None:
-        self._engine, self._documents, self._board = engine, documents, board
+    def __init__(self, engine: Engine, client: LspClient, documents: Documents, annotations: Annotations) -> None:
+        self._engine, self._documents, self._annotations = engine, documents, annotations
         self.acp = AcpServer(engine, Tunnel(client.transport))
         self._in_order = asyncio.Lock()
 
@@ -38,8 +37,7 @@ class Panel:
     async def _with_context(self, params: Any) -> Any:
         match params:
             case {"prompt": [_, *_] as blocks, "_meta": {"baton": {"editor": dict(given)}}}:
-                files = Files(self._engine.store, self._engine.editor)
-                found = await context.attachments(parsed(given, EditorContext), files, self._engine.home)
+                found = await context.attachments(parsed(given, EditorContext), self._engine)
                 resources = ({"uri": quote(one.uri, safe="/:#"), "text": one.text} for one in found)
                 return params | {
                     "prompt": [*blocks, *({"type": "resource", "resource": r} for r in resources)]
@@ -51,7 +49,7 @@ class Panel:
             raise wire.bad_params(f"`uri` must name a file, and {uri[:200]!r} does not")
         document = self._documents.at(path)
         before = after = document.text if document else saved_text(path) or ""
-        for waiting in self._board.waiting.values():
+        for waiting in self._annotations.waiting.values():
             if path in waiting.by_path:
                 placed = marks.place(waiting, path, after)
                 after = hunks.apply(after, (mark.hunk for mark in placed if not mark.conflict))

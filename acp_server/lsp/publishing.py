@@ -25,29 +25,29 @@ class Publisher:
         self._announced: set[str] = set()
         self._refreshing = False
 
-    def sheet(self, path: str, sheet: FileAnnotations) -> None:
+    def publish(self, path: str, file: FileAnnotations) -> None:
         """A burst of changes is published once."""
         if not self._due:
             asyncio.get_running_loop().call_soon(self.flush)
-        self._due[path] = sheet
+        self._due[path] = file
 
     def flush(self) -> None:
         due, self._due = self._due, {}
-        for path, sheet in due.items():
-            if (old := self._uris.pop(path, sheet.uri)) != sheet.uri:
+        for path, file in due.items():
+            if (old := self._uris.pop(path, file.uri)) != file.uri:
                 self._send(FileAnnotations(old, None, ()))
-            if sheet.marks or sheet.note:
-                self._uris[path] = sheet.uri
-            self._send(sheet)
+            if file.marks or file.note:
+                self._uris[path] = file.uri
+            self._send(file)
         if due and not self._refreshing:
             self._refreshing = True
             asyncio.get_running_loop().call_later(_REFRESH_SECONDS, self._refresh)
 
-    def _send(self, sheet: FileAnnotations) -> None:
+    def _send(self, file: FileAnnotations) -> None:
         client = self._client
         if client.options.panel:
-            client.notify("baton/hunks", display.hunks(sheet))
-        params = types.PublishDiagnosticsParams(sheet.uri, display.diagnostics(sheet, client.encoding))
+            client.notify("baton/hunks", display.hunks(file))
+        params = types.PublishDiagnosticsParams(file.uri, display.diagnostics(file, client.encoding))
         client.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
     def _refresh(self) -> None:

@@ -20,7 +20,7 @@ def _path(window: Window, uri: str) -> str:
 
 
 def _sheet(window: Window, uri: str) -> FileAnnotations:
-    return window.board.sheets.get(_path(window, uri)) or FileAnnotations(uri, None, ())
+    return window.annotations.files.get(_path(window, uri)) or FileAnnotations(uri, None, ())
 
 
 def code_actions(window: Window, params: types.CodeActionParams) -> list[types.CodeAction | types.Command]:
@@ -44,17 +44,17 @@ def _answers(window: Window, uri: str, first: int, last: int) -> Iterator[types.
             printable(shorten(title, 100)), name, arguments=[ActionTarget(uri, first, about)]
         )
 
-    sheet = _sheet(window, uri)
-    yield from answer_actions.on_hunks(sheet, _path(window, uri), first, last)
-    for waiting in window.board.waiting.values():
+    file = _sheet(window, uri)
+    yield from answer_actions.on_hunks(file, _path(window, uri), first, last)
+    for waiting in window.annotations.waiting.values():
         if numbers := answer_actions.placeless(waiting, window.documents):
             yield from answer_actions.anywhere(waiting, numbers)
             yield command(f"Baton: show in full: {waiting.review.approval.title}", commands.SHOW, waiting.id)
-    if sheet.note and display.note_is_on(sheet, first, last):
+    if file.note and display.note_is_on(file, first, last):
         if window.client.capability("window.show_document.support"):
             yield command("Baton: open this note", commands.OPEN_NOTE)
         yield command("Baton: dismiss this note", commands.DISMISS_NOTE)
-    for name, job in window.work.jobs.items():
+    for name, job in window.turns.running.items():
         yield command(f"Baton: stop “{job.title}”", commands.STOP, name)
 
 
@@ -70,5 +70,5 @@ def code_lenses(window: Window, params: types.CodeLensParams) -> list[types.Code
 
 
 def inlay_hints(window: Window, params: types.InlayHintParams) -> list[types.InlayHint]:
-    sheet, span = _sheet(window, params.text_document.uri), params.range
-    return display.hints(sheet, span.start.line, span.end.line, window.client.encoding)
+    file, span = _sheet(window, params.text_document.uri), params.range
+    return display.hints(file, span.start.line, span.end.line, window.client.encoding)

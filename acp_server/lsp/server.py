@@ -15,7 +15,6 @@ from pygls.server import JsonRPCServer
 
 from acp_server import __version__
 from acp_server.acp.connection import as_rpc_error
-from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError
 from acp_server.lsp import commands, progress, requests
 from acp_server.lsp.client import LspClient
@@ -24,6 +23,7 @@ from acp_server.lsp.documents import uri_of
 from acp_server.lsp.transport import OWN_METHODS, OwnCall, Transport
 from acp_server.lsp.window import Window
 from acp_server.tasks import uninterrupted
+from acp_server.agent.door.core import Engine
 
 log = logging.getLogger(__name__)
 
@@ -138,7 +138,7 @@ def _change_folders(window: Window, params: types.DidChangeWorkspaceFoldersParam
 
 
 async def _cancel_progress(window: Window, params: types.WorkDoneProgressCancelParams) -> None:
-    await window.work.stop(progress.session_of(params.token))
+    await window.turns.stop(progress.session_of(params.token))
 
 
 async def serve(engine: Engine, reader: asyncio.StreamReader, writer: asyncio.WriteTransport) -> int:

@@ -8,10 +8,6 @@ from dataclasses import dataclass, field
 from lsprotocol import types
 
 from acp_server import events as ev
-from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session import lifecycle
-from acp_server.agent.session.session import Session, scratch_folder
-from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
 from acp_server.lsp.annotations import Annotations, Note
 from acp_server.lsp.client import LspClient
@@ -19,6 +15,11 @@ from acp_server.lsp.documents import uri_of
 from acp_server.lsp.progress import Progress
 from acp_server.messages import Block
 from acp_server.text import printable
+from acp_server.agent.door import sessions
+from acp_server.agent.door.core import Engine, Session, Surface
+from acp_server.agent.door.handle import Handle
+from acp_server.agent.door.views.ending import ending_of
+from acp_server.tasks import uninterrupted
 
 _FITS_A_MESSAGE = 120
 
@@ -27,47 +28,43 @@ _FITS_A_MESSAGE = 120
 class StartedTurn:
     session: Session
     title: str
-    path: str  # with `line`, where the reply is hung
+    path: str  # with `line`, where the reply is shown
     line: int
     opens_reply: bool = False
-    surface: Surface = field(default_factory=lambda: Surface(""))
+    handle: Handle | None = None
     task: asyncio.Task[None] | None = None
 
 
-class Work:
-    def __init__(self, engine: Engine, client: LspClient, board: Annotations) -> None:
-        self._engine, self._client, self._board = engine, client, board
-        self.jobs: dict[str, StartedTurn] = {}  # by session
+class StartedTurns:
+    def __init__(self, engine: Engine, client: LspClient, annotations: Annotations) -> None:
+        self._engine, self._client, self._annotations = engine, client, annotations
+        self.running: dict[str, StartedTurn] = {}  # by session
 
-    def new_job(self, root: str, title: str, path: str, line: int, *, opens_reply: bool) -> StartedTurn:
-        session = lifecycle.new_session(self._engine, root, "acp")
-        if session.state.model is None:
-            lifecycle.first_model(self._engine, session)  # raises the error that says how to set one up
+    def new_turn(self, root: str, title: str, path: str, line: int, *, opens_reply: bool) -> StartedTurn:
+        session = sessions.create(self._engine, root, "acp")
+        sessions.require_model(self._engine, session)
         return StartedTurn(session, title, path, line, opens_reply)
 
-    def start(self, job: StartedTurn, content: Sequence[Block] = ()) -> None:
+    def start(self, started: StartedTurn, content: Sequence[Block] = ()) -> None:
         """With no content, it takes up a parked turn."""
-        job.surface = Surface(self._client.name, source="acp")
-        self.jobs[job.session.id] = job
-        job.task = self._engine.tasks.start(self._run(job, content))
+        self.running[started.session.id] = started
+        started.task = self._engine.tasks.start(self._run(started, content))
 
     async def stop(self, session_id: object) -> bool:
-        if job := self.jobs.get(str(session_id)):
-            await queue.cancel(self._engine, job.session, job.surface)
-        return job is not None
+        if (started := self.running.get(str(session_id))) and started.handle:
+            await started.handle.cancel()
+        return started is not None
 
     async def close(self) -> None:
-        tasks = [job.task for job in self.jobs.values() if job.task]
-        for job in self.jobs.values():
-            job.surface.leaving = True
+        tasks = [started.task for started in self.running.values() if started.task]
         for task in tasks:
             task.cancel()
         if tasks:
             await asyncio.wait(tasks)
 
-    async def _run(self, job: StartedTurn, content: Sequence[Block]) -> None:
-        engine, session, surface = self._engine, job.session, job.surface
-        progress = Progress(self._client, session, job.title)
+    async def _run(self, started: StartedTurn, content: Sequence[Block]) -> None:
+        session = started.session
+        progress = Progress(self._client, session, started.title)
         ends: list[tuple[ev.TurnEnded, str]] = []
 
         def listen(event: ev.Event) -> None:
@@ -77,47 +74,48 @@ class Work:
             elif isinstance(event, ev.Notice) and event.severity != "info":
                 self._client.say(event.text, types.MessageType.Warning)
 
-        session.listeners.append(listen)
-        leave = queue.keep_open(engine, session, surface)
+        handle = started.handle = Handle(self._engine, session, Surface(self._client.name, source="acp"), listen).open()
         try:
             if content:
-                await queue.run_within(engine, session, surface, queue.new_prompt(engine, surface, content))
+                # Shielded, so that it is `close` that ends the turn, and parks it if it waits.
+                await asyncio.shield(handle.submit(content).ended)
             else:
                 await session.until(lambda: not session.state.turn)
             progress.end()  # first, since in Helix it clears the line that messages are shown on
             if ends:
-                self._conclude(job, *ends[-1 if content else 0])
+                self._conclude(started, *ends[-1 if content else 0])
         except BatonError as error:
             progress.end()
             self._client.say(str(error), types.MessageType.Error)
         finally:
-            session.listeners.remove(listen)
-            del self.jobs[session.id]
             progress.end()
-            await asyncio.wait([leave()])
+            try:
+                await uninterrupted(handle.close())
+            finally:
+                del self.running[session.id]
 
-    def _conclude(self, job: StartedTurn, ended: ev.TurnEnded, reply: str) -> None:
-        if ended.stop != "completed":
-            level = types.MessageType.Error if ended.error else types.MessageType.Warning
-            self._client.say(ended.error or f"the turn stopped early ({ended.stop.replace('_', ' ')})", level)
+    def _conclude(self, started: StartedTurn, ended: ev.TurnEnded, reply: str) -> None:
+        if ending := ending_of(ended):
+            level = types.MessageType.Error if ending.severity == "error" else types.MessageType.Warning
+            self._client.say(ending.text, level)
         if not (reply := reply.strip()):
             return
-        if len(reply) <= _FITS_A_MESSAGE and not job.opens_reply:
+        if len(reply) <= _FITS_A_MESSAGE and not started.opens_reply:
             self._client.say(reply)
             return
-        # An editor would fetch an image that the model names, and so tell its surface whatever the address holds.
+        # An editor would fetch an image that the model names, and so tell its host whatever the address holds.
         text = printable(reply).replace("![", "!\u200b[").replace("<img", "<\u200bimg")
-        text += f"\n\n---\nGo on with `baton --resume {job.session.id}`\n"
-        note = self.saved_note(job.session, job.line, "Reply", text)
-        if not (job.opens_reply and self.open_note(note)):
-            self._board.set_note(job.path, note)
+        text += f"\n\n---\nGo on with `baton --resume {started.session.id}`\n"
+        note = self.saved_note(started.session, started.line, "Reply", text)
+        if not (started.opens_reply and self.open_note(note)):
+            self._annotations.set_note(started.path, note)
             self._client.say(
-                f"replied; hover on line {job.line + 1} of {os.path.basename(job.path)} to read it"
+                f"replied; hover on line {started.line + 1} of {os.path.basename(started.path)} to read it"
             )
 
     def saved_note(self, session: Session, line: int, title: str, markdown: str) -> Note:
         """It is kept with the session's other output, and goes when that does."""
-        folder = scratch_folder(self._engine.home, session.id)
+        folder = sessions.output_folder(self._engine, session)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = folder / f"{title.lower().replace(' ', '-')}.md"
         file.write_text(markdown, encoding="utf-8")

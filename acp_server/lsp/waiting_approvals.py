@@ -3,47 +3,33 @@
 import logging
 from collections.abc import Callable, Mapping
 
-from acp_server.agent.edits.applying import edits_of
-from acp_server.agent.engine import Engine
-from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import Review
 from acp_server.errors import BatonError
 from acp_server.lsp.marks import Waiting
 from acp_server.messages import typed_text
-from acp_server.store import approvals
-from acp_server.store.approvals import ApprovalRow
 from acp_server.text import printable, shorten
+from acp_server.agent.door import approvals, sessions
+from acp_server.agent.door.core import Engine, Review, Session
+from acp_server.agent.door.views.hunks import edits_of
 
 log = logging.getLogger(__name__)
 
 
 async def follow(
-    engine: Engine, wanted: Callable[[ApprovalRow], bool], show: Callable[[dict[str, Waiting]], None]
+    engine: Engine, wanted: Callable[[str, str], bool], show: Callable[[dict[str, Waiting]], None]
 ) -> None:
     """Calls `show` after every write. An approval that has not changed is the same object as before."""
-    bell = engine.store.doorbell
-    bell.listen()
     known: dict[str, Waiting] = {}
-    while True:
-        seen = bell.written.count
+    async for _ in sessions.changes(engine):
         try:
-            rows = await engine.store.read(approvals.waiting)
-            known = await _look(engine, [row for row in rows if wanted(row)], known)
+            known = {
+                review.approval.id: await _waiting(session, review, known.get(review.approval.id))
+                for session, review in await approvals.waiting(engine, wanted)
+            }
             show(known)
         except BatonError as error:  # a session deleted meanwhile, or a store that its next user is told of
             log.debug("cannot look for approvals: %s", error)
         except Exception:
             log.exception("cannot show the waiting approvals")
-        await bell.written.wait(since=seen)
-
-
-async def _look(engine: Engine, rows: list[ApprovalRow], known: Mapping[str, Waiting]) -> dict[str, Waiting]:
-    found = {}
-    for row in rows:
-        session = await engine.open(row.session)
-        if (review := session.state.reviews.get(row.id)) and review.undecided:
-            found[row.id] = await _waiting(session, review, known.get(row.id))
-    return found
 
 
 async def _waiting(session: Session, review: Review, old: Waiting | None) -> Waiting:

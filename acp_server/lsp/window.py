@@ -4,7 +4,6 @@ import asyncio
 
 from lsprotocol import types
 
-from acp_server.agent.engine import Engine
 from acp_server.lsp import waiting_approvals
 from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.buffers import Buffers
@@ -14,11 +13,10 @@ from acp_server.lsp.folders import Folders
 from acp_server.lsp.marks import Waiting
 from acp_server.lsp.panel import Panel
 from acp_server.lsp.publishing import Publisher
-from acp_server.lsp.started_turns import Work
-from acp_server.store.approvals import ApprovalRow
-from acp_server.store.buffers import note_saves
-from acp_server.workspace.files import editor_buffers
+from acp_server.lsp.started_turns import StartedTurns
 from acp_server.workspace.roots import is_within
+from acp_server.agent.door import buffers, sessions
+from acp_server.agent.door.core import Engine
 
 _PAUSE_SECONDS = 0.15  # in typing, before the work that a keystroke is spared
 
@@ -29,37 +27,36 @@ class Window:
         self.documents, self.folders = Documents(), Folders()
         self.buffers = Buffers(engine, client, self.documents)
         self.publisher = Publisher(client, self.documents)
-        self.board = Annotations(self.documents, self.folders, engine.tasks, self.publisher.sheet)
-        self.panel = Panel(engine, client, self.documents, self.board)
-        self.work = Work(engine, client, self.board)
+        self.annotations = Annotations(self.documents, self.folders, engine.tasks, self.publisher.publish)
+        self.panel = Panel(engine, client, self.documents, self.annotations)
+        self.turns = StartedTurns(engine, client, self.annotations)
         self._pauses: dict[Document, asyncio.TimerHandle] = {}
 
     def start(self) -> None:
         engine = self.engine
-        engine.editor = self.buffers
+        buffers.serve(engine, self.buffers)
         engine.tasks.start(waiting_approvals.follow(engine, self._wanted, self._show))
-        engine.tasks.start(editor_buffers.serve_buffers(engine.store, self.buffers, engine.tasks))
 
     async def close(self) -> None:
         """Turns that wait on an approval are parked, and others cancelled."""
         for pause in self._pauses.values():
             pause.cancel()
         await self.panel.acp.close()
-        await self.work.close()
+        await self.turns.close()
 
     def look_again(self) -> None:
-        self.engine.store.doorbell.written.fire()
+        sessions.look_again(self.engine)
 
-    def _wanted(self, row: ApprovalRow) -> bool:
+    def _wanted(self, root: str, workspace: str) -> bool:
         """A file can be open with no folder around it, and its session's hunks still belong on its lines."""
-        return self.folders.cover(row.root, row.workspace) or any(
-            is_within(document.path, [row.root]) and not self.folders.around(document.path)
+        return self.folders.cover(root, workspace) or any(
+            is_within(document.path, [root]) and not self.folders.around(document.path)
             for document in self.documents
         )
 
     def _show(self, waiting: dict[str, Waiting]) -> None:
-        self.board.show(waiting)
-        self.publisher.approvals(list(waiting.values()), set(self.work.jobs))
+        self.annotations.show(waiting)
+        self.publisher.approvals(list(waiting.values()), set(self.turns.running))
 
     def opened(self, params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
@@ -75,7 +72,7 @@ class Window:
 
     def _came_or_went(self, path: str) -> None:
         self.buffers.announce()
-        self.board.redraw(path)
+        self.annotations.redraw(path)
         self.look_again()
 
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -89,7 +86,7 @@ class Window:
         document.changed.fire()
         if not was_unsaved:
             self.buffers.announce()
-        self.board.typed(document, splices)
+        self.annotations.typed(document, splices)
         if pause := self._pauses.get(document):
             pause.cancel()
         self._pauses[document] = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._paused, document)
@@ -98,19 +95,19 @@ class Window:
         del self._pauses[document]
         document.check_saved()
         self.buffers.announce()
-        self.board.redraw(document.path)
+        self.annotations.redraw(document.path)
 
     def saved(self, params: types.DidSaveTextDocumentParams) -> None:
         if document := self.documents.by_uri.get(params.text_document.uri):
             document.mark_saved()
-            self.engine.tasks.start(self.engine.store.write(note_saves, [document.path]))
+            buffers.note_save(self.engine, document.path)
             self.buffers.announce()
 
     def unreadable(self, message: bytes) -> None:
         """Having missed a change, we must not edit that document by positions that may be wrong."""
         for document in self.documents:
-            spellings = (f'{uri}"'.encode() for uri in (document.uri, document.uri.replace("/", "\\/")))
-            if b"didChange" in message and any(uri in message for uri in spellings) and not document.lost:
+            forms = (f'{uri}"'.encode() for uri in (document.uri, document.uri.replace("/", "\\/")))
+            if b"didChange" in message and any(uri in message for uri in forms) and not document.lost:
                 document.lost = document.unsaved = True
                 self.buffers.announce()
                 self.client.say(

@@ -2,45 +2,58 @@
 
 import re
 from collections.abc import Mapping
+from typing import assert_never
 
 from rich.text import Text
 
-from acp_server.agent.approvals.plan_text import item_title
-from acp_server.agent.session.state import Review
-from acp_server.plans import Ask, FileItem, RunCommand
+from acp_server.plans import Ask, FileItem, RunCommand, Use
 from acp_server.terminal import styles
 from acp_server.terminal.styles import BAD, BOLD, DIM, GOOD, line
+from acp_server.agent.door.core import Review
+from acp_server.agent.door.views.approval import ApprovalCard, card_of, item_title
 
 _HEADER = re.compile(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@")
 
 
 def whole(review: Review, texts: Mapping[int, str], root: str, width: int) -> list[Text]:
     """`texts` are the items' diffs, for an approval that changes files."""
-    approval = review.approval
-    item = approval.items[0]
-    if isinstance(item, RunCommand):
-        notes = [f"in {styles.from_home(item.cwd)}", approval.summary.removeprefix(item.command).strip()]
-        rows: list[Text] = []
-        for text in item.command.split("\n"):
-            rows += styles.fold(line((text, BOLD)), width, "    " if rows else ("  $ ", DIM))
-        return rows + styles.wrap((" ".join(notes), DIM), width, "    ")
-    if isinstance(item, Ask):
-        return styles.wrap((item.question, BOLD), width, "  ")
-    if approval.kind == "plan":
-        from acp_server.terminal import markdown
+    card, item = card_of(review.approval), review.approval.items[0]
+    match card.body:
+        case "diff":
+            return _changes(review, texts, root, width)
+        case "command":
+            assert isinstance(item, RunCommand)
+            rows: list[Text] = []
+            for text in item.command.split("\n"):
+                rows += styles.fold(line((text, BOLD)), width, "    " if rows else ("  $ ", DIM))
+            notes = " ".join([f"in {styles.from_home(item.cwd)}", *card.notes])
+            return rows + styles.wrap((notes, DIM), width, "    ")
+        case "question":
+            return styles.wrap((card.summary, BOLD), width, "  ")
+        case "markdown":
+            from acp_server.terminal import markdown
 
-        return markdown.render(approval.summary, width)
-    if not review.changes_files:
-        detail = getattr(item, "detail", "")
-        text = approval.summary if detail in approval.summary else f"{approval.summary}\n{detail}"
-        return styles.wrap(text, width, "  ")
-    rows, path = [], ""
-    for number, change in enumerate(approval.items):
+            return markdown.render(card.summary, width)
+        case "text":
+            detail = item.detail if isinstance(item, Use) else ""
+            return styles.wrap(card.summary if detail in card.summary else f"{card.summary}\n{detail}", width, "  ")
+        case _:
+            assert_never(card.body)
+
+
+def warnings(card: ApprovalCard, width: int) -> list[Text]:
+    return [row for warning in card.warnings for row in styles.notice(warning, width, "warning")]
+
+
+def _changes(review: Review, texts: Mapping[int, str], root: str, width: int) -> list[Text]:
+    rows: list[Text] = []
+    path = ""
+    for number, change in enumerate(review.approval.items):
         assert isinstance(change, FileItem)
         if change.path == path:
             rows.append(line(("     ⋮", DIM)))
         else:
-            rows += [Text()] * bool(rows) + heading(change, root, width)
+            rows += ([Text()] if rows else []) + heading(change, root, width)
         rows += diff(texts[number], width)
         path = change.path
     return rows

@@ -7,13 +7,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from acp_server import events as ev
-from acp_server.agent import commands
-from acp_server.agent.approvals import answering
-from acp_server.agent.engine import Engine
-from acp_server.agent.session import lifecycle
-from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import Review
-from acp_server.agent.turn import queue
 from acp_server.errors import BatonError, explained
 from acp_server.messages import Block, Text
 from acp_server.tasks import uninterrupted
@@ -21,9 +14,10 @@ from acp_server.terminal import markdown, menus, startup, styles, transcript
 from acp_server.terminal.follower import Following
 from acp_server.terminal.page import Page
 from acp_server.terminal.recap import recap
-
-if TYPE_CHECKING:
-    from acp_server.agent.turn.run_context import RunContext
+from acp_server.agent.door import history, sessions, settings
+from acp_server.agent.door.approvals import Answer
+from acp_server.agent.door.core import Engine, Review, Session
+from acp_server.agent.door.handle import Handle
 
 _MODE_CYCLE: dict[ev.Mode, ev.Mode] = {"ask": "accept-edits", "accept-edits": "plan"}  # `auto` takes /mode
 
@@ -39,16 +33,16 @@ class PendingInput:
 
 
 class Controller:
-    following: Following
-
-    def __init__(self, engine: Engine, page: Page, cwd: str) -> None:
+    def __init__(self, engine: Engine, session: Session, page: Page, cwd: str) -> None:
         self.engine, self.page, self._cwd = engine, page, cwd
+        self.following = Following(engine, session, page, ())
+        self._handle = Handle(engine, session, startup.new_surface(), lambda event: self.following.take(event))
         self.give_back: Callable[[str], None] = lambda _: None  # text that was not sent after all
         self.job: PendingInput | None = None
         self.held: list[str] = []  # sent, and waiting for the job before
         self._in_order, self._mode_changing = asyncio.Lock(), asyncio.Lock()
         self._jobs: set[asyncio.Task[None]] = set()
-        self._prompts: dict[str, tuple[str, asyncio.Task[ev.TurnEnded]]] = {}
+        self._prompts: dict[str, str] = {}  # as typed, until their turns end
 
     @property
     def session(self) -> Session:
@@ -62,21 +56,30 @@ class Controller:
     def busy(self) -> bool:
         return bool(self.job or self._prompts or self.session.state.turn)
 
-    async def open(self, session: Session, notes: Sequence[str]) -> None:
+    async def open(self, notes: Sequence[str]) -> None:
+        await self._introduce(self.session, notes)
+        self._handle.open()
+
+    async def _introduce(self, session: Session, notes: Sequence[str]) -> None:
+        await self.following.drawn()
         page, width = self.page, self.page.width
         rows, unfinished = await recap(self.engine, session, width) if session.stored else ([], [])
         page.add(rows)
         page.add([styles.line((note, styles.ACCENT)) for note in notes])
-        for note in lifecycle.opening_notes(self.engine, session):
+        for note in sessions.opening_notes(self.engine, session):
             page.add(styles.notice(note, width, "warning"))
-        startup.remember(self.engine, session)
+        history.remember_for_terminal(self.engine, session)
+        self.following.stop()
         self.following = Following(self.engine, session, page, unfinished)
 
     async def close(self) -> None:
         for task in self._jobs:
             task.cancel()
         await asyncio.gather(*self._jobs, return_exceptions=True)
-        await self._leave()
+        self._warn_of_unsent()
+        await self._handle.close()
+        await self.following.drawn()
+        self.following.stop()
 
     def send(self, typed: str, *, steer: bool = True) -> None:
         self.held.append(typed)
@@ -84,32 +87,29 @@ class Controller:
         self._jobs.add(task)
         task.add_done_callback(self._jobs.discard)
 
-    def answer(self, review: Review, given: answering.Answer) -> None:
-        self._start(answering.answer(self.engine, self.session, self.following.surface, review, given))
+    def answer(self, review: Review, given: Answer) -> None:
+        self._start(self._handle.answer(review, given))
 
     def interrupt(self) -> None:
         """Stop a command if one runs, else the turn. Queued prompts then have their turn."""
         if self.job:
             self.job.task.cancel()
-        elif self.session.state.turn:
-            self._start(queue.cancel(self.engine, self.session, self.following.surface))
-        elif self._prompts:
-            next(iter(self._prompts.values()))[1].cancel()
+        elif self.busy:
+            self._start(self._handle.cancel())
 
     def take_back(self) -> bool:
         """The last prompt that still waits returns to be edited."""
-        for name in reversed(self.session.state.queue):
+        for name in reversed(self._handle.queued):
             if name in self._prompts:
-                typed, task = self._prompts.pop(name)
-                task.cancel()
-                self.give_back(typed)
+                self._handle.submitted[name].cancel()
+                self.give_back(self._prompts.pop(name))
                 return True
         return False
 
     def next_mode(self) -> None:
         async def step() -> None:
             async with self._mode_changing:
-                await lifecycle.set_mode(self.session, _MODE_CYCLE.get(self.session.state.mode, "ask"))
+                await settings.set_mode(self.session, _MODE_CYCLE.get(self.session.state.mode, "ask"))
 
         self._start(step())
 
@@ -123,11 +123,9 @@ class Controller:
         task.add_done_callback(done)
         return task
 
-    async def _leave(self) -> None:
-        for name, (typed, _) in self._prompts.items():
-            if name in self.session.state.queue:
-                self.following.say(styles.notice(f"Not sent: {typed}", self.page.width, "warning"))
-        await self.following.leave([task for _, task in self._prompts.values()])
+    def _warn_of_unsent(self) -> None:
+        for typed in filter(None, map(self._prompts.get, self._handle.queued)):
+            self.following.say(styles.notice(f"Not sent: {typed}", self.page.width, "warning"))
 
     async def _send(self, typed: str, steer: bool) -> None:
         async with self._in_order:
@@ -151,7 +149,7 @@ class Controller:
             return self.following.say(styles.notice(copy_last_reply(session.state, self.page), width))
         if (command := await menus.completed(engine, session, typed)) is None:
             return None
-        outcome = await commands.interpret(engine, session, self.following.surface, [Text(command)])
+        outcome = await self._handle.interpret([Text(command)])
         if outcome.prompt:
             return await self._submit(typed, outcome.prompt, steer)
         text = outcome.text + (menus.HELP if command.strip().lower() == "/help" else "")
@@ -161,39 +159,26 @@ class Controller:
             return self.following.say(rows + markdown.render(text, width))
         notes = [] if self._cwd else startup.restored(target, session.state.root)
         self.following.say(rows + markdown.render(text, width))
-        return await uninterrupted(self._switch(target, notes), then_cancel=False)
-
-    async def _switch(self, target: Session, notes: Sequence[str]) -> None:
-        with self.engine.using(self.session):  # its jobs go on if the switch fails
-            await self._leave()
-            try:
-                await self.open(target, notes)
-            except BatonError:
-                self.following = Following(self.engine, self.session, self.page, ())
-                raise
-
-    def _run(self) -> "RunContext":
-        from acp_server.agent.turn.run_context import RunContext
-
-        return RunContext(self.engine, self.session, self.following.surface)
+        self._warn_of_unsent()
+        switching = self._handle.switch(target, lambda one: self._introduce(one, notes))
+        return await uninterrupted(switching, then_cancel=False)
 
     async def _submit(self, typed: str, content: Sequence[Block], steer: bool) -> None:
         following = self.following
         if "@" in typed:
-            from acp_server.terminal.mentions import attachments
+            from acp_server.agent.door.mentions import attachments
 
-            attached, notes = await attachments(self._run(), typed, self.folder)
+            attached, notes = await attachments(self._handle, typed, self.folder)
             content = [*content, *attached]
             for note in notes:
                 following.say(styles.notice(note, self.page.width, "warning"))
-        prompt = queue.new_prompt(self.engine, following.surface, content, cwd=self._cwd)
-        task = queue.submit(self.engine, self.session, following.surface, prompt, steer=steer)
-        self._prompts[prompt.id] = typed, task
+        name, task = self._handle.submit(content, cwd=self._cwd, steer=steer)
+        self._prompts[name] = typed
 
         def done(_: object) -> None:
-            self._prompts.pop(prompt.id, None)
+            self._prompts.pop(name, None)
             error = None if task.cancelled() else task.exception()
-            if isinstance(error, Exception) and following.last_prompt != prompt.id:  # else its turn says so
+            if isinstance(error, Exception) and following.last_prompt != name:  # else its turn says so
                 following.say(styles.failure(explained(error), self.page.width))
                 self.give_back(typed)
             self.page.changed()
@@ -201,17 +186,17 @@ class Controller:
         task.add_done_callback(done)
 
     async def _shell(self, job: PendingInput) -> None:
-        from acp_server.terminal.shell import run_command
+        from acp_server.agent.door.shell import run_command
 
         def heard(text: str) -> None:
             job.output = (job.output + text)[-8000:]
 
         if not (command := job.typed[1:].strip()):
             return
-        lifecycle.check_root(self.session, self._cwd)
+        sessions.check_root(self.session, self._cwd)
         rows, code = styles.wrap((command, styles.BOLD), self.page.width, ("! ", styles.GOLD)), None
         try:
-            code, job.output, _, _ = await run_command(self._run(), command, self.folder, heard)
+            code, job.output, _, _ = await run_command(self._handle, command, self.folder, heard)
         finally:
             rows += transcript.whole_output(job.output)
             self.following.say(rows + ([styles.line((f"  exit code {code}", styles.BAD))] if code else []))

@@ -4,35 +4,31 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from acp_server.agent.approvals.answering import Answer, options
-from acp_server.agent.session.state import Review
 from acp_server.plans import Ask, FileItem
 from acp_server.terminal import approval_rows, styles
 from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, WARNING, line
+from acp_server.agent.door.approvals import Answer, options
+from acp_server.agent.door.core import Review
+from acp_server.agent.door.views.approval import card_of
 
 _TITLE = f"{WARNING} {BOLD}"
-_HEADINGS = {
-    "edit": "Apply this change?",
-    "command": "Run this command?",
-    "question": "Baton asks",
-    "unsaved": "Unsaved edits",
-}
+_PLACEHOLDERS = {"answer": "or type your own answer", "reason": "or type why not", "choice": ""}
 
 
 class Dialog:
     def __init__(self, review: Review, diffs: Mapping[int, str], root: str) -> None:
         self.review, self._diffs, self._root = review, diffs, root
+        self._card = card_of(review.approval)
         self.hunk: int | None = None  # the one on show, when going hunk by hunk
         self.selected = 0
 
     @property
     def is_question(self) -> bool:
-        return isinstance(self.review.approval.items[0], Ask)
+        return self._card.typed_text != "reason"
 
     @property
     def placeholder(self) -> str:
-        kind = self.review.approval.kind
-        return {"question": "or type your own answer", "unsaved": ""}.get(kind, "or type why not")
+        return _PLACEHOLDERS[self._card.typed_text]
 
     def choices(self) -> list[tuple[str, Answer | None]]:
         """None goes hunk by hunk."""
@@ -47,7 +43,7 @@ class Dialog:
         found: list[tuple[str, Answer | None]] = [
             (option.name.replace("`", ""), option.answer) for option in options(self.review.approval)
         ]
-        if len(self.review.approval.items) > 1:
+        if self._card.by_hunk:
             found.append(("Go through it hunk by hunk", None))
         return found
 
@@ -85,7 +81,10 @@ class Dialog:
         return Answer(False, None if self.hunk is None else (self.hunk,), typed.strip())
 
     def subject(self, width: int) -> list[Text]:
-        """What is being asked about."""
+        """What is being asked about. The warnings come first, so that a small window never cuts them off."""
+        return approval_rows.warnings(self._card, width) + self._body(width)
+
+    def _body(self, width: int) -> list[Text]:
         review, approval = self.review, self.review.approval
         if self.hunk is not None:
             item = approval.items[self.hunk]
@@ -93,16 +92,16 @@ class Dialog:
             return approval_rows.heading(item, self._root, width) + approval_rows.diff(
                 self._diffs[self.hunk], width
             )
-        if review.changes_files:
+        if self._card.body == "diff":
             left = f"\n{len(review.undecided)} of {len(approval.items)} left" if review.decisions else ""
-            return styles.wrap("\n".join([approval.summary, *approval.warnings]) + left, width, "  ")
-        return [] if approval.kind == "plan" else approval_rows.whole(review, {}, self._root, width)
+            return styles.wrap(approval.summary + left, width, "  ")
+        return [] if self._card.body == "markdown" else approval_rows.whole(review, {}, self._root, width)
 
     def rows(self, width: int, height: int, typed: str) -> list[Text]:
         review, approval = self.review, self.review.approval
         if self.hunk is not None and self.hunk in review.decisions:  # moving on here, no key answers unseen
             self.hunk, self.selected = review.undecided[0], 0
-        title = _HEADINGS.get(approval.kind, f"{approval.title}?")
+        title = self._card.heading
         if self.hunk is not None:
             title = f"Hunk {self.hunk + 1} of {len(approval.items)}"
         risk = ("  high risk", f"{BAD} {BOLD}") if approval.risk == "high" else ""
@@ -116,4 +115,4 @@ class Dialog:
             menu += styles.wrap((name, style if meant in (number, None) else ""), width, lead)
         room = max(height - len(head) - len(menu) - 2, 1)
         body = styles.clipped(self.subject(width), room, " (Ctrl-O shows all)")
-        return [Text(), *head, *body, *[Text()] * bool(body), *menu]
+        return [Text(), *head, *body, *([Text()] if body else []), *menu]

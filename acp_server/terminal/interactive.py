@@ -10,9 +10,6 @@ from prompt_toolkit.key_binding import KeyBindings
 from rich.text import Text
 
 from acp_server import __version__
-from acp_server.agent.engine import Engine
-from acp_server.agent.session import lifecycle
-from acp_server.agent.session.session import Session
 from acp_server.events import MODES
 from acp_server.terminal import picker, startup, styles, widgets
 from acp_server.terminal.controller import Controller
@@ -20,6 +17,8 @@ from acp_server.terminal.keys import Controls
 from acp_server.terminal.page import Page
 from acp_server.terminal.screen import Screen
 from acp_server.terminal.styles import ACCENT, BOLD, DIM, GOLD, line
+from acp_server.agent.door import sessions
+from acp_server.agent.door.core import Engine, Session
 
 
 class _BackedOut(Exception):
@@ -45,8 +44,8 @@ async def _run(args: Namespace) -> int:
         page, keys = Page(), KeyBindings()
         if not session.stored:
             page.add(_welcome(session, page.width))
-        conversation = Controller(engine, page, cwd)
-        await conversation.open(session, notes)
+        conversation = Controller(engine, session, page, cwd)
+        await conversation.open(notes)
         screen = Screen(conversation, keys)
         Controls(screen).bind(keys)
         if args.prompt:
@@ -75,7 +74,7 @@ async def _offer_setup(engine: Engine, session: Session) -> None:
     ]
     if await picker.pick("Baton has no model yet", choices, "setup"):
         raise SetupWanted
-    lifecycle.first_model(engine, session)  # raises, saying what is missing
+    sessions.require_model(engine, session)  # raises, saying what is missing
 
 
 def _leave_on_signals(screen: Screen) -> None:

@@ -1,11 +1,9 @@
 """What the terminal adds to the shared commands: pickers where they only list, and its keys in /help."""
 
-from acp_server.agent.commands import SlashCommand
-from acp_server.agent.engine import Engine
-from acp_server.agent.session.session import Session
 from acp_server.events import MODES
-from acp_server.models.providers import model_choices
 from acp_server.terminal.picker import Choice, pick, pick_session
+from acp_server.agent.door.commands import SlashCommand, choices_of
+from acp_server.agent.door.core import Engine, Session
 
 OWN_COMMANDS = (
     SlashCommand("copy", "", "Copy the last reply"),
@@ -35,14 +33,13 @@ async def completed(engine: Engine, session: Session, typed: str) -> str | None:
     state, command = session.state, typed.strip().lower()
     if command == "/resume":
         chosen = await pick_session(engine, state.workspace)
-    elif command == "/mode":
-        modes = [Choice(mode, mode, about) for mode, about in MODES.items()]
-        chosen = await pick("Choose a mode", modes, state.mode)
-    elif command == "/model" and (
-        models := model_choices(engine.home, engine.settings(state.root), state.model)
-    ):
-        choices = [Choice(str(one), str(one), "current" * (one == state.model)) for one in models]
-        chosen = await pick("Choose a model", choices)
+    elif command.startswith("/") and (offered := choices_of(engine, session, command[1:])):
+        choices = [
+            Choice(one.value, one.value, one.description or ("current" if one.current else ""))
+            for one in offered.choices
+        ]
+        current = next((one.value for one in offered.choices if one.current), "")
+        chosen = await pick(offered.heading, choices, current)
     else:
         return typed
     return chosen and f"{command} {chosen}"

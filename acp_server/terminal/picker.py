@@ -10,13 +10,12 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import BufferControl, HSplit, Layout, Window
 from rich.text import Text
 
-from acp_server.agent.engine import Engine
-from acp_server.agent.session import lifecycle
 from acp_server.events import INTERACTIVE
-from acp_server.store import sessions
 from acp_server.terminal import styles, widgets
 from acp_server.terminal.styles import ACCENT, BOLD, DIM, line
 from acp_server.text import ago, shorten
+from acp_server.agent.door import sessions
+from acp_server.agent.door.core import Engine
 
 MOST_SESSIONS, MOST_ROWS = 5000, 12
 
@@ -100,12 +99,12 @@ async def pick(title: str, choices: Sequence[Choice], current: str = "") -> str 
 
 async def pick_session(engine: Engine, workspace: str) -> str | None:
     """This workspace's come first."""
-    await lifecycle.sweep(engine)
-    await engine.store.read(sessions.latest, None)  # raises if there are none
-    rows = await engine.store.read(sessions.recent, limit=MOST_SESSIONS, sources=INTERACTIVE)
+    await sessions.sweep(engine)
+    await sessions.latest(engine, None)  # raises if there are none
+    rows = await sessions.recent(engine, MOST_SESSIONS)
     choices = []
     for row in sorted(rows, key=lambda row: row.workspace != workspace):
-        activity = sessions.activity(engine.home, row)
+        activity = sessions.activity(engine, row)
         when = ago(row.updated_at) if activity == "idle" else activity
         about = (
             f"{when:10}  {'editor' if row.source == 'acp' else 'terminal':8}  {styles.from_home(row.root)}"

@@ -9,47 +9,59 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, suppress
 
 from acp_server import events as ev
-from acp_server.agent import commands
-from acp_server.agent.engine import Engine
-from acp_server.agent.session import lifecycle
-from acp_server.agent.session.session import Session
-from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Block, Text
 from acp_server.terminal import startup
 from acp_server.terminal.stdin import LONGEST_PROMPT, prompt_text
 from acp_server.text import printable
+from acp_server.agent.door import history, sessions
+from acp_server.agent.door.core import Engine, Review, Session
+from acp_server.agent.door.handle import Handle, Submission
+from acp_server.agent.door.views.ending import ending_of
 
 _UNWRAPPED = 10_000  # columns
 _DENIED = ev.Unattended(False, "nobody can be asked, as the input is not a terminal")
 
 
 async def run(args: Namespace) -> int:
-    async with Engine(args.home) as engine, AsyncExitStack() as using:
+    async with Engine(args.home) as engine:
         session, cwd, notes = await startup.open_session(engine, args, _cannot_pick)
         await _greet(engine, session, notes)
-        surface = startup.new_surface()
-        using.enter_context(engine.using(session))
-        async for content in _prompts(args.prompt):
-            printer = _Printer(session)
-            try:
-                outcome = await commands.interpret(engine, session, surface, content)
-                if outcome.prompt:
-                    prompt = queue.new_prompt(engine, surface, outcome.prompt, cwd=cwd, unattended=_DENIED)
-                    await printer.follow(prompt, queue.submit(engine, session, surface, prompt))
-                elif outcome.review and outcome.review.undecided:
-                    approval = outcome.review.approval
-                    _tell("\n".join([f"{approval.title}?", *approval.warnings, "Send /accept or /reject."]))
-                elif outcome.text:
-                    print(printable(outcome.text), flush=True)
-            finally:
-                printer.close()
-                startup.remember(engine, session)
-            if (target := outcome.switch_to) and target is not session:
-                await _greet(engine, target, () if cwd else (*startup.restored(target, session.state.root),))
-                await using.aclose()
-                using.enter_context(engine.using(session := target))
+        printer = _Printer()
+        # A parked turn would go on asking, and nobody is here to answer.
+        handle = Handle(engine, session, startup.new_surface(), printer.take).open(resume=False)
+        try:
+            async for content in _prompts(args.prompt):
+                await _send(handle, printer, content, cwd)
+        finally:
+            await handle.close()
     return 0
+
+
+async def _send(handle: Handle, printer: "_Printer", content: list[Block], cwd: str) -> None:
+    engine, session = handle.engine, handle.session
+    try:
+        result = await handle.interpret(content)
+        if result.prompt:
+            if session.is_running():
+                _tell("Waiting for the turn that is running elsewhere.")
+            await printer.follow(handle.submit(result.prompt, cwd=cwd, unattended=_DENIED))
+        elif result.review and result.review.undecided:
+            _ask(result.review)
+        elif result.text:
+            print(printable(result.text), flush=True)
+    finally:
+        history.remember_for_terminal(engine, session)
+    if (target := result.switch_to) and target is not session:
+        notes = () if cwd else tuple(startup.restored(target, session.state.root))
+        await handle.switch(target, lambda one: _greet(engine, one, notes))
+
+
+def _ask(review: Review) -> None:
+    from acp_server.agent.door.views.approval import card_of
+
+    card = card_of(review.approval)
+    _tell("\n".join([f"{card.title}?", *card.notes, *card.warnings, "Send /accept or /reject."]))
 
 
 async def _cannot_pick(_: Engine, __: str) -> str:
@@ -62,43 +74,37 @@ def _tell(text: str) -> None:
 
 
 async def _greet(engine: Engine, session: Session, notes: tuple[str, ...]) -> None:
-    for note in (*notes, *lifecycle.opening_notes(engine, session)):
+    for note in (*notes, *sessions.opening_notes(engine, session)):
         _tell(note)
     if session.stored:
         from acp_server.terminal.recap import exchanges, recap
 
         rows, unfinished = await recap(engine, session, _UNWRAPPED)
         _tell("\n".join(row.plain for row in rows + exchanges(unfinished, _UNWRAPPED)))
-        startup.remember(engine, session)
+        history.remember_for_terminal(engine, session)
 
 
 class _Printer:
     """Prints one prompt's turn, and none that runs before it."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._prompt = session, ""
+    def __init__(self) -> None:
+        self._prompt = ""
         self._task: asyncio.Task[ev.TurnEnded] | None = None
         self._ours = self._mid_line = False
         self._broken: OSError | None = None
         self._titles: dict[str, str] = {}
-        session.listeners.append(self._listen)
 
-    def close(self) -> None:
-        self._session.listeners.remove(self._listen)
-
-    async def follow(self, prompt: ev.Prompt, task: asyncio.Task[ev.TurnEnded]) -> None:
-        self._prompt, self._task = prompt.id, task
-        if self._session.is_running():
-            _tell("Waiting for the turn that is running elsewhere.")
-        ended = await task
+    async def follow(self, submission: Submission) -> None:
+        self._prompt, self._task = submission
+        ended = await submission.ended
         if self._broken:
             raise self._broken
         if (caller := asyncio.current_task()) and caller.cancelling():
             raise asyncio.CancelledError
-        if ended.stop != "completed":
-            _tell(f"! The turn ended early: {ended.stop.replace('_', ' ')}")
+        if ending := ending_of(ended):
+            _tell(f"! {ending.text}")
 
-    def _listen(self, event: ev.Event) -> None:
+    def take(self, event: ev.Event) -> None:
         try:
             self._print(event)
         except OSError as error:
@@ -112,13 +118,14 @@ class _Printer:
                 self._ours = prompt.id == self._prompt
             case ev.Notice(text):
                 _tell(text)
-            case ev.CommandReplied(text=text):
+            case ev.CommandReplied(text=text, asker=""):
                 print(printable(text), flush=True)
             case ev.Said(text) if self._ours and text:
                 self._mid_line = not text.endswith("\n")
                 print(printable(text), end="", flush=True)
             case ev.Replied(reply) if self._ours:
-                print(end="\n" * self._mid_line, flush=True)
+                if self._mid_line:
+                    print(flush=True)
                 self._mid_line = False
                 self._titles = {call.id: call.title or call.name for call in reply.calls}
             case ev.ToolEnded(result) if title := self._titles.pop(result.call, None):

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from acp_server import events as ev
-from acp_server.agent.engine import Engine
-from acp_server.agent.session.session import Session
 from acp_server.messages import typed_text
-from acp_server.store import log, sessions
 from acp_server.terminal import styles
 from acp_server.terminal.styles import BOLD, DIM, GOLD, GOOD, line
 from acp_server.text import plural, shorten
+from acp_server.agent.door import history
+from acp_server.agent.door.core import Engine, Session
+from acp_server.agent.door.views.ending import ending_of
 
 EXCHANGES, USER_CHARACTERS, AGENT_CHARACTERS, AGENT_LINES = 10, 300, 200, 3
 # The commonest Markdown is dropped by this, since loading a parser would hold up the prompt.
@@ -22,9 +22,8 @@ _MARKUP = re.compile(r"(?m)^ *```.*|^#+ |`([^`\n]+)`|\B\*\*?(\w[^*\n]*)\*\*?\B|\
 async def recap(engine: Engine, session: Session, width: int) -> tuple[list[Text], list[ev.Event]]:
     """The rows, and the events of an unfinished turn. Listen before the next await to miss nothing."""
     minimal = engine.settings(session.state.root).display.resume_display == "minimal"
-    row = await engine.store.read(sessions.get, session.id)
-    first, earlier = await engine.store.read(log.last_turns, session.id, 1 if minimal else EXCHANGES)
-    events, unfinished = await session.history(first), list[ev.Event]()
+    row, earlier, events = await history.last_turns(engine, session, 1 if minimal else EXCHANGES)
+    unfinished: list[ev.Event] = []
     if session.state.turn:
         start = max(number for number, event in enumerate(events) if isinstance(event, ev.TurnStarted))
         events, unfinished = events[:start], events[start:]
@@ -46,16 +45,30 @@ def exchanges(events: Sequence[ev.Event], width: int) -> list[Text]:
         if isinstance(event, ev.Replied):
             tools += (call.name for call in event.reply.calls)
             reply = event.reply.text.strip() or reply
-        elif event is None or isinstance(event, ev.TurnStarted | ev.Steered):
+        elif event is None or isinstance(event, ev.TurnStarted | ev.Steered | ev.TurnEnded | ev.CommandReplied):
             if tools:
                 folded = f"[{plural(len(tools), 'tool call')}: {', '.join(dict.fromkeys(tools))}]"
                 rows += styles.wrap((folded, DIM), width, "  ")
             rows += styles.wrap(_opening(reply), width, ("◆ ", GOOD)) if reply else []
             tools, reply = [], ""
-            if event:
-                said = shorten(typed_text(event.prompt.content), USER_CHARACTERS) or "(an attachment)"
-                rows += Text(), *styles.wrap((said, BOLD), width, ("● ", GOLD))
+            rows += _between_replies(event, width)
     return rows
+
+
+def _between_replies(event: ev.Event | None, width: int) -> list[Text]:
+    match event:
+        case ev.TurnStarted(prompt) | ev.Steered(prompt):
+            return _typed(typed_text(prompt.content), width)
+        case ev.TurnEnded() if ending := ending_of(event):
+            return styles.notice(shorten(ending.text, AGENT_CHARACTERS), width, "warning")
+        case ev.CommandReplied(command, text, asker):
+            return (_typed(command, width) if asker else []) + styles.wrap((_opening(text), DIM), width, "  ")
+    return []
+
+
+def _typed(text: str, width: int) -> list[Text]:
+    said = shorten(text, USER_CHARACTERS) or "(an attachment)"
+    return [Text(), *styles.wrap((said, BOLD), width, ("● ", GOLD))]
 
 
 def _opening(reply: str) -> str:

@@ -25,7 +25,7 @@ _FILL = Dimension(preferred=0)  # takes up the rows that a taller frame left
 class Screen:
     def __init__(self, conversation: Controller, keys: KeyBindings) -> None:
         self.conversation, self._page = conversation, conversation.page
-        history = PromptHistory(conversation.engine.store, conversation.session.state.workspace)
+        history = PromptHistory(conversation.engine, conversation.session.state.workspace)
         self.buffer = Buffer(history=history, tempfile_suffix=".md")
         self._dialog: Dialog | None = None
         self._last_key = self._hint_until = 0.0

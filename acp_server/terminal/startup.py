@@ -6,13 +6,10 @@ from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session import lifecycle
-from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
-from acp_server.store import breadcrumbs, sessions
-from acp_server.store.sessions import SessionRow
 from acp_server.workspace.roots import real_folder, workspace_of
+from acp_server.agent.door import history, sessions, settings
+from acp_server.agent.door.core import Engine, Session, Surface
 
 Pick = Callable[[Engine, str], Awaitable[str]]  # from a workspace to the name of a session
 
@@ -30,7 +27,8 @@ def new_surface() -> Surface:
 async def open_session(engine: Engine, args: Namespace, pick: Pick) -> Opening:
     here = _current_folder() if args.folder is None else real_folder(os.path.expanduser(args.folder))
     if args.go_on is None and args.resume is None:
-        return Opening(_new(engine, args, here if args.folder else workspace_of(real_folder(here))))
+        root = here if args.folder else workspace_of(real_folder(here))
+        return Opening(sessions.create(engine, root, "cli", role=args.role, model=args.model, mode=args.mode))
     notes: list[str] = []
     if args.go_on == "":
         name = await _last(engine, here, notes, moving=args.folder is not None)
@@ -40,29 +38,25 @@ async def open_session(engine: Engine, args: Namespace, pick: Pick) -> Opening:
     root, cwd = session.state.root, ""
     if args.no_restore_cwd:
         cwd = real_folder(here)
-        notes += [f"↪ working here this once; the session stays pinned to {root}"] * (cwd != root)
+        if cwd != root:
+            notes.append(f"↪ working here this once; the session stays pinned to {root}")
     elif args.folder and here != root:
-        await lifecycle.repin(engine, session, new_surface(), here)
+        await sessions.repin(engine, session, new_surface(), here)
         notes.append(f"↪ pinned to workspace dir: {here} (it was {root})")
     else:
         notes += restored(session, _current_folder())
     if args.model:
-        await lifecycle.set_model(engine, session, args.model)
+        await settings.set_model(engine, session, args.model)
     if args.mode:
-        await lifecycle.set_mode(session, args.mode)
+        await settings.set_mode(session, args.mode)
     return Opening(session, cwd, tuple(notes))
 
 
 def restored(session: Session, coming_from: str) -> list[str]:
     """What to say on going to a session's root. One that is gone is an error."""
-    lifecycle.check_root(session)
+    sessions.check_root(session)
     root = session.state.root
     return [f"↪ restored workspace dir: {root}"] if root != coming_from else []
-
-
-def remember(engine: Engine, session: Session) -> None:
-    if session.stored and engine.settings(session.state.root).session.terminal_continue:
-        breadcrumbs.leave(engine.home, session.id)
 
 
 def _current_folder() -> str:
@@ -72,18 +66,9 @@ def _current_folder() -> str:
         return os.environ.get("PWD") or os.devnull
 
 
-def _new(engine: Engine, args: Namespace, root: str) -> Session:
-    role = None
-    if args.role:
-        from acp_server.agent.context import roles
-
-        role = roles.load(engine.home, args.role)
-    return lifecycle.new_session(engine, root, "cli", role=role, model=args.model, mode=args.mode)
-
-
 async def _named(engine: Engine, name: str, here: str, args: Namespace) -> Session:
     try:
-        return await lifecycle.find(engine, name, here)
+        return await sessions.find(engine, name, here)
     except BatonError as error:
         if error.kind == "not_found" and " " in name and args.go_on and not args.prompt:
             error.next += f"\nto go on with that as the prompt: baton -c -- {shlex.quote(name)}"
@@ -93,24 +78,14 @@ async def _named(engine: Engine, name: str, here: str, args: Namespace) -> Sessi
 async def _last(engine: Engine, here: str, notes: list[str], *, moving: bool) -> str:
     """What bare `-c` means."""
     workspace = workspace_of(here)
-    own = await _own(engine, workspace)
+    own = await history.last_in_terminal(engine, workspace)
     # `--in` must not pull this terminal's session out of another project that is still there.
     if own is None or (moving and own.workspace != workspace and os.path.isdir(own.root)):
         return "latest"
-    for newer in await engine.store.read(sessions.recent, limit=1, sources=["acp"], workspace=workspace):
+    for newer in await sessions.recent(engine, 1, workspace, sources=["acp"]):
         if newer.updated_at > own.updated_at:
             name = f"“{newer.title}”" if newer.title else newer.latest_id
-            latest = await engine.store.read(sessions.latest, workspace)
+            latest = await sessions.latest(engine, workspace)
             flag = "latest" if latest.id == newer.id else newer.latest_id
             notes.append(f"↪ the editor has a newer session, {name}: baton --resume {flag}")
     return own.id
-
-
-async def _own(engine: Engine, workspace: str) -> SessionRow | None:
-    if engine.settings(workspace).session.terminal_continue and (name := breadcrumbs.follow(engine.home)):
-        try:
-            return await engine.store.read(sessions.get, name)
-        except BatonError as error:
-            if error.kind != "not_found":
-                raise
-    return None

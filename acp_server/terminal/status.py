@@ -5,12 +5,12 @@ import time
 from rich.cells import cell_len
 from rich.text import Text
 
-from acp_server.agent.session.state import State
 from acp_server.messages import typed_text
 from acp_server.terminal import styles, transcript
 from acp_server.terminal.controller import Controller
 from acp_server.terminal.styles import ACCENT, DIM, WARNING, line
 from acp_server.text import shorten
+from acp_server.agent.door.core import State
 
 SPIN_SECONDS = 0.1
 MOST_QUEUED_ROWS = 4
@@ -37,7 +37,8 @@ def activity(conversation: Controller, width: int) -> list[Text]:
         doing += f" (in {transcript.surface_name(state.turn.prompt.surface)})"
     now = time.monotonic()
     minutes, seconds = divmod(int(now - began), 60)
-    facts = f" {f'{minutes}m ' * bool(minutes)}{seconds}s" + " · Esc interrupts" * (width >= 40)
+    facts = f" {minutes}m {seconds}s" if minutes else f" {seconds}s"
+    facts += " · Esc interrupts" if width >= 40 else ""
     spinner = _SPINNER[int(now / SPIN_SECONDS) % len(_SPINNER)]
     rows = [Text(), line((f"{spinner} ", ACCENT), styles.cut(doing, width - len(facts) - 2), (facts, DIM))]
     rows += transcript.output_tail(job.output, width) if job else []

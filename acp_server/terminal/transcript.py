@@ -6,20 +6,20 @@ from urllib.parse import unquote
 from rich.text import Text
 
 from acp_server import events as ev
-from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import Review
 from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Image, ToolCall, ToolResult, typed_text
 from acp_server.terminal import approval_rows, markdown, styles
 from acp_server.terminal.page import Page
 from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, GOLD, GOOD, line
 from acp_server.text import plural
+from acp_server.agent.door.core import Review, Session
+from acp_server.agent.door.views.edit import edit_lines
+from acp_server.agent.door.views.ending import ending_of
 
 MOST_PROMPT_ROWS, MOST_OUTPUT_ROWS, MOST_UNASKED_DIFF_ROWS, MOST_LIVE_CALLS = 20, 6, 40, 6
 DIALOG_ROWS = 12  # what a dialog needs besides the thing that it asks about
 _GUTTER = ("  │ ", DIM)
 _SURFACES = {"editor": "the editor", "terminal": "another terminal", "cli": "the command line"}
-_STOPS = ev.ENDINGS | {"cancelled": "Interrupted. Say what to do instead."}
 
 
 def surface_name(surface: str) -> str:
@@ -35,6 +35,7 @@ class Transcript:
         self._reviews: dict[str, Review] = {}  # the session's state may be ahead of the events
         self.diffs: dict[str, dict[int, str]] = {}  # by approval, once it has been shown
         self.last_output = ""
+        self._last_edit: ev.EditOutcome | None = None
 
     async def take(self, event: ev.Event) -> None:
         page, width = self._page, self._page.width
@@ -50,7 +51,7 @@ class Transcript:
             case ev.TurnStarted(prompt) | ev.Steered(prompt):
                 page.add(self._prompt(prompt, width))
             case ev.ToolEnded(result) if call := self._calls.pop(result.call, None):
-                rows = self._ended(call, result, width)
+                rows = self._ended(call, result, event.edit, width)
                 page.add(rows, "tools" if len(rows) == 1 else None)
             case ev.Planned(steps):
                 page.add([line(("≡ ", ACCENT), ("Plan", BOLD)), *plan(steps, width)])
@@ -60,8 +61,8 @@ class Transcript:
                 page.add(self._decided(review, event, width), "tools")
             case ev.Notice(text, severity):
                 page.add(styles.notice(text, width, severity), "notices")
-            case ev.CommandReplied(text=text):
-                page.add(markdown.render(text, width))
+            case ev.CommandReplied(command, text, asker):
+                page.add((said_by_user(command, width) if asker else []) + markdown.render(text, width))
             case ev.TurnEnded():
                 self._end_turn(event)
             case ev.Moved(root):
@@ -91,11 +92,10 @@ class Transcript:
     def _end_turn(self, event: ev.TurnEnded) -> None:
         self._end_reply()
         self._calls, self._reviews, self.diffs = {}, {}, {}
-        if event.error:
-            cause, _, advice = event.error.partition(". Next: ")
-            self._page.add(styles.failure(BatonError(cause, next=advice), self._page.width))
-        elif text := _STOPS.get(event.stop):
-            self._page.add(styles.notice(text, self._page.width, "warning"))
+        if (ending := ending_of(event)) and ending.severity == "error":
+            self._page.add(styles.failure(ending.as_error, self._page.width))
+        elif ending:
+            self._page.add(styles.notice(ending.text, self._page.width, "warning"))
 
     def _prompt(self, prompt: ev.Prompt, width: int) -> list[Text]:
         rows = styles.clipped(said_by_user(typed_text(prompt.content), width), MOST_PROMPT_ROWS)
@@ -106,17 +106,17 @@ class Transcript:
                 notes.append(f"with {name}")
         return rows + (styles.wrap((" · ".join(notes), DIM), width, "  ") if notes else [])
 
-    def _ended(self, call: ToolCall, result: ToolResult, width: int) -> list[Text]:
+    def _ended(self, call: ToolCall, result: ToolResult, edit: ev.EditOutcome | None, width: int) -> list[Text]:
         sign = ("✗ ", BAD) if result.failed else ("✓ ", GOOD)
         if call.name in ("update_plan", "ask_user", "propose_plan") and not result.failed:
             return []  # the plan, or the answer, has been shown
-        if call.kind in ("edit", "delete", "move") and f"{self.last_output}\n".startswith(f"{result.text}\n"):
-            return []  # the calls that change one file share one account, which the first gives in full
-        self.last_output = result.text
+        if edit and edit == self._last_edit:
+            return []  # calls that change the same file share one outcome
+        self.last_output, self._last_edit = result.text, edit
+        if edit:
+            return styles.wrap("\n".join(edit_lines(edit)), width, sign)
         if call.kind in ("edit", "delete", "move") and not result.failed:
-            first = result.text.partition("\n")[0].partition(". Read the file")[0]
-            fates = [row for row in result.text.split("\n") if row.startswith("Hunk at line")]
-            return styles.wrap("\n".join([first, *fates]), width, sign)
+            return styles.clipped(styles.wrap(result.text, width, sign), 3)
         rows = styles.clipped(styles.wrap(call.title or call.name, width, sign), 3)
         if call.kind == "execute" and result.text != "(no output)":
             return rows + output_tail(result.text, width, " (Ctrl-O shows all)")
@@ -126,16 +126,16 @@ class Transcript:
 
     async def _proposed(self, review: Review) -> None:
         """A diff stays on the page. Anything else is shown in its dialog, if it fits there."""
-        from acp_server.agent.approvals.plan_text import item_texts
+        from acp_server.agent.door.views.approval import card_of, item_texts
 
         page, approval = self._page, review.approval
         texts = await item_texts(self._session, review) if review.changes_files else {}
-        self.last_output = "" if texts else self.last_output
+        self._last_edit = None
         self._reviews[approval.id], self.diffs[approval.id] = review, texts
         rows = approval_rows.whole(review, texts, self._session.state.cwd, page.width)
         if not review.asked:
             page.add(styles.clipped(rows, MOST_UNASKED_DIFF_ROWS, " (/diff shows all)") if texts else [])
-        elif texts or approval.kind == "plan" or len(rows) > page.height - DIALOG_ROWS:
+        elif texts or card_of(approval).body == "markdown" or len(rows) > page.height - DIALOG_ROWS:
             page.add(rows)
 
     def _decided(self, review: Review, event: ev.Decided, width: int) -> list[Text]:
@@ -151,7 +151,7 @@ class Transcript:
         if not elsewhere or event.verdict == "withdrawn":
             return []
         some = f"{len(event.items)} of {plural(len(approval.items), 'hunk')} of "
-        what = some * (len(event.items) < len(approval.items)) + approval.title
+        what = some + approval.title if len(event.items) < len(approval.items) else approval.title
         return styles.notice(f"{event.verdict.capitalize()}{who}: {what}", width)
 
 

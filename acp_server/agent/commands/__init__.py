@@ -32,6 +32,7 @@ class CommandResult(NamedTuple):
     switch_to: Session | None = None
     prompt: tuple[Block, ...] = ()  # to submit in the command's place
     review: Review | None = None  # what it proposed; the session's log gets the reply once that is settled
+    may_hold_secrets: bool = False  # then `text` is shown, and not stored
 
 
 BUILT_IN = (

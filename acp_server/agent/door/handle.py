@@ -1,19 +1,24 @@
 """A session that a surface has open: submit, answer, cancel, switch and close, and a stream of what to show."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import NamedTuple
+import os
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from msgspec.structs import replace
 
 from acp_server import events as ev
 from acp_server.agent import commands
-from acp_server.agent.approvals import answering
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Listener, Session
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn import queue
-from acp_server.messages import Block
+from acp_server.errors import BatonError
+from acp_server.messages import Block, typed_text
+
+if TYPE_CHECKING:
+    from acp_server.agent.approvals.answering import Answer
 
 
 class Submission(NamedTuple):
@@ -22,26 +27,53 @@ class Submission(NamedTuple):
 
 
 class Handle:
-    """While it is open, `show` gets every event of the session, and a parked turn goes on here once answered."""
+    """While it is open, `show` gets the session's events.
 
-    def __init__(self, engine: Engine, session: Session, surface: Surface, show: Listener) -> None:
-        self._engine, self._show = engine, show
+    Where several people share a surface, as in a group chat, `by` names the one who acts.
+    """
+
+    def __init__(
+        self, engine: Engine, session: Session, surface: Surface, show: Listener = lambda _: None
+    ) -> None:
+        self.engine, self.session, self.surface, self._show = engine, session, surface, show
         self.submitted: dict[str, asyncio.Task[ev.TurnEnded]] = {}  # from here, and not ended yet
-        self._open(session, surface)
+        self.is_open = False
+        self._id = os.urandom(4).hex()
+        self._held = ExitStack()
+        self._stop_resuming: Callable[[], asyncio.Task[None]] | None = None
 
-    def _open(self, session: Session, surface: Surface) -> None:
-        self.session, self.surface, self.is_open = session, replace(surface, leaving=False), True
-        session.listeners.append(self._show)
-        self._stop_attending = queue.keep_open(self._engine, session, self.surface)
+    def open(self, *, resume: bool = True) -> Self:
+        """With `resume`, a parked turn goes on here once it is answered."""
+        if not self.is_open:
+            self.is_open, self.surface = True, replace(self.surface, leaving=False)
+            self.session.listeners.append(self._listen)
+            self._held.callback(self.session.listeners.remove, self._listen)
+            self._held.enter_context(self.engine.using(self.session))
+            self._stop_resuming = queue.keep_open(self.engine, self.session, self.surface) if resume else None
+        return self
 
-    async def interpret(self, content: Sequence[Block]) -> commands.CommandResult:
+    def _listen(self, event: ev.Event) -> None:
+        if not (isinstance(event, ev.CommandReplied) and event.asker == self._id):  # `interpret` returned it
+            self._show(event)
+
+    def _acting(self, by: str) -> Surface:
+        return replace(self.surface, name=by) if by else self.surface
+
+    async def interpret(self, content: Sequence[Block], *, by: str = "") -> commands.CommandResult:
         """Run what the user typed if it is a slash command. Anything else comes back as the prompt."""
-        return await commands.interpret(self._engine, self.session, self.surface, content)
+        session = self.session
+        result = await commands.interpret(self.engine, session, self._acting(by), content)
+        if result.text and not (result.switch_to or result.may_hold_secrets):
+            with suppress(BatonError):  # the command has run, so its reply is shown even on a full disk
+                await session.append(ev.CommandReplied(typed_text(content[:1]).strip(), result.text, self._id))
+        return result
 
     def submit(
         self,
         content: Sequence[Block],
         *,
+        by: str = "",
+        origin: ev.Origin = "local",
         steer: bool = False,
         cwd: str = "",
         mode: ev.Mode | None = None,
@@ -49,45 +81,68 @@ class Handle:
     ) -> Submission:
         """It runs when its place in the queue comes or, to `steer`, joins the running turn at its next step."""
         prompt = queue.new_prompt(
-            self._engine, self.surface, content, cwd=cwd, mode=mode, unattended=unattended
+            self.engine, self._acting(by), content, cwd=cwd, mode=mode, unattended=unattended
         )
-        task = queue.submit(self._engine, self.session, self.surface, prompt, steer=steer)
+        prompt = replace(prompt, origin=origin)
+        task = queue.submit(self.engine, self.session, self.surface, prompt, steer=steer)
         self.submitted[prompt.id] = task
         task.add_done_callback(lambda _: self.submitted.pop(prompt.id, None))
         return Submission(prompt.id, task)
 
-    async def answer(self, review: Review, given: answering.Answer) -> tuple[int, ...]:
+    async def answer(self, review: Review, given: "Answer", *, by: str = "") -> tuple[int, ...]:
         """The items that this answer decided. A late one raises, and changes nothing."""
-        return await answering.answer(self._engine, self.session, self.surface, review, given)
+        from acp_server.agent.approvals import answering
+
+        return await answering.answer(self.engine, self.session, self._acting(by), review, given)
 
     async def wait_until_applied(self, review: Review, items: Sequence[int] = ()) -> None:
-        await answering.wait_until_applied(self._engine, self.session, self.surface, review, items)
+        from acp_server.agent.approvals import answering
+
+        await answering.wait_until_applied(self.engine, self.session, self.surface, review, items)
+
+    @property
+    def queued(self) -> list[str]:
+        """The prompts from here that still wait, oldest first."""
+        return [name for name in self.session.state.queue if name in self.submitted]
 
     def drop_queued(self) -> None:
-        """Take back the prompts from here that still wait."""
-        for name in self.submitted.keys() & self.session.state.queue.keys():
+        for name in self.queued:
             self.submitted[name].cancel()
+
+    async def unqueue(self, prompt_id: str) -> None:
+        """Drop a waiting prompt, whichever surface sent it."""
+        if prompt_id in self.session.state.queue:
+            await self.session.append(ev.Unqueued(prompt_id))
 
     async def cancel(self) -> None:
         """Stop the session's turn, whichever process runs it. Queued prompts then have theirs."""
         if not (self.session.state.turn or self.session.running) and self.submitted:
             next(iter(self.submitted.values())).cancel()  # it has not begun yet
         else:
-            await queue.cancel(self._engine, self.session, self.surface)
+            await queue.cancel(self.engine, self.session, self.surface)
 
-    async def switch(self, session: Session) -> None:
-        await self.close()
-        self._open(session, self.surface)
+    async def switch(self, session: Session, introduce: Callable[[Session], Awaitable[None]]) -> None:
+        """`introduce` draws the other session's past, before its events come. If that fails, this one stays."""
+        resume = self._stop_resuming is not None
+        with self.engine.using(self.session):  # its jobs go on if the switch fails
+            await self.close()
+            try:
+                await introduce(session)
+                self.session = session
+            finally:
+                self.open(resume=resume)
 
     async def close(self, *, park: bool = True) -> None:
         """A turn begun here is cancelled or, with `park`, left to be answered if it waits. Another's goes on."""
         if not self.is_open:
             return
         self.is_open = False
-        if not park:
-            await _cancel_all(list(self.submitted.values()))
-        await _cancel_all([self._stop_attending(), *reversed(self.submitted.values())])
-        self.session.listeners.remove(self._show)
+        with self._held.pop_all():
+            if not park:
+                await _cancel_all(list(reversed(self.submitted.values())))
+            self.surface.leaving = True
+            resuming = [self._stop_resuming()] if self._stop_resuming else []
+            await _cancel_all([*resuming, *reversed(self.submitted.values())])
 
 
 async def _cancel_all(tasks: Sequence[asyncio.Task[object]]) -> None:

@@ -78,6 +78,8 @@ def run_turn(link: Link, session: str, mode: str, prompt: str, *, yes: bool) -> 
 
 def show_warning(method: str, params: Any) -> None:
     match method, params:
+        case "session/update", {"update": {"_meta": {"baton": {"ending": _}}}}:
+            pass  # it may be of an earlier turn; the reply to our prompt has ours
         case "session/update", {"update": {"sessionUpdate": "notice", "severity": "warning", "title": text}}:
             _tell(f"⚠ {text}")
 

@@ -90,9 +90,8 @@ def _read_stdin() -> str:
 def _finish(args: Namespace, session: str, account: dict[str, Any]) -> int:
     stop, go_on = account["stop"], f"go on with `baton chat --session {session} PROMPT`"
     if stop in ("cancelled", "interrupted"):
-        raise BatonError(
-            "The turn was stopped", "it was cancelled from elsewhere, or the gateway stopped", go_on
-        )
+        summary = account.get("ending", {}).get("summary", "Stopped")
+        raise BatonError(summary, "it was cancelled from elsewhere, or the gateway stopped", go_on)
     denied = [
         DeniedApproval(id=a["id"], kind=a["kind"], title=a["title"], risk=a["risk"], summary=a["summary"])
         for a in account["denied"]
@@ -114,8 +113,8 @@ def _finish(args: Namespace, session: str, account: dict[str, Any]) -> int:
     if stop == "continuation_timeout":
         reason = f"for {turn.CONTINUATION_SECONDS} s no tool ran and no model request was open"
         _warn("⚠", "Continuation wait timed out", reason, go_on)
-    elif stop == "output_limit":
-        _warn("⚠", "The reply is cut short", "the model reached its output limit", go_on)
+    elif ending := account.get("ending"):
+        _warn("⚠", ending["summary"], ending["reason"], ending["next"] or go_on)
     if denied:
         _explain_denials(denied, session, yes=args.yes)
     return 3 if denied else 0

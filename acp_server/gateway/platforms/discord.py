@@ -21,8 +21,8 @@ from acp_server.gateway.platforms import (
     Undeliverable,
     bad_token,
 )
-from acp_server.store.gateway.mail import Post
-from acp_server.store.gateway.routes import Chat
+from acp_server.agent.door.chat_values import Post
+from acp_server.agent.door.chat_values import Chat
 
 _AUTHENTICATION_FAILED = 4004
 _COLOURS = {"accept": discord.ButtonStyle.success, "reject": discord.ButtonStyle.danger}

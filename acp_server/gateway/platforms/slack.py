@@ -24,8 +24,8 @@ from acp_server.gateway.platforms import (
     Undeliverable,
     bad_token,
 )
-from acp_server.store.gateway.mail import Post
-from acp_server.store.gateway.routes import Chat
+from acp_server.agent.door.chat_values import Post
+from acp_server.agent.door.chat_values import Chat
 
 _CONNECT_SECONDS = 30  # the SDK itself would try for ever, and say nothing
 _BAD_TOKEN = (

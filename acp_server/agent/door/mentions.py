@@ -11,14 +11,16 @@ from acp_server.messages import Attachment, Image
 from acp_server.tools.access import need_to_read
 from acp_server.workspace.files import disk
 from acp_server.workspace.roots import relative, resolve
+from acp_server.agent.door.handle import Handle
 
 LONGEST_ATTACHED = 100_000  # bytes; a longer file is only named, and the model reads what it needs
 MOST_MENTIONS = 50
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n\0]+)"|([^\s\0]+))')
 
 
-async def attachments(run: RunContext, typed: str, cwd: str) -> tuple[list[Attachment | Image], list[str]]:
+async def attachments(handle: Handle, typed: str, cwd: str) -> tuple[list[Attachment | Image], list[str]]:
     """The files, as an editor with unsaved changes has them, and what the user should know."""
+    run = RunContext(handle.engine, handle.session, handle.surface)  # only reads, so it needs no turn lock
     found: dict[str, Attachment] = {}
     images: dict[str, Image] = {}
     notes = []

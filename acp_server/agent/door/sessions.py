@@ -1,0 +1,134 @@
+"""Creating, finding, listing, moving and deleting sessions."""
+
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from acp_server.agent.context import roles
+from acp_server.agent.engine import Engine
+from acp_server.agent.session import lifecycle
+from acp_server.agent.session.lifecycle import (
+    belongs_in,
+    check_root,
+    check_workspace,
+    find,
+    opening_notes,
+    repin,
+    sweep,
+    take_after,
+)
+from acp_server.agent.session.session import Session, scratch_folder
+from acp_server.errors import BatonError
+from acp_server.events import INTERACTIVE, Mode, Titled
+from acp_server.store import sessions
+from acp_server.store.sessions import SessionRow
+
+__all__ = [
+    "SessionRow",
+    "belongs_in",
+    "check_root",
+    "check_workspace",
+    "find",
+    "opening_notes",
+    "repin",
+    "sweep",
+    "take_after",
+]
+
+
+def create(
+    engine: Engine,
+    root: str,
+    source: str,
+    *,
+    role: str | None = None,
+    model: str | None = None,
+    mode: Mode | None = None,
+    title: str = "",
+) -> Session:
+    """In memory until its first prompt. It opens even with no model set up; see `require_model`."""
+    loaded = roles.load(engine.home, role) if role else None
+    session = lifecycle.new_session(engine, root, source, role=loaded, model=model, mode=mode)
+    if title:
+        session.hold(Titled(title, "rule"))
+    return session
+
+
+def require_model(engine: Engine, session: Session) -> None:
+    """Raises the error that says how to set a model up, if there is none."""
+    if session.state.model is None:
+        lifecycle.first_model(engine, session)
+
+
+async def row_of(engine: Engine, session_id: str) -> SessionRow | None:
+    try:
+        return await engine.store.read(sessions.get, session_id)
+    except BatonError as error:
+        if error.kind != "not_found":
+            raise
+        return None
+
+
+async def find_row(engine: Engine, name: str, workspace: str | None) -> SessionRow:
+    """As `find`, without reading the session's log."""
+    return await engine.store.read(sessions.find, name, workspace)
+
+
+async def latest(engine: Engine, workspace: str | None) -> SessionRow:
+    """Raises if there are no sessions."""
+    return await engine.store.read(sessions.latest, workspace)
+
+
+async def recent(
+    engine: Engine,
+    limit: int,
+    workspace: str | None = None,
+    *,
+    sources: Sequence[str] = INTERACTIVE,
+    before: tuple[float, str] | None = None,
+) -> list[SessionRow]:
+    return await engine.store.read(
+        sessions.recent, limit=limit, sources=sources, workspace=workspace, before=before
+    )
+
+
+async def search(engine: Engine, query: str, workspace: str | None, limit: int) -> list[tuple[SessionRow, str]]:
+    """Each session with an excerpt of where it matched."""
+    from acp_server.store.search import search
+
+    return await search(engine.store, query, workspace=workspace, sources=INTERACTIVE, limit=limit)
+
+
+def activity(engine: Engine, row: SessionRow) -> Literal["idle", "running", "waiting"]:
+    return sessions.activity(engine.home, row)
+
+
+async def set_pinned(engine: Engine, session_id: str, pinned: bool) -> None:
+    row = await engine.store.read(sessions.get, session_id)
+    await engine.store.write(sessions.set_flag, row.id, "pinned", pinned)
+
+
+async def delete(engine: Engine, session_id: str) -> None:
+    """One that is already gone is no error."""
+    if row := await row_of(engine, session_id):
+        await lifecycle.delete(engine, [row])
+
+
+def output_folder(engine: Engine, session: Session) -> Path:
+    """What is kept here is removed with the session."""
+    return scratch_folder(engine.home, session.id)
+
+
+async def changes(engine: Engine, at_least_every: float | None = None) -> AsyncIterator[None]:
+    """At once, and then whenever any process may have changed what is stored."""
+    bell = engine.store.doorbell
+    bell.listen()
+    while True:
+        seen = bell.written.count
+        yield
+        await bell.written.wait(at_least_every, seen)
+
+
+def look_again(engine: Engine) -> None:
+    """Wake all in this process who follow `changes`."""
+    engine.store.doorbell.written.fire()

@@ -1,0 +1,119 @@
+"""An approval as every surface puts it to the user."""
+
+from typing import Literal, assert_never
+
+from msgspec import Struct
+
+from acp_server.agent.approvals.answering import options
+from acp_server.agent.approvals.plan_text import (
+    Status,
+    action,
+    item_text,
+    item_texts,
+    item_title,
+    plan_text,
+    status,
+)
+from acp_server.plans import (
+    Approval,
+    Ask,
+    Create,
+    Delete,
+    Edit,
+    Item,
+    Move,
+    Replace,
+    Risk,
+    RunCommand,
+    Use,
+)
+
+__all__ = ["Status", "action", "item_text", "item_texts", "item_title", "plan_text", "status"]
+
+ItemType = Literal["edit", "create", "delete", "move", "run", "use", "ask"]
+Body = Literal["diff", "command", "markdown", "question", "text"]
+TypedText = Literal["answer", "reason", "choice"]
+
+
+class OptionView(Struct, frozen=True):
+    id: str
+    name: str
+    kind: Literal["allow_once", "allow_always", "reject_once"]
+
+
+class ApprovalCard(Struct, frozen=True, rename="camel"):
+    id: str
+    heading: str
+    title: str
+    risk: Risk
+    guarded: bool
+    summary: str
+    warnings: tuple[str, ...]  # every surface shows these, and the notes, before it takes an answer
+    notes: tuple[str, ...]  # what the body does not say
+    body: Body  # a diff or a command is drawn from the items, and any other from the summary
+    typed_text: TypedText  # what typed words are: the answer, why it is rejected, or the name of an option
+    by_hunk: bool  # whether its items can be answered one by one
+    options: tuple[OptionView, ...]
+
+
+def card_of(approval: Approval) -> ApprovalCard:
+    heading, body, typed_text = _form(approval)
+    return ApprovalCard(
+        id=approval.id,
+        heading=heading,
+        title=approval.title,
+        risk=approval.risk,
+        guarded=approval.guarded,
+        summary=approval.summary,
+        warnings=approval.warnings,
+        notes=tuple(note for note in _notes(approval).splitlines() if note and note not in approval.warnings),
+        body=body,
+        typed_text=typed_text,
+        by_hunk=len(approval.items) > 1,
+        options=tuple(OptionView(option.id, option.name, option.kind) for option in options(approval)),
+    )
+
+
+def _form(approval: Approval) -> tuple[str, Body, TypedText]:
+    match approval.kind:
+        case "edit":
+            return "Apply this change?", "diff", "reason"
+        case "command":
+            return "Run this command?", "command", "reason"
+        case "access":
+            return f"{approval.title}?", "text", "reason"
+        case "plan":
+            return f"{approval.title}?", "markdown", "reason"
+        case "question":
+            return "Baton asks", "question", "answer"
+        case "unsaved":
+            return "Unsaved edits", "question", "choice"
+        case _:
+            assert_never(approval.kind)
+
+
+def _notes(approval: Approval) -> str:
+    match item := approval.items[0]:
+        case Edit() | Create() | Delete() | Move() | Replace():
+            # The summary says why the risk is raised. In version 1 of the store it held the warnings too.
+            return "" if approval.risk == "low" else approval.summary
+        case RunCommand(command):
+            return approval.summary.removeprefix(command).strip()
+        case Use() | Ask():
+            return ""
+        case _:
+            assert_never(item)
+
+
+def item_type(item: Item) -> ItemType:
+    match item:
+        case Edit() | Create() | Delete() | Move() | Replace():
+            return action(item)
+        case RunCommand():
+            return "run"
+        case Use():
+            return "use"
+        case Ask():
+            return "ask"
+        case _:
+            assert_never(item)

@@ -1,0 +1,28 @@
+"""What became of one file's changes, as data for the surfaces."""
+
+from collections.abc import Sequence
+
+from acp_server.agent.approvals.proposing import refusal
+from acp_server.agent.session.state import Review
+from acp_server.events import EditOutcome, EditStatus, HunkOutcome
+from acp_server.plans import Edit
+
+
+def outcome(review: Review, numbers: Sequence[int], title: str, size: str) -> EditOutcome:
+    results = {number: _result(review, number) for number in numbers}
+    hunks = tuple(
+        HunkOutcome(item.hunk.start + 1, *result)
+        for number, result in results.items()
+        if isinstance(item := review.approval.items[number], Edit)
+    )
+    distinct = list(dict.fromkeys(results.values()))
+    status, detail = distinct[0]
+    if len(distinct) > 1:
+        status, detail = "partly_applied" if ("applied", "") in distinct else status, ""
+    return EditOutcome(title, status, detail, size, hunks)
+
+
+def _result(review: Review, number: int) -> tuple[EditStatus, str]:
+    if (finished := review.results.get(number)) is None:
+        return "rejected", refusal(review, number)
+    return ("applied", "") if finished.result == "done" else (finished.result, finished.detail)
