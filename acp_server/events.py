@@ -10,19 +10,15 @@ from acp_server.plans import Approval, Grant, Hunk, Result, Stored, Verdict
 Mode = Literal["ask", "accept-edits", "auto", "plan"]
 Rule = Literal["allow", "ask", "deny"]
 Stop = Literal["completed", "cancelled", "interrupted", "max_iterations", "output_limit", "refusal", "error"]
+# Who sent a prompt: a user in a terminal or an editor, a user in a chat app, or a script.
+Origin = Literal["local", "chat", "script"]
+EditStatus = Literal["applied", "partly_applied", "rejected", "conflict", "failed", "unknown"]
 
 MODES: dict[Mode, str] = {
     "ask": "Ask before every edit and command",
     "accept-edits": "Apply edits in the workspace; ask before commands",
     "auto": "Apply edits and run commands in a sandbox; ask to leave it",
     "plan": "Read and plan; change nothing",
-}
-# What a user is told of a turn that ended early, where no notice or error has said it.
-ENDINGS: dict[Stop, str] = {
-    "cancelled": "Stopped.",
-    "interrupted": "The turn was cut off before it finished. The session is kept.",
-    "output_limit": "The reply is cut short: the model reached its output limit.",
-    "refusal": "The model declined to go on.",
 }
 PLATFORMS = (
     *("telegram", "discord", "slack", "whatsapp", "signal", "matrix", "mattermost", "email", "sms"),
@@ -139,6 +135,7 @@ class Prompt(Value, frozen=True):
     cwd: str = ""  # where this one turn runs, if not in the root
     mode: Mode | None = None  # the mode of this one turn, if not the session's
     unattended: Unattended | None = None
+    origin: Origin | None = None
 
 
 class Queued(Value, frozen=True, tag="queued"):
@@ -167,7 +164,9 @@ class CancelAsked(Value, frozen=True, tag="cancel_asked"):
 class TurnEnded(Value, frozen=True, tag="turn_ended"):
     turn: str
     stop: Stop
-    error: str = ""
+    error: str = ""  # the summary of a failure
+    reason: str = ""
+    next: str = ""
 
 
 # Deltas: stored while they stream, and dropped once `Replied` or `ToolEnded` holds the whole.
@@ -195,9 +194,26 @@ class Replied(Value, frozen=True, tag="replied"):
     window: int = 0  # the model's context size in tokens
 
 
+class HunkOutcome(Value, frozen=True):
+    line: int  # from 1, when it was proposed
+    status: EditStatus
+    detail: str = ""
+
+
+class EditOutcome(Value, frozen=True):
+    """What became of the changes to one file."""
+
+    title: str
+    status: EditStatus
+    detail: str = ""
+    size: str = ""
+    hunks: tuple[HunkOutcome, ...] = ()
+
+
 class ToolEnded(Value, frozen=True, tag="tool_ended"):
     result: ToolResult
     seen: tuple[Seen, ...] = ()
+    edit: EditOutcome | None = None
 
 
 class Planned(Value, frozen=True, tag="planned"):
@@ -222,6 +238,7 @@ class CommandReplied(Value, frozen=True, tag="command_replied"):
 
     command: str
     text: str
+    asker: str = ""  # the handle that was given this reply directly; `command` is then as it was typed
 
 
 # Approvals. `items` are positions in the approval's plan.

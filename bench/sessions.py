@@ -46,7 +46,7 @@ def store(scale: int = 1) -> Path:
     home = _FOLDER / f"x{scale}"
     stamp = digest(
         schema.TABLES
-        + search.TABLES
+        + schema.SEARCH_TABLES
         + routes.TABLES
         + Path(__file__).read_text().partition("\ndef _seconds")[0]
     )

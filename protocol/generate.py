@@ -13,6 +13,7 @@ import msgspec
 from acp_server import events
 from acp_server.acp import extensions, views, wire
 from acp_server.acp.wire import Params
+from acp_server.agent.door.views.ending import Ending
 from acp_server.cli.commands.chat import Report
 from acp_server.errors import Kind
 from acp_server.gateway.address import GREETING, Greeting
@@ -42,6 +43,14 @@ class ReplyExtras(Params, frozen=True):
     stop: events.Stop = "completed"
     text: str = ""
     denied: tuple[views.ApprovalView, ...] = ()
+    ending: Ending | None = None
+
+
+class UpdateExtras(Params, frozen=True):
+    """`_meta.baton` of an update: `edit` when a call has changed a file, `ending` when a turn ends early."""
+
+    edit: events.EditOutcome | None = None
+    ending: Ending | None = None
 
 
 class PermissionExtras(Params, frozen=True):
@@ -105,7 +114,7 @@ def schemas() -> dict[str, Schema]:
     acp["_baton/sessions_changed"] = ("client", Params, None)
     acp["_baton/alive"] = ("client", AliveParams, None)
     acp[GREETING] = ("client", Greeting, None)
-    in_acp_messages = (wire.Extras, ReplyExtras, PermissionExtras, DiffExtras, ErrorData)
+    in_acp_messages = (wire.Extras, ReplyExtras, UpdateExtras, PermissionExtras, DiffExtras, ErrorData)
     sides = (("server", messages.TO_SERVER), ("client", messages.TO_CLIENT))
     lsp = {name: (side, *shapes) for side, table in sides for name, shapes in table.items()}
     in_standard_messages = (messages.InitializationOptions, messages.EditorContext, messages.AnswerArguments)

@@ -3,9 +3,9 @@
 from acp_server.acp import wire
 from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import Json
-from acp_server.errors import BatonError
 from acp_server.agent.door import providers
 from acp_server.agent.door.core import Engine
+from acp_server.errors import BatonError
 
 
 def method(*, terminal: bool) -> Json:

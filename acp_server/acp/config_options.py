@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from acp_server.acp import wire
 from acp_server.acp.connection import Json
-from acp_server.events import MODES
 from acp_server.agent.door import settings
 from acp_server.agent.door.core import Engine, Session
+from acp_server.events import MODES
 
 _NO_ROLE = "none"
 
@@ -54,8 +54,6 @@ async def set_option(engine: Engine, session: Session, option: str, value: str) 
     elif option == "model":
         await settings.set_model(engine, session, value)
     elif option == "role":
-        await settings.set_role(
-            engine, session, None if value == _NO_ROLE else value
-        )
+        await settings.set_role(engine, session, None if value == _NO_ROLE else value)
     else:
         raise wire.bad_params(f"there is no option {option!r}; the options are mode, model and role")

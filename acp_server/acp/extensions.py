@@ -7,15 +7,14 @@ import msgspec
 from msgspec import Meta
 
 from acp_server.acp import wire
-from acp_server.acp.connection import Json
 from acp_server.acp.client_state import ClientState, Methods
+from acp_server.acp.connection import Json
 from acp_server.acp.views import SessionView, session_view
 from acp_server.acp.wire import Params
-from acp_server.events import INTERACTIVE, Unqueued
-from acp_server.workspace.roots import real_folder, workspace_of
 from acp_server.agent.door import approvals, files, sessions
 from acp_server.agent.door.core import Engine
 from acp_server.agent.door.views.approval import Status, status
+from acp_server.workspace.roots import real_folder, workspace_of
 
 _WATCHED_SESSIONS, _WATCH_SECONDS = 200, 0.2
 
@@ -76,7 +75,13 @@ class FilesResult(Params, frozen=True):
 
 async def _answer(server: ClientState, params: AnswerParams) -> AnswerResult:
     _, review, numbers, _ = await approvals.answer_by_id(
-        server.engine, server.client.name, params.approval_id, params.option, params.items, reason=params.reason, text=params.text
+        server.engine,
+        server.client.name,
+        params.approval_id,
+        params.option,
+        params.items,
+        reason=params.reason,
+        text=params.text,
     )
     details = {number: finished.detail for number, finished in review.results.items()}
     return AnswerResult(tuple(ItemStatus(n, status(review, n), details.get(n, "")) for n in numbers))

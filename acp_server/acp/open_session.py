@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -13,10 +12,10 @@ from acp_server.acp import config_options, wire
 from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import Json, RpcError
 from acp_server.acp.updates import Translator
-from acp_server.errors import BatonError
 from acp_server.agent.door import commands, sessions
 from acp_server.agent.door.core import Engine, Review, Session, Surface
 from acp_server.agent.door.handle import Handle
+from acp_server.errors import BatonError
 
 log = logging.getLogger(__name__)
 _DISMISSED_SECONDS = 0.2  # a client that cancels a turn also dismisses its questions, in either order

@@ -7,13 +7,12 @@ from acp_server.acp import updates
 from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import Json
 from acp_server.acp.path_aliases import PathAliases
-from acp_server.plans import Ask, Delete, Edit, FileItem, Move, Replace
-from acp_server.text import fenced, printable
-from acp_server.workspace.diff import hunks
 from acp_server.agent.door.approvals import Answer, options
 from acp_server.agent.door.core import Review, Session
 from acp_server.agent.door.views.approval import card_of, item_title
-from acp_server.plans import Create, RunCommand, Use
+from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Move, Replace, RunCommand, Use
+from acp_server.text import fenced, printable
+from acp_server.workspace.diff import hunks
 
 _WHOLE_FILE = 500_000  # characters; a larger file's diff is sent as its hunks alone
 

@@ -3,17 +3,14 @@
 import asyncio
 import os
 
-from msgspec.structs import replace
-
 from acp_server.acp import wire
 from acp_server.acp.connection import Json
 from acp_server.acp.open_session import OpenSession
 from acp_server.acp.updates import chunk
-from acp_server.errors import BatonError
-from acp_server.events import Origin, Stop
 from acp_server.agent.door import sessions
 from acp_server.agent.door.commands import CommandResult
 from acp_server.agent.door.views.ending import ending_of
+from acp_server.events import Origin, Stop
 
 _STOP_REASONS: dict[Stop, str] = {
     "completed": "end_turn",

@@ -2,20 +2,18 @@
 
 import json
 import time
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from acp_server import __version__
 from acp_server.acp import auth, config_options, prompting, wire
 from acp_server.acp.client import AcpClient
-from acp_server.acp.connection import METHOD_NOT_FOUND, Connection, Json, RpcError
-from acp_server.acp.open_session import OpenSession
-from acp_server.errors import BatonError
-from acp_server.events import INTERACTIVE, Titled
-from acp_server.workspace.roots import real_folder, workspace_of
-from acp_server.agent.door import sessions, settings
-from acp_server.agent.door.core import Engine, Session, Surface
 from acp_server.acp.client_state import ClientState, Methods
+from acp_server.acp.connection import METHOD_NOT_FOUND, Json, RpcError
+from acp_server.acp.open_session import OpenSession
+from acp_server.agent.door import sessions, settings
+from acp_server.agent.door.core import Surface
+from acp_server.errors import BatonError
+from acp_server.workspace.roots import real_folder, workspace_of
 
 PAGE = 50
 MOST_OPEN_SESSIONS = 1000
@@ -79,7 +77,12 @@ def _directories(params: wire.NewSession) -> list[str]:
 async def _new(server: ClientState, params: wire.NewSession) -> Json:
     engine, extras = server.engine, params.extras
     session = sessions.create(
-        engine, wire.absolute(params.cwd), extras.source, role=extras.role, model=extras.model or None, title=extras.title
+        engine,
+        wire.absolute(params.cwd),
+        extras.source,
+        role=extras.role,
+        model=extras.model or None,
+        title=extras.title,
     )
     sessions.require_model(engine, session)  # its error makes editors offer set-up
     await settings.set_directories(session, _directories(params))

@@ -7,11 +7,11 @@ import msgspec
 from acp_server.acp.connection import Json
 from acp_server.acp.open_session import OpenSession
 from acp_server.acp.views import approval_view
-from acp_server.events import Decided, Event, Proposed, TurnEnded
 from acp_server.agent.door import providers
 from acp_server.agent.door.core import Review
 from acp_server.agent.door.views.approval import card_of
 from acp_server.agent.door.views.ending import ending_of
+from acp_server.events import Decided, Event, Proposed, TurnEnded
 
 _ALIVE_SECONDS = 0.5
 

@@ -9,11 +9,11 @@ import msgspec
 
 from acp_server import events as ev
 from acp_server.acp.connection import Json
+from acp_server.agent.door.core import Review
+from acp_server.agent.door.views.ending import ending_of
 from acp_server.messages import Block, Image, Text, ToolCall
 from acp_server.plans import Create, Edit, Item
 from acp_server.text import fenced, printable
-from acp_server.agent.door.core import Review
-from acp_server.agent.door.views.ending import ending_of
 
 _SHOWN_OUTPUT = 8000  # characters of a running command; each update replaces the last
 _SHOWN_INPUT = 20_000

@@ -5,13 +5,21 @@ from typing import Literal
 from msgspec.structs import asdict
 
 from acp_server.acp.wire import Params
-from acp_server.events import Mode
-from acp_server.messages import typed_text
-from acp_server.plans import ApprovalKind, Edit, FileItem, Risk
-from acp_server.text import shorten
 from acp_server.agent.door.core import Engine, Review, Session
 from acp_server.agent.door.sessions import SessionRow, activity
-from acp_server.agent.door.views.approval import ApprovalCard, ItemType, Status, card_of, item_text, item_type, status
+from acp_server.agent.door.views.approval import (
+    ApprovalCard,
+    ItemType,
+    Status,
+    card_of,
+    item_text,
+    item_type,
+    status,
+)
+from acp_server.events import Mode
+from acp_server.messages import typed_text
+from acp_server.plans import ApprovalKind, Edit, FileItem
+from acp_server.text import shorten
 
 
 class ItemView(Params, frozen=True):

@@ -10,9 +10,24 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from acp_server import __version__
-from acp_server.cli.commands import COMMANDS
 from acp_server.errors import BatonError, explained
 
+COMMANDS = {
+    "acp": "Serve an editor over the Agent Client Protocol",
+    "lsp": "Show waiting approvals as code actions, and serve the editor panels",
+    "chat": "Run one prompt and print the reply",
+    "sessions": "List, search, export and manage sessions",
+    "approvals": "List, show and answer waiting approvals",
+    "grants": 'List and revoke "always" grants',
+    "audit": "Show what was proposed, who decided and what came of it",
+    "roles": "List and show roles",
+    "gateway": "Run the resident process for scripts and chat apps",
+    "setup": "Choose a model",
+    "doctor": "Say what is wrong and what to do",
+    "install": "Install an editor plugin",
+    "completion": "Print a shell completion script",
+    "demo": "Watch Baton fix a failing test in a scratch project",
+}
 _LEADING_OPTIONS = ("--home", "--profile", "--role", "--model")  # these may come before the subcommand
 
 

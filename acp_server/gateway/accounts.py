@@ -5,15 +5,15 @@ import os
 import re
 from importlib.util import find_spec
 
+from acp_server.agent.door.core import Engine
+from acp_server.agent.door.providers import origin
+from acp_server.agent.door.settings import check_role
 from acp_server.errors import BatonError
 from acp_server.gateway.chat_session import configured_root
 from acp_server.gateway.platforms import Account
 from acp_server.network import proxy_for, trust
 from acp_server.settings import SLACK_APP_TOKEN_VARIABLE, TOKEN_VARIABLES, PlatformSettings
 from acp_server.workspace.roots import real_folder
-from acp_server.agent.door.core import Engine
-from acp_server.agent.door.providers import origin
-from acp_server.agent.door.settings import check_role
 
 _SDKS = {
     "telegram": ("telegram",),

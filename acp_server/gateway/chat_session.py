@@ -1,20 +1,16 @@
 """One chat and the session that it leads to. The store says which that is; this only follows it."""
 
-import asyncio
-import sqlite3
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-from acp_server import events as ev
-from acp_server.gateway import outgoing
-from acp_server.home import private_folder
-from acp_server.settings import PlatformSettings
-from acp_server.text import digest, shorten
 from acp_server.agent.door import chats, mailbox, sessions
 from acp_server.agent.door.chat_values import Chat, Post
 from acp_server.agent.door.core import Engine, Session, Surface
 from acp_server.agent.door.handle import Handle
+from acp_server.gateway import outgoing
+from acp_server.home import private_folder
+from acp_server.settings import PlatformSettings
+from acp_server.text import digest, shorten
 
 
 def platform_settings(engine: Engine, platform: str) -> PlatformSettings:
@@ -44,9 +40,7 @@ class ChatSession:
 
     @property
     def is_working(self) -> bool:
-        return bool(
-            self.handle and self.handle.session.running and not self.handle.session.state.waiting
-        )
+        return bool(self.handle and self.handle.session.running and not self.handle.session.state.waiting)
 
     async def current(self) -> Handle:
         """The chat's session, which is a new one if it has none."""
@@ -64,7 +58,9 @@ class ChatSession:
         self.detach()
         if not session.stored:
             chats.route_once_stored(self.chat, session)
-        self.handle = Handle(self.engine, session, Surface(self.chat.platform, source=self.chat.platform)).open()
+        self.handle = Handle(
+            self.engine, session, Surface(self.chat.platform, source=self.chat.platform)
+        ).open()
         return self.handle
 
     def detach(self) -> None:
@@ -95,7 +91,9 @@ class ChatSession:
         chat, last = self.chat, session.cursor
         if last <= told:
             return True
-        news = await outgoing.news(chat, session, await chats.events_between(session, told, last, outgoing.KINDS))
+        news = await outgoing.news(
+            chat, session, await chats.events_between(session, told, last, outgoing.KINDS)
+        )
         farewell = None
         if news.taken_by is not None:
             dropped = " What you sent meanwhile did not run." if self.handle and self.handle.queued else ""

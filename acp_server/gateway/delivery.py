@@ -4,10 +4,10 @@ import asyncio
 import logging
 import random
 
-from acp_server.gateway.platforms import Account, Platform, SlowDown, Undeliverable
 from acp_server.agent.door import mailbox
 from acp_server.agent.door.chat_values import Chat, Post
 from acp_server.agent.door.core import Engine
+from acp_server.gateway.platforms import Account, Platform, SlowDown, Undeliverable
 
 log = logging.getLogger(__name__)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60

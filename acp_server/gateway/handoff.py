@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
+from acp_server.agent.door import chats, handoffs
+from acp_server.agent.door.chat_values import Chat, Handoff, new_key
+from acp_server.agent.door.core import Engine, Session
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import delivery, outgoing
 from acp_server.gateway.chat_session import ChatSession
 from acp_server.gateway.connection import writes
 from acp_server.gateway.hub import Hub
-from acp_server.agent.door import chats, handoffs
-from acp_server.agent.door.chat_values import Chat, Handoff, new_key
-from acp_server.agent.door.core import Engine, Session
 
 
 async def take_handoffs(engine: Engine, hubs: Mapping[str, Hub]) -> None:

@@ -2,17 +2,16 @@
 
 import asyncio
 import logging
-import sqlite3
 import time
 from collections.abc import Callable
 
+from acp_server.agent.door import chats, mailbox
+from acp_server.agent.door.chat_values import Chat, Post
+from acp_server.agent.door.core import Engine
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import incoming, outgoing
 from acp_server.gateway.chat_session import ChatSession, platform_settings
 from acp_server.gateway.platforms import Account, Message, Platform
-from acp_server.agent.door import chats, mailbox
-from acp_server.agent.door.chat_values import Chat, Post
-from acp_server.agent.door.core import Engine
 
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 3600  # after which a chat's session is let out of memory
@@ -71,7 +70,9 @@ class Hub:
                 raise ConnectionAbortedError("the gateway is stopping")  # left for the next one to read
             if not await self.hears(message.user):
                 return await self._meet_stranger(message)
-            if await mailbox.has_receipt(self.engine, self.name, message.id) or not await self._is_for_us(message):
+            if await mailbox.has_receipt(self.engine, self.name, message.id) or not await self._is_for_us(
+                message
+            ):
                 return None
             conversation = self.conversation(message.chat)
             try:
@@ -95,7 +96,9 @@ class Hub:
 
     async def _meet_stranger(self, message: Message) -> None:
         def offer(code: str) -> list[Post]:
-            text = f"This bot is private. For an hour, its owner can let you in with `baton gateway pair {code}`"
+            text = (
+                f"This bot is private. For an hour, its owner can let you in with `baton gateway pair {code}`"
+            )
             return outgoing.posts(self.name, text)
 
         log.info("passed over a message from %r on %s, who is not listed or paired", message.user, self.name)

@@ -2,20 +2,19 @@
 
 import asyncio
 import re
-import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 
 from acp_server import events as ev
+from acp_server.agent.door import approvals, chats, commands, mailbox, sessions, settings
+from acp_server.agent.door.core import Engine, Session
+from acp_server.agent.door.handle import Handle
+from acp_server.agent.door.views.approval import card_of
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import outgoing
 from acp_server.gateway.chat_session import ChatSession
 from acp_server.gateway.platforms import Message
 from acp_server.messages import Block, Text
-from acp_server.agent.door import approvals, chats, commands, mailbox, sessions, settings
-from acp_server.agent.door.core import Engine, Session
-from acp_server.agent.door.handle import Handle
-from acp_server.agent.door.views.approval import card_of
 
 OWN_COMMANDS = {"sethome": "Make this chat the one that /handoff moves sessions to", "stop": "Stop the turn"}
 _NAMES = {*OWN_COMMANDS, "start", *(command.name for command in commands.BUILT_IN)}

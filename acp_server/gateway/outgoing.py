@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from acp_server import events as ev
-from acp_server.errors import BatonError
-from acp_server.gateway import markup
-from acp_server.text import fenced, printable, shorten
 from acp_server.agent.door.chat_values import Button, Chat, Post
 from acp_server.agent.door.chats import takes_back
 from acp_server.agent.door.core import Review, Session
 from acp_server.agent.door.views.approval import card_of, plan_text
 from acp_server.agent.door.views.ending import ending_of
+from acp_server.errors import BatonError
+from acp_server.gateway import markup
+from acp_server.text import fenced, printable, shorten
 
 KINDS = (
     "turn_started",

@@ -8,14 +8,14 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
+from acp_server.agent.door import handoffs, mailbox, providers
+from acp_server.agent.door.core import Engine
 from acp_server.errors import BatonError
 from acp_server.gateway import accounts, address, connection, control, handoff
 from acp_server.gateway.hub import Hub
 from acp_server.gateway.platforms import Misconfigured
 from acp_server.gateway.socket_server import listening
 from acp_server.tasks import Tasks
-from acp_server.agent.door import handoffs, mailbox, providers
-from acp_server.agent.door.core import Engine
 
 log = logging.getLogger(__name__)
 _LAST_POSTS_SECONDS = 2

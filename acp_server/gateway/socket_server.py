@@ -4,16 +4,15 @@ import asyncio
 import json
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from acp_server import __version__
 from acp_server.acp.json_lines import LARGEST_MESSAGE
 from acp_server.acp.serving import serve
-from acp_server.errors import BatonError
-from acp_server.gateway import address
-from acp_server.tasks import Tasks
 from acp_server.agent.door import providers
 from acp_server.agent.door.core import Engine
+from acp_server.gateway import address
+from acp_server.tasks import Tasks
 
 _BACKLOG = 1024
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
 
+from acp_server.agent.door.approvals import options
+from acp_server.agent.door.views.approval import action, card_of, item_title
 from acp_server.lsp import display
 from acp_server.lsp.annotations import FileAnnotations
 from acp_server.lsp.display import answer_command
@@ -13,8 +15,6 @@ from acp_server.lsp.marks import Waiting
 from acp_server.plans import Ask, Edit, FileItem, RunCommand
 from acp_server.text import plural, printable, shorten
 from acp_server.workspace.roots import relative
-from acp_server.agent.door.approvals import options
-from acp_server.agent.door.views.approval import action, card_of, item_title
 
 MOST_HUNKS, MOST_FILES = 10, 10  # in one menu; "Accept all" covers the rest
 _LONGEST_TITLE = 160

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from lsprotocol import types
 
+from acp_server.agent.door import buffers
+from acp_server.agent.door.core import Engine
 from acp_server.lsp.client import LspClient, read_as
 from acp_server.lsp.documents import Document, Documents
 from acp_server.lsp.messages import SaveResult
@@ -14,8 +16,6 @@ from acp_server.lsp.text_edits import shows, text_edits
 from acp_server.plans import Hunk
 from acp_server.text import digest
 from acp_server.workspace.diff.hunks import apply
-from acp_server.agent.door import buffers
-from acp_server.agent.door.core import Engine
 
 # How long a document may take to show an edit that the editor says it made. Giving up is safe:
 # the next attempt carries the same version, which is stale if the edit was made after all.

@@ -7,6 +7,9 @@ from attrs import frozen
 from lsprotocol import types
 
 from acp_server.acp import wire
+from acp_server.agent.door import approvals
+from acp_server.agent.door.core import Session
+from acp_server.agent.door.views.approval import card_of, plan_text
 from acp_server.errors import BatonError, explained
 from acp_server.lsp import context, start_actions
 from acp_server.lsp.converter import parsed
@@ -20,9 +23,6 @@ from acp_server.messages import Text
 from acp_server.text import fenced, printable, shorten
 from acp_server.workspace.roots import relative
 from acp_server.workspace.secrets.guard import is_private
-from acp_server.agent.door import approvals
-from acp_server.agent.door.core import Session
-from acp_server.agent.door.views.approval import card_of, plan_text
 
 SHOW, STOP, OPEN_NOTE, DISMISS_NOTE = (
     "baton.showApproval",
@@ -93,7 +93,9 @@ async def _start(window: Window, start: Start) -> None:
     prompt, shown = start_actions.request_for(start, document, relative(document.path, root))
     attached = await context.attachments(shown, engine)
     title = printable(shorten(prompt.partition("\n")[0], 40))
-    started = window.turns.new_turn(root, title, document.path, start.first, opens_reply=start.task == "explain")
+    started = window.turns.new_turn(
+        root, title, document.path, start.first, opens_reply=start.task == "explain"
+    )
     window.turns.start(started, (Text(prompt), *attached))
 
 
@@ -102,7 +104,13 @@ async def _show(window: Window, target: ActionTarget) -> None:
         raise BatonError("That action is out of date", "the approval is already answered")
     card = card_of(waiting.review.approval)
     plan = await plan_text(waiting.session, waiting.review, waiting.undecided)
-    rows = [f"{card.title} (risk: {card.risk})", card.summary, *(f"⚠ {one}" for one in card.warnings), "", plan]
+    rows = [
+        f"{card.title} (risk: {card.risk})",
+        card.summary,
+        *(f"⚠ {one}" for one in card.warnings),
+        "",
+        plan,
+    ]
     markdown = fenced(printable("\n".join(rows)), "diff" if card.body == "diff" else "")
     note = window.turns.saved_note(waiting.session, target.line, f"Approval {card.id}", markdown)
     if not window.turns.open_note(note):

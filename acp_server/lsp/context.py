@@ -1,16 +1,15 @@
 """What the user is looking at, as attachments for the model. A secret file is named and never sent."""
 
 import os
-from pathlib import Path
 
+from acp_server.agent.door import files
+from acp_server.agent.door.core import Engine
 from acp_server.errors import BatonError
 from acp_server.lsp.documents import path_of
 from acp_server.lsp.messages import EditorContext
 from acp_server.lsp.problems import problem_line
 from acp_server.messages import Attachment
 from acp_server.workspace.secrets.guard import is_private
-from acp_server.agent.door import files
-from acp_server.agent.door.core import Engine
 
 LONGEST_ATTACHMENT, LONGEST_CONTEXT = 100_000, 400_000  # characters
 MOST_NAMED = 50  # open files, attached files, selections and diagnostics, each
@@ -34,7 +33,9 @@ async def attachments(context: EditorContext, engine: Engine) -> list[Attachment
         attach(name, _WITHHELD if path and is_private(path, str(engine.home)) else selection.text)
     for uri in list(dict.fromkeys(context.files))[:MOST_NAMED]:
         if path := path_of(uri):
-            attach(_named(uri), _WITHHELD if is_private(path, str(engine.home)) else await _text(engine, path))
+            attach(
+                _named(uri), _WITHHELD if is_private(path, str(engine.home)) else await _text(engine, path)
+            )
     problems = [
         problem_line(path, problem)
         for problem in context.diagnostics[:MOST_NAMED]

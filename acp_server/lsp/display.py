@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
+from acp_server.agent.door.views.approval import card_of
 from acp_server.lsp.annotations import FileAnnotations
 from acp_server.lsp.documents import bare, width
 from acp_server.lsp.marks import Mark, Waiting, span
@@ -11,7 +12,6 @@ from acp_server.lsp.messages import AnswerArguments, HunksParams, HunkView
 from acp_server.plans import Hunk
 from acp_server.text import fenced, printable, shorten
 from acp_server.workspace.diff.hunks import unified
-from acp_server.agent.door.views.approval import card_of
 
 SOURCE, ANSWER = "baton", "baton.answer"
 _LONGEST_HOVER, _LONGEST_NOTE = 100_000, 300

@@ -15,12 +15,12 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
+from acp_server.agent.door.buffers import editor_readings
 from acp_server.errors import BatonError
 from acp_server.tasks import Signal
 from acp_server.text import BOM
 from acp_server.workspace.diff.hunks import with_lf
 from acp_server.workspace.files import disk
-from acp_server.agent.door.buffers import editor_readings
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from acp_server.plans import Hunk
-from acp_server.workspace.diff.hunks import diff, move_past
 from acp_server.agent.door.core import Review, Session
 from acp_server.agent.door.views import hunks
+from acp_server.plans import Hunk
+from acp_server.workspace.diff.hunks import diff, move_past
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from acp_server.acp import wire
 from acp_server.acp.connection import METHOD_NOT_FOUND, RpcError
 from acp_server.acp.server import AcpServer
+from acp_server.agent.door.core import Engine
 from acp_server.lsp import context, marks
 from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.client import LspClient, Tunnel
@@ -15,11 +16,12 @@ from acp_server.lsp.documents import Documents, real_path_of, saved_text
 from acp_server.lsp.messages import DocumentParams, EditorContext, PreviewResult
 from acp_server.plans import Create, Delete, Move
 from acp_server.workspace.diff import hunks
-from acp_server.agent.door.core import Engine
 
 
 class Panel:
-    def __init__(self, engine: Engine, client: LspClient, documents: Documents, annotations: Annotations) -> None:
+    def __init__(
+        self, engine: Engine, client: LspClient, documents: Documents, annotations: Annotations
+    ) -> None:
         self._engine, self._documents, self._annotations = engine, documents, annotations
         self.acp = AcpServer(engine, Tunnel(client.transport))
         self._in_order = asyncio.Lock()

@@ -6,9 +6,9 @@ import os
 from lsprotocol import types
 
 from acp_server import events as ev
+from acp_server.agent.door.core import Session
 from acp_server.lsp.client import LspClient
 from acp_server.text import printable, shorten
-from acp_server.agent.door.core import Session
 
 
 def session_of(token: types.ProgressToken) -> str:

@@ -15,6 +15,7 @@ from pygls.server import JsonRPCServer
 
 from acp_server import __version__
 from acp_server.acp.connection import as_rpc_error
+from acp_server.agent.door.core import Engine
 from acp_server.errors import BatonError
 from acp_server.lsp import commands, progress, requests
 from acp_server.lsp.client import LspClient
@@ -23,7 +24,6 @@ from acp_server.lsp.documents import uri_of
 from acp_server.lsp.transport import OWN_METHODS, OwnCall, Transport
 from acp_server.lsp.window import Window
 from acp_server.tasks import uninterrupted
-from acp_server.agent.door.core import Engine
 
 log = logging.getLogger(__name__)
 

@@ -3,23 +3,23 @@
 import asyncio
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from lsprotocol import types
 
 from acp_server import events as ev
+from acp_server.agent.door import sessions
+from acp_server.agent.door.core import Engine, Session, Surface
+from acp_server.agent.door.handle import Handle
+from acp_server.agent.door.views.ending import ending_of
 from acp_server.errors import BatonError
 from acp_server.lsp.annotations import Annotations, Note
 from acp_server.lsp.client import LspClient
 from acp_server.lsp.documents import uri_of
 from acp_server.lsp.progress import Progress
 from acp_server.messages import Block
-from acp_server.text import printable
-from acp_server.agent.door import sessions
-from acp_server.agent.door.core import Engine, Session, Surface
-from acp_server.agent.door.handle import Handle
-from acp_server.agent.door.views.ending import ending_of
 from acp_server.tasks import uninterrupted
+from acp_server.text import printable
 
 _FITS_A_MESSAGE = 120
 
@@ -74,7 +74,9 @@ class StartedTurns:
             elif isinstance(event, ev.Notice) and event.severity != "info":
                 self._client.say(event.text, types.MessageType.Warning)
 
-        handle = started.handle = Handle(self._engine, session, Surface(self._client.name, source="acp"), listen).open()
+        handle = started.handle = Handle(
+            self._engine, session, Surface(self._client.name, source="acp"), listen
+        ).open()
         try:
             if content:
                 # Shielded, so that it is `close` that ends the turn, and parks it if it waits.

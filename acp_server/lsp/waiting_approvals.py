@@ -1,15 +1,15 @@
 """Following the store: which approvals wait in this window's folders, whichever process raised them."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
+from acp_server.agent.door import approvals, sessions
+from acp_server.agent.door.core import Engine, Review, Session
+from acp_server.agent.door.views.hunks import edits_of
 from acp_server.errors import BatonError
 from acp_server.lsp.marks import Waiting
 from acp_server.messages import typed_text
 from acp_server.text import printable, shorten
-from acp_server.agent.door import approvals, sessions
-from acp_server.agent.door.core import Engine, Review, Session
-from acp_server.agent.door.views.hunks import edits_of
 
 log = logging.getLogger(__name__)
 

@@ -4,6 +4,8 @@ import asyncio
 
 from lsprotocol import types
 
+from acp_server.agent.door import buffers, sessions
+from acp_server.agent.door.core import Engine
 from acp_server.lsp import waiting_approvals
 from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.buffers import Buffers
@@ -15,8 +17,6 @@ from acp_server.lsp.panel import Panel
 from acp_server.lsp.publishing import Publisher
 from acp_server.lsp.started_turns import StartedTurns
 from acp_server.workspace.roots import is_within
-from acp_server.agent.door import buffers, sessions
-from acp_server.agent.door.core import Engine
 
 _PAUSE_SECONDS = 0.15  # in typing, before the work that a keystroke is spared
 

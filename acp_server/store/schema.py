@@ -3,6 +3,7 @@
 import sqlite3
 
 from acp_server.errors import BatonError
+from acp_server.store.gateway import routes
 
 VERSION = 2
 APPLICATION_ID = 0x4241544E  # "BATN"
@@ -93,6 +94,20 @@ CREATE TABLE buffer_requests (
     reply BLOB
 );
 """
+_FTS = "fts5(text, content='', columnsize=0, tokenize='unicode61 remove_diacritics 2')"
+SEARCH_TABLES = f"""
+CREATE VIRTUAL TABLE message_words USING {_FTS};
+CREATE VIRTUAL TABLE title_words USING {_FTS};
+CREATE TABLE searchable (            -- the events in those two, without their bulk
+    seq INTEGER PRIMARY KEY,
+    session TEXT NOT NULL
+);
+CREATE TABLE search_state (
+    indexed_seq INTEGER NOT NULL,
+    holds_deleted INTEGER NOT NULL
+);
+INSERT INTO search_state VALUES (0, 0);
+"""
 
 
 def is_current(db: sqlite3.Connection) -> bool:
@@ -111,13 +126,10 @@ def is_current(db: sqlite3.Connection) -> bool:
 
 def create(db: sqlite3.Connection) -> None:
     """Runs inside the write lock, so of two first starts only one makes the tables."""
-    from acp_server.store import search
-    from acp_server.store.gateway import routes
-
     if is_current(db):
         return
     if not db.execute("SELECT 1 FROM sqlite_schema").fetchone():
-        _run_script(db, TABLES + search.TABLES + routes.TABLES)
+        _run_script(db, TABLES + SEARCH_TABLES + routes.TABLES)
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     # Version 2 adds kinds of event, which version 1 could not read, and changes no table.
     db.execute(f"PRAGMA user_version = {VERSION}")

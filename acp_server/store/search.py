@@ -17,20 +17,6 @@ from acp_server.store import log, sessions
 from acp_server.store.database import Store
 from acp_server.store.sessions import SessionRow
 
-_FTS = "fts5(text, content='', columnsize=0, tokenize='unicode61 remove_diacritics 2')"
-TABLES = f"""
-CREATE VIRTUAL TABLE message_words USING {_FTS};
-CREATE VIRTUAL TABLE title_words USING {_FTS};
-CREATE TABLE searchable (            -- the events in those two, without their bulk
-    seq INTEGER PRIMARY KEY,
-    session TEXT NOT NULL
-);
-CREATE TABLE search_state (
-    indexed_seq INTEGER NOT NULL,
-    holds_deleted INTEGER NOT NULL
-);
-INSERT INTO search_state VALUES (0, 0);
-"""
 MOST_TERMS, LONGEST_QUERY = 32, 1000
 _BATCH = 2000  # events in one transaction, so that other writers get their turn
 _SHORTEST_PREFIX = 3

@@ -132,18 +132,6 @@ def archive_idle(db: sqlite3.Connection, days: int) -> None:
     db.execute(query, (time.time() - days * 86400,))
 
 
-def delete(db: sqlite3.Connection, session: str) -> list[str]:
-    """Remove a session and its sub-agents' sessions, and return their ids."""
-    from acp_server.store import search
-
-    query = f"SELECT id FROM sessions WHERE id = ?1 OR (parent = ?1 AND {IS_SUBAGENT})"
-    ids = [found for (found,) in db.execute(query, (session,)).fetchall()]
-    for one in ids:
-        search.forget(db, one)
-        db.execute("DELETE FROM sessions WHERE id = ?", (one,))
-    return ids
-
-
 def deleted(db: sqlite3.Connection, ids: Sequence[str]) -> list[str]:
     """Those of these sessions that are no longer stored."""
     return [one for one in ids if not db.execute("SELECT 1 FROM sessions WHERE id = ?", (one,)).fetchone()]

@@ -6,11 +6,11 @@ from typing import assert_never
 
 from rich.text import Text
 
-from acp_server.plans import Ask, FileItem, RunCommand, Use
-from acp_server.terminal import styles
-from acp_server.terminal.styles import BAD, BOLD, DIM, GOOD, line
 from acp_server.agent.door.core import Review
 from acp_server.agent.door.views.approval import ApprovalCard, card_of, item_title
+from acp_server.plans import FileItem, RunCommand, Use
+from acp_server.terminal import styles
+from acp_server.terminal.styles import BAD, BOLD, DIM, GOOD, line
 
 _HEADER = re.compile(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@")
 
@@ -36,7 +36,9 @@ def whole(review: Review, texts: Mapping[int, str], root: str, width: int) -> li
             return markdown.render(card.summary, width)
         case "text":
             detail = item.detail if isinstance(item, Use) else ""
-            return styles.wrap(card.summary if detail in card.summary else f"{card.summary}\n{detail}", width, "  ")
+            return styles.wrap(
+                card.summary if detail in card.summary else f"{card.summary}\n{detail}", width, "  "
+            )
         case _:
             assert_never(card.body)
 

@@ -6,11 +6,11 @@ import shutil
 import subprocess
 from contextlib import suppress
 
+from acp_server.agent.door.core import State
 from acp_server.errors import BatonError
 from acp_server.messages import Reply
 from acp_server.terminal.page import Page
 from acp_server.text import printable
-from acp_server.agent.door.core import State
 
 # The variable that shows each program to be of use here.
 _PROGRAMS = (

@@ -4,20 +4,20 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from acp_server import events as ev
-from acp_server.errors import BatonError, explained
+from acp_server.agent.door import history, sessions, settings
+from acp_server.agent.door.approvals import Answer
+from acp_server.agent.door.core import Engine, Review, Session
+from acp_server.agent.door.handle import Handle
+from acp_server.errors import explained
 from acp_server.messages import Block, Text
 from acp_server.tasks import uninterrupted
 from acp_server.terminal import markdown, menus, startup, styles, transcript
 from acp_server.terminal.follower import Following
 from acp_server.terminal.page import Page
 from acp_server.terminal.recap import recap
-from acp_server.agent.door import history, sessions, settings
-from acp_server.agent.door.approvals import Answer
-from acp_server.agent.door.core import Engine, Review, Session
-from acp_server.agent.door.handle import Handle
 
 _MODE_CYCLE: dict[ev.Mode, ev.Mode] = {"ask": "accept-edits", "accept-edits": "plan"}  # `auto` takes /mode
 
@@ -36,7 +36,9 @@ class Controller:
     def __init__(self, engine: Engine, session: Session, page: Page, cwd: str) -> None:
         self.engine, self.page, self._cwd = engine, page, cwd
         self.following = Following(engine, session, page, ())
-        self._handle = Handle(engine, session, startup.new_surface(), lambda event: self.following.take(event))
+        self._handle = Handle(
+            engine, session, startup.new_surface(), lambda event: self.following.take(event)
+        )
         self.give_back: Callable[[str], None] = lambda _: None  # text that was not sent after all
         self.job: PendingInput | None = None
         self.held: list[str] = []  # sent, and waiting for the job before

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from acp_server.plans import Ask, FileItem
-from acp_server.terminal import approval_rows, styles
-from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, WARNING, line
 from acp_server.agent.door.approvals import Answer, options
 from acp_server.agent.door.core import Review
 from acp_server.agent.door.views.approval import card_of
+from acp_server.plans import Ask, FileItem
+from acp_server.terminal import approval_rows, styles
+from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, WARNING, line
 
 _TITLE = f"{WARNING} {BOLD}"
 _PLACEHOLDERS = {"answer": "or type your own answer", "reason": "or type why not", "choice": ""}

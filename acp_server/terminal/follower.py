@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from acp_server import events as ev
-from acp_server.terminal import startup
-from acp_server.terminal.page import Page
-from acp_server.terminal.transcript import Transcript
 from acp_server.agent.door import history
 from acp_server.agent.door.core import Engine, Session
+from acp_server.terminal.page import Page
+from acp_server.terminal.transcript import Transcript
 
 log = logging.getLogger(__name__)
 

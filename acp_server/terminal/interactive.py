@@ -10,6 +10,8 @@ from prompt_toolkit.key_binding import KeyBindings
 from rich.text import Text
 
 from acp_server import __version__
+from acp_server.agent.door import sessions
+from acp_server.agent.door.core import Engine, Session
 from acp_server.events import MODES
 from acp_server.terminal import picker, startup, styles, widgets
 from acp_server.terminal.controller import Controller
@@ -17,8 +19,6 @@ from acp_server.terminal.keys import Controls
 from acp_server.terminal.page import Page
 from acp_server.terminal.screen import Screen
 from acp_server.terminal.styles import ACCENT, BOLD, DIM, GOLD, line
-from acp_server.agent.door import sessions
-from acp_server.agent.door.core import Engine, Session
 
 
 class _BackedOut(Exception):

@@ -8,10 +8,10 @@ from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
+from acp_server.agent.door.approvals import Answer
 from acp_server.terminal import transcript, widgets
 from acp_server.terminal.screen import Screen
 from acp_server.text import plural, well_formed
-from acp_server.agent.door.approvals import Answer
 
 LONGEST_SHOWN_PASTE, MOST_SHOWN_PASTE_LINES = 2000, 10  # a longer paste shows as a label
 _LEAVE_HINT = "Press Ctrl-C again to leave"

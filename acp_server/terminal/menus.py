@@ -1,9 +1,8 @@
 """What the terminal adds to the shared commands: pickers where they only list, and its keys in /help."""
 
-from acp_server.events import MODES
-from acp_server.terminal.picker import Choice, pick, pick_session
 from acp_server.agent.door.commands import SlashCommand, choices_of
 from acp_server.agent.door.core import Engine, Session
+from acp_server.terminal.picker import Choice, pick, pick_session
 
 OWN_COMMANDS = (
     SlashCommand("copy", "", "Copy the last reply"),

@@ -10,12 +10,11 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import BufferControl, HSplit, Layout, Window
 from rich.text import Text
 
-from acp_server.events import INTERACTIVE
+from acp_server.agent.door import sessions
+from acp_server.agent.door.core import Engine
 from acp_server.terminal import styles, widgets
 from acp_server.terminal.styles import ACCENT, BOLD, DIM, line
 from acp_server.text import ago, shorten
-from acp_server.agent.door import sessions
-from acp_server.agent.door.core import Engine
 
 MOST_SESSIONS, MOST_ROWS = 5000, 12
 

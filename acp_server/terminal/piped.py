@@ -6,18 +6,18 @@ import sys
 import threading
 from argparse import Namespace
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 
 from acp_server import events as ev
+from acp_server.agent.door import history, sessions
+from acp_server.agent.door.core import Engine, Review, Session
+from acp_server.agent.door.handle import Handle, Submission
+from acp_server.agent.door.views.ending import ending_of
 from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Block, Text
 from acp_server.terminal import startup
 from acp_server.terminal.stdin import LONGEST_PROMPT, prompt_text
 from acp_server.text import printable
-from acp_server.agent.door import history, sessions
-from acp_server.agent.door.core import Engine, Review, Session
-from acp_server.agent.door.handle import Handle, Submission
-from acp_server.agent.door.views.ending import ending_of
 
 _UNWRAPPED = 10_000  # columns
 _DENIED = ev.Unattended(False, "nobody can be asked, as the input is not a terminal")

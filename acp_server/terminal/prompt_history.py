@@ -1,17 +1,13 @@
 """Earlier prompts, for ↑ and Ctrl-R. They come from the store, so deleting a session deletes its own."""
 
-import sqlite3
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 from prompt_toolkit.history import InMemoryHistory
 
-from acp_server import events as ev
-from acp_server.errors import BatonError
-from acp_server.messages import typed_text
 from acp_server.agent.door.core import Engine
 from acp_server.agent.door.history import earlier_prompts
-
+from acp_server.errors import BatonError
 
 
 class PromptHistory(InMemoryHistory):

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from acp_server import events as ev
+from acp_server.agent.door import history
+from acp_server.agent.door.core import Engine, Session
+from acp_server.agent.door.views.ending import ending_of
 from acp_server.messages import typed_text
 from acp_server.terminal import styles
 from acp_server.terminal.styles import BOLD, DIM, GOLD, GOOD, line
 from acp_server.text import plural, shorten
-from acp_server.agent.door import history
-from acp_server.agent.door.core import Engine, Session
-from acp_server.agent.door.views.ending import ending_of
 
 EXCHANGES, USER_CHARACTERS, AGENT_CHARACTERS, AGENT_LINES = 10, 300, 200, 3
 # The commonest Markdown is dropped by this, since loading a parser would hold up the prompt.
@@ -45,7 +45,9 @@ def exchanges(events: Sequence[ev.Event], width: int) -> list[Text]:
         if isinstance(event, ev.Replied):
             tools += (call.name for call in event.reply.calls)
             reply = event.reply.text.strip() or reply
-        elif event is None or isinstance(event, ev.TurnStarted | ev.Steered | ev.TurnEnded | ev.CommandReplied):
+        elif event is None or isinstance(
+            event, ev.TurnStarted | ev.Steered | ev.TurnEnded | ev.CommandReplied
+        ):
             if tools:
                 folded = f"[{plural(len(tools), 'tool call')}: {', '.join(dict.fromkeys(tools))}]"
                 rows += styles.wrap((folded, DIM), width, "  ")

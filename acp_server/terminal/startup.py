@@ -6,10 +6,10 @@ from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from acp_server.errors import BatonError
-from acp_server.workspace.roots import real_folder, workspace_of
 from acp_server.agent.door import history, sessions, settings
 from acp_server.agent.door.core import Engine, Session, Surface
+from acp_server.errors import BatonError
+from acp_server.workspace.roots import real_folder, workspace_of
 
 Pick = Callable[[Engine, str], Awaitable[str]]  # from a workspace to the name of a session
 

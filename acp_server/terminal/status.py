@@ -5,12 +5,12 @@ import time
 from rich.cells import cell_len
 from rich.text import Text
 
+from acp_server.agent.door.core import State
 from acp_server.messages import typed_text
 from acp_server.terminal import styles, transcript
 from acp_server.terminal.controller import Controller
 from acp_server.terminal.styles import ACCENT, DIM, WARNING, line
 from acp_server.text import shorten
-from acp_server.agent.door.core import State
 
 SPIN_SECONDS = 0.1
 MOST_QUEUED_ROWS = 4

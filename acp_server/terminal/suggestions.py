@@ -8,11 +8,11 @@ from contextlib import suppress
 from prompt_toolkit.buffer import Buffer
 from rich.text import Text
 
+from acp_server.agent.door import commands
 from acp_server.errors import BatonError
 from acp_server.terminal.controller import Controller
 from acp_server.terminal.menus import OWN_COMMANDS
 from acp_server.terminal.picker import Choice, menu_rows
-from acp_server.agent.door import commands
 
 MOST_ROWS = 8
 _PAUSE_SECONDS = 0.03  # a burst of keys starts one search
@@ -88,5 +88,7 @@ class Suggestions:
         await asyncio.sleep(_PAUSE_SECONDS)
         paths: list[str] = []
         with suppress(BatonError, OSError):  # a mention can still be typed in full
-            paths = await files.suggest(self._conversation.engine, self._conversation.folder, word[1:].strip('"'))
+            paths = await files.suggest(
+                self._conversation.engine, self._conversation.folder, word[1:].strip('"')
+            )
         self._offer(word, [Choice(f'@"{path}"' if " " in path else f"@{path}", path) for path in paths])

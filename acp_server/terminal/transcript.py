@@ -6,15 +6,14 @@ from urllib.parse import unquote
 from rich.text import Text
 
 from acp_server import events as ev
-from acp_server.errors import BatonError
+from acp_server.agent.door.core import Review, Session
+from acp_server.agent.door.views.edit import edit_lines
+from acp_server.agent.door.views.ending import ending_of
 from acp_server.messages import Attachment, Image, ToolCall, ToolResult, typed_text
 from acp_server.terminal import approval_rows, markdown, styles
 from acp_server.terminal.page import Page
 from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, GOLD, GOOD, line
 from acp_server.text import plural
-from acp_server.agent.door.core import Review, Session
-from acp_server.agent.door.views.edit import edit_lines
-from acp_server.agent.door.views.ending import ending_of
 
 MOST_PROMPT_ROWS, MOST_OUTPUT_ROWS, MOST_UNASKED_DIFF_ROWS, MOST_LIVE_CALLS = 20, 6, 40, 6
 DIALOG_ROWS = 12  # what a dialog needs besides the thing that it asks about
@@ -106,7 +105,9 @@ class Transcript:
                 notes.append(f"with {name}")
         return rows + (styles.wrap((" · ".join(notes), DIM), width, "  ") if notes else [])
 
-    def _ended(self, call: ToolCall, result: ToolResult, edit: ev.EditOutcome | None, width: int) -> list[Text]:
+    def _ended(
+        self, call: ToolCall, result: ToolResult, edit: ev.EditOutcome | None, width: int
+    ) -> list[Text]:
         sign = ("✗ ", BAD) if result.failed else ("✓ ", GOOD)
         if call.name in ("update_plan", "ask_user", "propose_plan") and not result.failed:
             return []  # the plan, or the answer, has been shown

@@ -7,8 +7,7 @@ import sys
 
 import pytest
 
-from acp_server.cli.commands import COMMANDS
-from acp_server.cli.main import parser_for
+from acp_server.cli.main import COMMANDS, parser_for
 from acp_server.errors import BatonError
 from tests.cli.manage.seeding import ok, report, seed
 from tests.docs.pages import PAGES, arguments, prose, shell_lines

@@ -10,7 +10,7 @@ from msgspec import inspect
 from acp_server.agent.commands import BUILT_IN
 from acp_server.agent.context import roles
 from acp_server.agent.turn import toolset
-from acp_server.cli.commands import COMMANDS
+from acp_server.cli.main import COMMANDS
 from acp_server.config import load_settings
 from acp_server.gateway import incoming
 from acp_server.settings import Settings

@@ -96,7 +96,7 @@ def test_stopping_ends_commands_and_tells_the_script(world, model, gateway):
     pid = int(wait_until(lambda: world.exists("pid") and world.read("pid")))
     assert gateway("stop").returncode == 0
     stdout, stderr = script.communicate(timeout=PATIENCE)
-    assert (script.returncode, stdout) == (1, "") and "✗ The turn was stopped" in stderr
+    assert (script.returncode, stdout) == (1, "") and "✗ Stopped" in stderr
     wait_until(lambda: not is_running(pid))
 
 

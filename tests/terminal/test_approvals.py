@@ -55,7 +55,7 @@ def test_a_command_too_long_for_the_window_is_shown_whole(tmux, world, model):
     pane = tmux.pane(rows=16).baton("Run it now", until="1. Allow")
     pane.shows("touch hidden", "more lines")
     pane.press("Escape")
-    assert "1. Allow" not in pane.shows("Interrupted")  # though it filled the window
+    assert "1. Allow" not in pane.shows("Stopped")  # though it filled the window
     assert not world.exists("hidden")
 
 

@@ -33,7 +33,7 @@ def test_an_interrupt_keeps_what_was_said_and_the_next_prompt_redirects(pane, mo
         pane.press(key)
         pane.shows(IDLE)
         text = pane.exchange("Do this instead", f"Redirected after {key}.")
-        assert re.search(rf"◆ Half of {key}\s+! Interrupted.*\s+● Do this instead", text)
+        assert re.search(rf"◆ Half of {key}\s+! Stopped.*\s+● Do this instead", text)
         assert model.requests[-1].replies[-1] == f"Half of {key}"
         assert model.requests[-1].prompts[-1] == "Do this instead"
 

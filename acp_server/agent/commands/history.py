@@ -19,6 +19,7 @@ from acp_server.text import fenced, shorten
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files.contents import reads_the_same
 from acp_server.workspace.roots import relative
+from acp_server.workspace.secrets.guard import is_secret
 
 LONGEST_DIFF = 200_000  # characters
 _EARLIER_TURN = "These are from an earlier turn: the commands since changed no file that undo covers."
@@ -91,7 +92,8 @@ async def diff(call: CommandCall) -> CommandResult:
             parts.append(hunks.unified_text(old, new))
     text = "".join(parts)
     cut = "\n\nThe diff is cut here." if len(text) > LONGEST_DIFF else ""
-    return CommandResult(fenced(text[:LONGEST_DIFF], "diff") + cut if text else "No changes.")
+    shown = fenced(text[:LONGEST_DIFF], "diff") + cut if text else "No changes."
+    return CommandResult(shown, may_hold_secrets=any(map(is_secret, net)))
 
 
 async def rewind(call: CommandCall) -> CommandResult:

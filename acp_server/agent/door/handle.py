@@ -65,7 +65,9 @@ class Handle:
         result = await commands.interpret(self.engine, session, self._acting(by), content)
         if result.text and not (result.switch_to or result.may_hold_secrets):
             with suppress(BatonError):  # the command has run, so its reply is shown even on a full disk
-                await session.append(ev.CommandReplied(typed_text(content[:1]).strip(), result.text, self._id))
+                await session.append(
+                    ev.CommandReplied(typed_text((content[0],)).strip(), result.text, self._id)
+                )
         return result
 
     def submit(

@@ -58,7 +58,9 @@ async def is_paired(engine: Engine, platform: str, user: str) -> bool:
     return await engine.store.read(pairing.is_paired, platform, user)
 
 
-async def offer_pairing(engine: Engine, chat: Chat, user: str, offer: Callable[[str], Sequence[Post]]) -> None:
+async def offer_pairing(
+    engine: Engine, chat: Chat, user: str, offer: Callable[[str], Sequence[Post]]
+) -> None:
     """Post a new code, worded by `offer`, unless the user has one or too many wait."""
 
     def write(db: sqlite3.Connection) -> None:

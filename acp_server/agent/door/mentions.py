@@ -5,13 +5,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from acp_server.agent.door.handle import Handle
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Image
 from acp_server.tools.access import need_to_read
 from acp_server.workspace.files import disk
 from acp_server.workspace.roots import relative, resolve
-from acp_server.agent.door.handle import Handle
 
 LONGEST_ATTACHED = 100_000  # bytes; a longer file is only named, and the model reads what it needs
 MOST_MENTIONS = 50

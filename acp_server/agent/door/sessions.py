@@ -92,7 +92,9 @@ async def recent(
     )
 
 
-async def search(engine: Engine, query: str, workspace: str | None, limit: int) -> list[tuple[SessionRow, str]]:
+async def search(
+    engine: Engine, query: str, workspace: str | None, limit: int
+) -> Sequence[tuple[SessionRow, str]]:
     """Each session with an excerpt of where it matched."""
     from acp_server.store.search import search
 

@@ -4,9 +4,9 @@ import asyncio
 import os
 from collections.abc import Callable
 
-from acp_server.agent.session.session import scratch_folder
 from acp_server.agent.door.handle import Handle
 from acp_server.agent.secrets.known import credentials_of
+from acp_server.agent.session.session import scratch_folder
 from acp_server.agent.turn.run_context import child_environment
 from acp_server.events import Noted
 from acp_server.text import fenced
@@ -29,7 +29,5 @@ async def run_command(handle: Handle, command: str, cwd: str, heard: Callable[[s
     except asyncio.CancelledError:
         await session.append(Noted(f"{said}They stopped it before it ended."))
         raise
-    await session.append(
-        Noted(f"{said}It ended with code {ran.code}, and printed:\n{fenced(ran.output)}")
-    )
+    await session.append(Noted(f"{said}It ended with code {ran.code}, and printed:\n{fenced(ran.output)}"))
     return ran

@@ -7,6 +7,7 @@ from acp_server.agent.approvals.plan_text import item_title
 from acp_server.agent.approvals.policy import Ruling, judge
 from acp_server.agent.approvals.proposing import propose, refusal, review_of
 from acp_server.agent.edits import applying
+from acp_server.agent.edits.outcome import outcome
 from acp_server.agent.secrets.unmasking import unmasked
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.arguments import Invocation, failure
@@ -148,8 +149,13 @@ async def report(run: RunContext, review: Review) -> None:
         path = next((path for path in (*call.paths, *unnamed) if path in by_path), None)
         if path is None:
             ended.append(ToolEnded(ToolResult(call.id, _NO_CHANGE)))
-        elif first := told.get(path):
-            ended.append(ToolEnded(ToolResult(call.id, first.text.partition("\n")[0], first.failed)))
+            continue
+        own = [item for n in by_path[path] if isinstance(item := review.approval.items[n], FileItem)]
+        edit = outcome(review, by_path[path], _title(own, run.state.cwd), _size(own))
+        if first := told.get(path):
+            ended.append(
+                ToolEnded(ToolResult(call.id, first.text.partition("\n")[0], first.failed), edit=edit)
+            )
         else:
             fates = {number: _fate(review, number) for number in by_path[path]}
             seen = await _now_seen(run, review, by_path[path][0], call, texts)
@@ -158,7 +164,7 @@ async def report(run: RunContext, review: Review) -> None:
                 account += _reformatting(review, by_path[path], shown=seen.whole and not any(fates.values()))
                 account += await _unread_changes(run, seen, texts[seen.digest])
             told[path] = ToolResult(call.id, account, all(fates.values()))
-            ended.append(ToolEnded(told[path], (seen,) if seen else ()))
+            ended.append(ToolEnded(told[path], (seen,) if seen else (), edit))
             unnamed.sort(key=told.__contains__)
     await run.session.append(*ended, texts=texts)
 

@@ -203,14 +203,14 @@ async def repin(engine: Engine, session: Session, surface: Surface, folder: str)
 async def delete(engine: Engine, rows: Sequence[SessionRow]) -> None:
     """Leave nothing of these sessions behind, and give the space back."""
     from acp_server.agent.session.upkeep import remove_output
-    from acp_server.store import breadcrumbs, search
+    from acp_server.store import breadcrumbs, deleting, search
 
     gone: list[str] = []
     try:
         for row in rows:
             session = Session(row.id, engine.store, engine.tasks)  # its log need not be read to be deleted
             async with between_turns(engine, session, Surface(""), f"delete session {row.latest_id}"):
-                for name in await engine.store.write(sessions.delete, row.id):
+                for name in await engine.store.write(deleting.delete, row.id):
                     gone.append(name)
                     engine.sessions.pop(name, None)
                     await engine.release(name)

@@ -9,6 +9,7 @@ from pathlib import Path
 from acp_server import events as ev
 from acp_server.agent.approvals.plan_text import file_header, item_text
 from acp_server.agent.transfer.sharing import shared
+from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Block, Text
 from acp_server.plans import Approval, FileItem
 from acp_server.store import sessions
@@ -59,7 +60,8 @@ def _aside(event: ev.Event, calls: dict[str, str], root: str) -> Iterator[str]:
         case ev.Decided() if event.by != "baton" or event.verdict != "accepted":
             yield f"*{_plain(f'{event.verdict.capitalize()} by {event.by}: {event.reason}'.rstrip(': '))}*"
         case ev.TurnEnded(stop=stop) if stop != "completed":
-            yield f"*{_plain(f'The turn ended ({stop}). {event.error}')}*"
+            failure = BatonError(event.error, event.reason, event.next)
+            yield f"*{_plain(f'The turn ended ({stop}). {failure}')}*"
         case ev.Compacted(successor, summary):
             yield f"## Compacted, and continued as {_code(successor)}"
             yield _quoted(summary)

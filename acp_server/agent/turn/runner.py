@@ -13,7 +13,7 @@ from acp_server.agent.turn.arguments import failure
 from acp_server.agent.turn.loop import work
 from acp_server.agent.turn.queue import orphaned_prompts
 from acp_server.agent.turn.run_context import RunContext as RunContext
-from acp_server.errors import explained
+from acp_server.errors import BatonError, explained
 from acp_server.events import Event, Stop, TurnEnded
 from acp_server.messages import Reply, ToolCall
 from acp_server.tasks import uninterrupted
@@ -116,7 +116,7 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
         except Exception as error:
             problem = explained(error)
             if state.turn:
-                await uninterrupted(_close(run, "error", "the turn failed", str(problem)))
+                await uninterrupted(_close(run, "error", "the turn failed", problem))
             raise problem from problem.__cause__
         # The turn is as good as over, so a cancel that comes now has nothing left to stop.
         ended = await uninterrupted(_close(run, stop, "the turn was stopped"), then_cancel=False)
@@ -130,7 +130,7 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
         session.changed.fire()
 
 
-async def _close(run: RunContext, stop: Stop, why: str, error: str = "") -> TurnEnded:
+async def _close(run: RunContext, stop: Stop, why: str, error: BatonError | None = None) -> TurnEnded:
     """Leave the log so that the next request is valid: every call gets a result."""
     session, state = run.session, run.state
     session.flush()
@@ -158,7 +158,8 @@ async def _close(run: RunContext, stop: Stop, why: str, error: str = "") -> Turn
     ]
     if state.said or state.thought:
         events.append(ev.Replied(Reply("".join(state.said), "".join(state.thought))))
-    ended = TurnEnded(run.turn.prompt.id, stop, error)
+    failed = (error.summary, error.reason, error.next) if error else ()
+    ended = TurnEnded(run.turn.prompt.id, stop, *failed)
     await session.append(*events, ended)
     return ended
 

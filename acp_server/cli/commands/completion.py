@@ -13,8 +13,7 @@ from typing import Any
 import argcomplete
 from argcomplete.completers import BaseCompleter, DirectoriesCompleter, FilesCompleter
 
-from acp_server.cli.commands import COMMANDS, terminal
-from acp_server.cli.main import add_home_options, parser_for
+from acp_server.cli.main import COMMANDS, add_home_options, parser_for, terminal
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -8,8 +8,7 @@ import re
 import sys
 from argparse import ArgumentParser, Namespace
 
-from acp_server.cli.commands import COMMANDS
-from acp_server.cli.main import dispatch, parser_for
+from acp_server.cli.main import COMMANDS, dispatch, parser_for
 from acp_server.errors import BatonError
 from acp_server.text import well_formed
 

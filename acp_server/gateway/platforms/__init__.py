@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 from urllib.parse import quote, urlsplit
 
+from acp_server.agent.door.chat_values import Chat, Post
 from acp_server.errors import BatonError
-from acp_server.agent.door.chat_values import Post
-from acp_server.agent.door.chat_values import Chat
 from acp_server.text import shorten
 
 ONLY_TEXT = "Baton reads only text here, so that message was passed over."

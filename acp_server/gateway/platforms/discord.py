@@ -10,6 +10,7 @@ import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
+from acp_server.agent.door.chat_values import Chat, Post
 from acp_server.gateway import markup
 from acp_server.gateway.platforms import (
     ONLY_TEXT,
@@ -21,8 +22,6 @@ from acp_server.gateway.platforms import (
     Undeliverable,
     bad_token,
 )
-from acp_server.agent.door.chat_values import Post
-from acp_server.agent.door.chat_values import Chat
 
 _AUTHENTICATION_FAILED = 4004
 _COLOURS = {"accept": discord.ButtonStyle.success, "reject": discord.ButtonStyle.danger}

@@ -10,10 +10,9 @@ from urllib.parse import unquote
 import nio
 from markdown_it import MarkdownIt
 
+from acp_server.agent.door.chat_values import Chat, Post
 from acp_server.gateway import markup
 from acp_server.gateway.platforms import ONLY_TEXT, Account, Inbox, Message, Undeliverable, bad_token
-from acp_server.agent.door.chat_values import Post
-from acp_server.agent.door.chat_values import Chat
 
 _SYNC_MS = 30_000
 _TYPES = ["m.room.message", "m.room.encrypted", "m.reaction", "m.room.member"]

@@ -14,6 +14,7 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 from slack_sdk.web.async_client import AsyncWebClient
 
+from acp_server.agent.door.chat_values import Chat, Post
 from acp_server.gateway import markup
 from acp_server.gateway.platforms import (
     ONLY_TEXT,
@@ -24,8 +25,6 @@ from acp_server.gateway.platforms import (
     Undeliverable,
     bad_token,
 )
-from acp_server.agent.door.chat_values import Post
-from acp_server.agent.door.chat_values import Chat
 
 _CONNECT_SECONDS = 30  # the SDK itself would try for ever, and say nothing
 _BAD_TOKEN = (

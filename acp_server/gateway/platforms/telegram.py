@@ -11,6 +11,7 @@ import telegram
 from telegram import error as errors
 from telegram.request import HTTPXRequest
 
+from acp_server.agent.door.chat_values import Chat, Post
 from acp_server.gateway import markup
 from acp_server.gateway.platforms import (
     ONLY_TEXT,
@@ -21,8 +22,6 @@ from acp_server.gateway.platforms import (
     Undeliverable,
     bad_token,
 )
-from acp_server.agent.door.chat_values import Post
-from acp_server.agent.door.chat_values import Chat
 
 _API = "https://api.telegram.org"
 _POLL_SECONDS = 30

@@ -226,7 +226,7 @@ async def test_a_turn_cancelled_from_elsewhere_is_an_error(chat, world, model, e
     await session.cancel()
     await editor.until(lambda: process.poll() is not None, "chat to end")
     stdout, stderr = process.communicate()
-    assert (process.returncode, stdout) == (1, "") and "✗ The turn was stopped" in stderr
+    assert (process.returncode, stdout) == (1, "") and "✗ Stopped" in stderr
 
 
 def test_its_session_resumes_in_the_terminal(world, model):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acp_server import events as ev
-from acp_server.store import log, search, sessions, stats
+from acp_server.store import deleting, log, search, stats
 from tests.cli.manage.seeding import exchange, ids, in_store, ok, seed
 
 SAID = {
@@ -92,7 +92,7 @@ def test_the_index_holds_exactly_the_sessions_that_exist(tmp_path_factory, steps
             if step == "index":
                 await store.write(search.index_new, number + 1)
             elif step == "delete":
-                await store.write(sessions.delete, f"s{number}")
+                await store.write(deleting.delete, f"s{number}")
                 present.discard(number)
             elif number not in present:
                 await store.write(put, f"s{number}", f"共通 {'wxyz'[number] * 9}")
