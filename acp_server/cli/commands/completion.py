@@ -13,7 +13,8 @@ from typing import Any
 import argcomplete
 from argcomplete.completers import BaseCompleter, DirectoriesCompleter, FilesCompleter
 
-from acp_server.cli.main import COMMANDS, add_home_options, parser_for, terminal
+from acp_server.cli.commands import terminal
+from acp_server.cli.main import COMMANDS, add_home_options, parser_for
 
 
 def configure(parser: ArgumentParser) -> None:
