@@ -7,7 +7,7 @@ from msgspec import field
 from acp_server.messages import Block, Message, ModelRef, Reply, ToolResult, Usage, Value
 from acp_server.plans import Approval, Grant, Hunk, Result, Stored, Verdict
 
-Mode = Literal["ask", "accept-edits", "auto", "plan"]
+Mode = Literal["ask", "accept-edits", "auto", "draft", "plan"]
 Rule = Literal["allow", "ask", "deny"]
 Stop = Literal["completed", "cancelled", "interrupted", "max_iterations", "output_limit", "refusal", "error"]
 # Who sent a prompt: a user in a terminal or an editor, a user in a chat app, or a script.
@@ -18,6 +18,7 @@ MODES: dict[Mode, str] = {
     "ask": "Ask before every edit and command",
     "accept-edits": "Apply edits in the workspace; ask before commands",
     "auto": "Apply edits and run commands in a sandbox; ask to leave it",
+    "draft": "Edit and test in a private view; review the hunks at the end",
     "plan": "Read and plan; change nothing",
 }
 PLATFORMS = (
@@ -258,6 +259,7 @@ class Decided(Value, frozen=True, tag="decided"):
     answer: str = ""  # to a question
     grants: tuple[Grant, ...] = ()
     process: str = ""
+    drafted: bool = False  # the items go into the session's draft, and not to their files
 
 
 class Begun(Value, frozen=True, tag="begun"):
@@ -276,6 +278,12 @@ class Finished(Value, frozen=True, tag="finished"):
     detail: str = ""
 
 
+class Kept(Value, frozen=True, tag="kept"):
+    """A draft's review is put off: nobody is asked any more, and its hunks can still be answered."""
+
+    approval: str
+
+
 class Settled(Value, frozen=True, tag="settled"):
     """Each item of an approval that no tool call raised has its outcome, and what follows from that is stored."""
 
@@ -288,6 +296,36 @@ class LandingsChecked(Value, frozen=True, tag="landings_checked"):
 
     followed: tuple[Landing, ...] = field(default=(), name="unsaved")
     seen: tuple[Seen, ...] = ()
+
+
+# Draft mode
+
+
+class DraftFile(Value, frozen=True):
+    path: str  # relative to the root
+    base: Stored | None  # the user's; None where there is nothing
+    new: Stored | None
+    unread: bool = False  # the model replaced or removed it without having read it
+
+
+class CommandCheck(Value, frozen=True):
+    command: str
+    exit_code: int | None
+    text: str  # stands for the draft's text when the command ended
+    changed_files: bool = False
+
+
+class Drafted(Value, frozen=True, tag="drafted"):
+    """A change to the session's draft."""
+
+    size: int  # how many paths it then has
+    files: tuple[DraftFile, ...] = ()
+    dropped: tuple[str, ...] = ()
+    checks: tuple[CommandCheck, ...] = ()
+    warnings: tuple[str, ...] = ()  # for its review
+    approval: str = ""  # whose answers to `items` this takes in
+    items: tuple[int, ...] = ()
+    whole: bool = False  # it replaces all that came before
 
 
 # History
@@ -360,7 +398,9 @@ Event = (
     | Decided
     | Begun
     | Finished
+    | Kept
     | Settled
+    | Drafted
     | LandingsChecked
     | Compacted
     | Checkpointed

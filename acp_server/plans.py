@@ -112,6 +112,21 @@ class Undo(Value, frozen=True, tag="undo"):
         return "Redo" if self.redo else "Undo"
 
 
+class Check(Value, frozen=True):
+    """A command that ran in a draft."""
+
+    command: str
+    exit_code: int | None  # None if it was stopped
+    current: bool  # it ran on exactly the text that is offered
+
+
+class DraftReview(Value, frozen=True, tag="draft"):
+    """The plan is the net change of the session's draft."""
+
+    checks: tuple[Check, ...] = ()
+    guarded: tuple[int, ...] = ()  # the items that only a person may accept
+
+
 class Approval(Value, frozen=True):
     id: str
     kind: ApprovalKind
@@ -123,10 +138,16 @@ class Approval(Value, frozen=True):
     guarded: bool = False  # only a person may accept it, never a flag such as --yes
     grants: tuple[Grant, ...] = ()  # what "always" would allow; empty where it is not offered
     warnings: tuple[str, ...] = ()  # what every surface must show before it is answered
-    # Set where no tool call raised it. Such an approval waits outside any turn, until it is `Settled`.
-    purpose: Undo | None = None
+    # Set where it is no tool's own plan. Such an approval can wait outside any turn, until it is `Settled`.
+    purpose: Undo | DraftReview | None = None
+    drafted: bool = False  # what is accepted goes into the session's draft
+    unread: tuple[str, ...] = ()  # paths that it replaces or removes although the model has not read them
+
+    @property
+    def is_draft(self) -> bool:
+        return isinstance(self.purpose, DraftReview)
 
     @property
     def shown_as(self) -> tuple[str, ...]:
         """The ids of the tool calls under which editors draw it."""
-        return self.calls or (self.id,)
+        return (self.id,) if self.purpose else self.calls

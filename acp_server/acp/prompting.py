@@ -81,6 +81,8 @@ async def _prompt(opened: OpenSession, params: wire.Prompt) -> Json:
             report.close()
     if ended.stop == "error" and (ending := ending_of(ended)):  # of another's turn, which this prompt joined
         raise ending.as_error
+    if (review := session.state.draft_review) and not review.kept and ended.stop != "cancelled":
+        await opened.wait_for_answer(review)
     reply: Json = {"stopReason": _STOP_REASONS[ended.stop]}
     return reply | {"_meta": {"baton": report.at_end(ended)}} if report else reply
 

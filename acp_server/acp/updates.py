@@ -141,7 +141,7 @@ class Translator:
             by_path: dict[str, list[Item]] = {}
             for item in approval.items:
                 by_path.setdefault(getattr(item, "path", ""), []).append(item)
-            for call in filter(None, map(self._calls.get, approval.calls)):
+            for call in filter(None, map(self._calls.get, approval.shown_as)):
                 # A file's hunks go to the first call that names it, so that each is drawn once.
                 own = [item for path in call.paths or list(by_path) for item in by_path.pop(path, ())]
                 if diffs := [diff for item in own for diff in hunk_diff(item)]:
@@ -150,7 +150,11 @@ class Translator:
         elif review := self._reviews.get(event.approval):
             review.take(event)
             if not review.undecided and review.unfinished:
-                yield from (_update(call, status="in_progress") for call in review.approval.calls)
+                yield from (
+                    _update(call, status="in_progress")
+                    for call in review.approval.shown_as
+                    if review.asked or not review.approval.purpose
+                )
 
 
 def described(call: ToolCall) -> Json:

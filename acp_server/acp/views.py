@@ -103,7 +103,7 @@ def status_view(session_id: str, session: Session) -> StatusView:
         state.used,
         state.window,
         tuple(queue),
-        tuple(map(approval_view, state.waiting)),
+        tuple(map(approval_view, state.open_reviews)),
     )
 
 

@@ -24,6 +24,7 @@ from acp_server.tasks import Tasks, uninterrupted
 from acp_server.tools.resources import Resources
 
 if TYPE_CHECKING:
+    from acp_server.agent.draft.draft import Draft
     from acp_server.workspace.checkpoints.repository import Checkpoints
     from acp_server.workspace.files.client_files import ClientFiles
     from acp_server.workspace.files.editor_buffers import Editor
@@ -41,6 +42,7 @@ class Surface(Struct):
     mcp: Mapping[str, McpServer] = field(default_factory=dict)
     system: str | None = None  # the client's system prompt; None keeps the stored one
     override: bool = False
+    draft: "Draft | None" = None  # of the session that started this sub-agent
     leaving: bool = False  # set before cancelling, it parks a turn that waits on an approval
 
 

@@ -32,7 +32,8 @@ _ROWS = "SELECT a.id, session, seq, root, workspace FROM approvals a JOIN sessio
 
 def add(db: sqlite3.Connection, session: str, seq: int, approval: Approval) -> None:
     undecided = json.dumps(list(range(len(approval.items))))
-    db.execute("INSERT INTO approvals VALUES (?, ?, ?, ?)", (approval.id, session, seq, undecided))
+    row = (approval.id, session, seq, undecided, approval.is_draft)
+    db.execute("INSERT INTO approvals VALUES (?, ?, ?, ?, ?)", row)
 
 
 def decide(db: sqlite3.Connection, session: str, answer: Decided, at: float) -> Decided | None:

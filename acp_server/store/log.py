@@ -199,6 +199,8 @@ def _index(db: sqlite3.Connection, session: str, entry: Entry) -> None:
             dequeue(prompt)
         case ev.Proposed(approval):
             approvals.add(db, session, entry.seq, approval)
+        case ev.Drafted(size):
+            update("drafted = ?", size)
         case ev.Moved(root, workspace):
             update("root = ?, workspace = ?", root, workspace)
         case ev.DirectoriesSet(directories):

@@ -110,6 +110,15 @@ INSERT INTO search_state VALUES (0, 0);
 """
 
 
+# What makes a store of each version from one of the version before. A new store goes the same way.
+MIGRATIONS = {
+    2: """
+ALTER TABLE sessions ADD COLUMN drafted INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE approvals ADD COLUMN is_draft INTEGER NOT NULL DEFAULT 0;
+""",
+}
+
+
 def is_current(db: sqlite3.Connection) -> bool:
     """False for a new store, or one of an earlier version. One that this release cannot read is refused, untouched."""
     (version, owner, tables) = db.execute(
@@ -131,7 +140,9 @@ def create(db: sqlite3.Connection) -> None:
     if not db.execute("SELECT 1 FROM sqlite_schema").fetchone():
         _run_script(db, TABLES + SEARCH_TABLES + routes.TABLES)
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    # Version 2 adds kinds of event, which version 1 could not read, and changes no table.
+    (found,) = db.execute("PRAGMA user_version").fetchone()
+    for version in range(max(found, 1) + 1, VERSION + 1):
+        _run_script(db, MIGRATIONS[version])
     db.execute(f"PRAGMA user_version = {VERSION}")
 
 

@@ -33,14 +33,15 @@ class SessionRow(NamedTuple):
     pinned: int
     archived: int
     in_turn: int  # unfinished: running, parked or interrupted
+    drafted: int  # paths that its draft changes
     is_subagent: int
-    waiting: int  # approvals
+    waiting: int  # approvals, other than a draft's review
 
 
 IS_SUBAGENT = "(source = 'tool' AND parent != '')"  # `State.is_subagent`, in SQL
 _ROWS = f"""SELECT {", ".join(SessionRow._fields[:-2])}, {IS_SUBAGENT},
     (SELECT count(*) FROM approvals INDEXED BY approvals_waiting
-        WHERE session = s.id AND undecided IS NOT NULL)
+        WHERE session = s.id AND undecided IS NOT NULL AND NOT is_draft)
     FROM sessions s"""
 
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from acp_server import events as ev
@@ -36,7 +36,7 @@ class Replay:
         if isinstance(event, ev.TurnStarted):
             self._end_turn()
         elif isinstance(event, ev.TurnEnded):
-            self._settle()
+            self._settle(spared=set(self.standalone))
         elif isinstance(event, ev.Replied | ev.Steered):
             self._answer_calls()
         self.at = at
@@ -45,6 +45,7 @@ class Replay:
 
     def close(self) -> None:
         self._end_turn()
+        self._settle()
         for prompt in sorted(self.queued):
             self._write(ev.Unqueued(prompt))
 
@@ -58,7 +59,7 @@ class Replay:
                 return bool(approval.items) and approval.id not in self.proposed
             case ev.Decided() | ev.Begun() | ev.Finished():
                 return bool(event.items) and all(n in self.items.get(event.approval, ()) for n in event.items)
-            case ev.Settled(approval):
+            case ev.Settled(approval) | ev.Kept(approval):
                 return approval in self.standalone
             case ev.Compacted(successor):
                 return line_of(self.db, successor) in (None, self.session)
@@ -109,19 +110,21 @@ class Replay:
         for call in list(self.calls):
             self._write(ev.ToolEnded(ToolResult(call, NO_RESULT, failed=True)))
 
-    def _settle(self) -> None:
-        for approval, items in self.items.items():
+    def _settle(self, spared: Collection[str] = ()) -> None:
+        ending = {approval: items for approval, items in self.items.items() if approval not in spared}
+        for approval, items in ending.items():
             # The store keeps only the part of this that is still undecided.
             self._write(ev.Decided(approval, tuple(items), "withdrawn", "baton", _WHY))
             if left := self.unfinished.get(approval):
                 self._write(ev.Finished(approval, tuple(sorted(left)), "unknown", _WHY))
-        for approval in sorted(self.standalone):
+        for approval in sorted(self.standalone & ending.keys()):
             self._write(ev.Settled(approval))
-        self.items, self.unfinished = {}, {}
+        self.items = {approval: items for approval, items in self.items.items() if approval in spared}
+        self.unfinished = {approval: left for approval, left in self.unfinished.items() if approval in spared}
         self._answer_calls()
 
     def _end_turn(self) -> None:
-        self._settle()
+        self._settle(spared=set(self.standalone))
         if self.turn is not None:
             self._write(ev.TurnEnded(self.turn, "interrupted"))
 

@@ -15,7 +15,7 @@ from acp_server.text import shorten
 SPIN_SECONDS = 0.1
 MOST_QUEUED_ROWS = 4
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_MODE_STYLES = {"ask": "", "accept-edits": "green", "auto": "magenta", "plan": ACCENT}
+_MODE_STYLES = {"ask": "", "accept-edits": "green", "auto": "magenta", "draft": "cyan", "plan": ACCENT}
 _NEARLY_FULL = 0.8
 
 

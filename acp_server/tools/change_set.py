@@ -1,8 +1,10 @@
 """The changes of one model reply, gathered into one plan before anything is written."""
 
 import os
+import stat
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.plans import Create, Delete, Edit, FileItem, Move
@@ -10,6 +12,7 @@ from acp_server.text import digest
 from acp_server.tools.access import guards_change
 from acp_server.tools.tool import ToolContext
 from acp_server.workspace.diff import hunks
+from acp_server.workspace.files.holders import not_found
 from acp_server.workspace.roots import resolve
 
 
@@ -39,6 +42,13 @@ class ChangeSet(Struct):
     guarded: set[str] = field(default_factory=set)  # by the name of the link that led to them
     texts: dict[str, str] = field(default_factory=dict)
 
+    def copy(self) -> "ChangeSet":
+        """To go back to if a call fails halfway."""
+        files = {path: replace(change) for path, change in self.files.items()}
+        return replace(
+            self, files=files, others=[*self.others], unread={*self.unread}, guarded={*self.guarded}
+        )
+
     def locate(self, named: str) -> str:
         """The real path. A link called `.git/hooks/pre-commit` is guarded, whatever its target is called."""
         path = resolve(self.context.cwd, named)
@@ -57,12 +67,15 @@ class ChangeSet(Struct):
             self.files[path] = FileChange(current, base, base, bool(snapshot and snapshot.unsaved))
         return self.files[path]
 
-    def claim(self, *paths: str) -> None:
-        """For moving or deleting the first of `paths`, which no other change of the plan may touch."""
+    async def claim(self, *paths: str) -> int:
+        """For moving or deleting the first of `paths`, which no other change of the plan may touch. Gives its kind."""
         if any(path in self.files or path in self._moved_or_deleted() for path in paths):
             raise NeedsEarlierChange
-        if os.path.isdir(paths[0]) and not os.path.islink(paths[0]):
+        if not (kind := await self.context.files.kind(paths[0])):
+            raise not_found(paths[0])
+        if kind == stat.S_IFDIR:
             raise BatonError(f"{paths[0]} is a folder", next="use the shell for folders")
+        return kind
 
     def keep(self, text: str) -> str:
         self.texts[name := digest(text)] = text

@@ -1,6 +1,7 @@
 """Deleting a file, or a link."""
 
-import os
+import stat
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -8,8 +9,6 @@ from acp_server.errors import BatonError
 from acp_server.plans import Delete
 from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.tool import Tool, describe
-from acp_server.workspace.files.disk import is_text
-from acp_server.workspace.files.holders import not_found
 from acp_server.workspace.roots import resolve
 
 
@@ -21,14 +20,13 @@ class DeleteFile(Struct):
 
 async def _plan(changes: ChangeSet, arguments: DeleteFile) -> None:
     path = resolve(changes.context.cwd, arguments.path, follow_last=False)
-    changes.claim(path)
-    if not os.path.lexists(path):
-        raise not_found(path)
-    snapshot = await changes.context.files.read(path) if is_text(path) else None
+    is_link, snapshot = await changes.claim(path) == stat.S_IFLNK, None
+    with suppress(BatonError):  # binary, or too large
+        snapshot = None if is_link else await changes.context.files.read(path)
     base = changes.keep(snapshot.text) if snapshot else ""
     if (seen := changes.context.seen.get(path)) and seen.digest != base:
         raise BatonError(f"{path} has changed since you read it, so it was not deleted", next="read it again")
-    if not seen and not os.path.islink(path):  # it may be ignored or too big, and so beyond /undo
+    if not seen and not is_link:  # it may be ignored or too big, and so beyond /undo
         changes.unread.add(path)
     changes.others.append(Delete(path, base))
 

@@ -218,8 +218,11 @@ async def _in_buffers(
     for path in unsaved:
         name = names.get(path) or relative(path, listing.folder).replace(os.sep, "/")
         covered = path in names or name in listing.walked or not os.path.exists(path)
-        if covered and search.wanted(name) and (snapshot := await context.files.read(path)):
-            await search.in_text(name, snapshot.text)
+        if covered and search.wanted(name):
+            text = ""  # a draft may have deleted it, or made it binary
+            with suppress(BatonError):
+                text = snapshot.text if (snapshot := await context.files.read(path)) else ""
+            await search.in_text(name, text)
 
 
 def _shown(found: Rows, listing: Listing, cwd: str) -> str:

@@ -1,7 +1,5 @@
 """Moving or renaming a file."""
 
-import os
-
 from msgspec import Struct
 
 from acp_server.errors import BatonError
@@ -9,7 +7,6 @@ from acp_server.plans import Move
 from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.tool import Tool, describe
 from acp_server.workspace.files.disk import is_taken
-from acp_server.workspace.files.holders import not_found
 from acp_server.workspace.roots import resolve
 
 
@@ -24,10 +21,8 @@ async def _plan(changes: ChangeSet, arguments: MoveFile) -> None:
     path, to = (
         resolve(changes.context.cwd, one, follow_last=False) for one in (arguments.path, arguments.to)
     )
-    changes.claim(path, to)
-    if not os.path.lexists(path):
-        raise not_found(path)
-    if is_taken(to, moving=path):
+    await changes.claim(path, to)
+    if await changes.context.files.kind(to) and (to.lower() != path.lower() or is_taken(to, moving=path)):
         raise BatonError(f"{to} already exists")
     changes.others.append(Move(path, to))
 

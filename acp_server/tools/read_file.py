@@ -32,7 +32,7 @@ class ReadFile(Struct):
 async def _run(context: ToolContext, arguments: ReadFile) -> ToolOutput:
     path = resolve(context.cwd, arguments.path)
     if path.lower().endswith(_IMAGE_NAMES):
-        return _image(path)
+        return await _image(context, path)
     snapshot = await context.files.read(path)
     if snapshot is None:
         raise not_found(path)
@@ -66,10 +66,11 @@ async def _run(context: ToolContext, arguments: ReadFile) -> ToolOutput:
     )
 
 
-def _image(path: str) -> ToolOutput:
-    if image := disk.read_image(path):
+async def _image(context: ToolContext, path: str) -> ToolOutput:
+    data = await context.files.read_bytes(path, disk.LARGEST_IMAGE_FILE)
+    if image := disk.as_image(data or b""):
         return ToolOutput(f"Image {os.path.basename(path)}", images=(image,))
-    if not os.path.exists(path):
+    if data is None:
         raise not_found(path)
     raise BatonError(f"{path} is not a PNG, JPEG, GIF or WebP image")
 

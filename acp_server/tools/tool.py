@@ -65,6 +65,9 @@ class Need(Struct, frozen=True):
     always_ask: bool = False  # no mode, grant or role allows it
     guarded: bool = False
     grants: tuple[Grant, ...] = ()  # having all of these allows it
+    warnings: tuple[str, ...] = ()
+    drafted: bool = False  # it changes only the session's draft
+    unread: tuple[str, ...] = ()
 
 
 class Tool(Struct, Generic[A], frozen=True):

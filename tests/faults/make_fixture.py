@@ -73,6 +73,13 @@ async def every_kind(world, model, editor):
     await (await other.resume(session.id)).cancel()
     await asyncio.gather(*turns)
     await other.close()
+    await session.set_mode("draft")
+    model.script(call("write_file", path="drafted.txt", content="drafted\n"), "Drafted.")
+    editor.answer = REJECT  # "Keep as a draft"
+    await session.prompt("Draft a file")
+    for command in ("/accept", "/mode ask"):
+        await session.prompt(command)
+    editor.answer = ALLOW
     model.otherwise = "A long reply. " * 200
     for _ in range(2):
         await session.prompt("Say more")

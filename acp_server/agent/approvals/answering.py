@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from msgspec.structs import replace
+
 from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
-from acp_server.events import Decided
+from acp_server.events import Decided, Kept, ModeSet
 from acp_server.messages import Value
 from acp_server.plans import Approval, Ask
 from acp_server.store import approvals
@@ -22,6 +24,8 @@ class Answer(Value, frozen=True):
     always: bool = False
     text: str = ""  # to a question: one of its choices, or the user's own words
     choice: int | None = None  # in place of `text`: the position of a choice, from 0
+    keep: bool = False  # decide nothing now: the draft's review stays open, and nobody is asked
+    to_draft: bool = False  # accept into a draft, and go on in draft mode
 
 
 class Option(Value, frozen=True):
@@ -29,11 +33,17 @@ class Option(Value, frozen=True):
 
     id: str
     name: str
-    kind: Literal["allow_once", "allow_always", "reject_once"]
+    kind: Literal["allow_once", "allow_always", "reject_once", "reject_always"]
     answer: Answer
 
 
 def options(approval: Approval) -> list[Option]:
+    if approval.is_draft:
+        return [
+            Option("accept", "Accept", "allow_once", Answer(True)),
+            Option("keep", "Keep as a draft", "reject_once", Answer(False, keep=True)),
+            Option("reject", "Reject", "reject_always", Answer(False)),
+        ]
     if isinstance(item := approval.items[0], Ask):
         choices = [
             Option(f"choice-{n}", c, "allow_once", Answer(True, text=c)) for n, c in enumerate(item.choices)
@@ -84,6 +94,9 @@ async def answer(
     """Record an answer and return the items that it decided. A late one raises, and changes nothing."""
     refuse_the_agent("answer approvals")
     approval = review.approval
+    if given.keep:
+        await session.append(Kept(approval.id))
+        return ()
     numbers = tuple(range(len(approval.items))) if given.items is None else given.items
     if not numbers or not all(0 <= number < len(approval.items) for number in numbers):
         reason = f"it has {len(approval.items)}"
@@ -101,8 +114,10 @@ async def answer(
     decided = Decided(
         approval.id, numbers, verdict, surface.name, given.reason, given.text, grants, engine.process
     )
-    for stored in await session.append(decided):
+    for stored in await session.append(replace(decided, drafted=approval.drafted or given.to_draft)):
         assert isinstance(stored, Decided)
+        if given.to_draft:
+            await session.append(ModeSet("draft"))
         return stored.items
     first = review.decisions[numbers[0]]
     raise _late(approval.id, f"it was {first.verdict} by {first.by}")

@@ -60,7 +60,7 @@ async def _judge_other(run: RunContext, tools: Collection[str], need: Need) -> R
         return ASK
     if role and rules == {"allow"}:
         return Ruling("allow", f"role {role.name}")
-    if need.kind == "edit" and mode in ("accept-edits", "auto"):
+    if need.kind == "edit" and (mode in ("accept-edits", "auto") or (mode == "draft" and need.drafted)):
         return Ruling("allow", f"{mode} mode")
     return _GRANTED if need.grants and set(need.grants) <= await _granted(run) else ASK
 
@@ -97,8 +97,8 @@ async def _judge_command(run: RunContext, need: Need, item: plans.RunCommand) ->
             prefixes and command_rules.is_allowed(parsed, prefixes, item.cwd, roots, env)
         ):
             return need, Ruling("allow", f"role {role.name}")
-    if item.sandboxed:
-        return need, Ruling("allow", "auto mode", "it runs in the sandbox")
+    if item.sandboxed and (mode := run.state.turn_mode) in ("auto", "draft"):
+        return need, Ruling("allow", f"{mode} mode", "it runs in the sandbox")
     scopes = [grant.scope for grant in await _granted(run) if grant.tool == "shell"]
     return need, _GRANTED if scopes and command_rules.is_granted(
         parsed, scopes, item.cwd, roots, env

@@ -7,7 +7,7 @@ from acp_server.agent.approvals.policy import Ruling
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Decided, Event, Finished, Proposed
-from acp_server.plans import Approval, Edit
+from acp_server.plans import Approval, Edit, Verdict
 from acp_server.tools.tool import Need
 
 CONFLICT = "those lines were changed meanwhile, and that text stays"
@@ -33,6 +33,9 @@ async def propose(
         items,
         need.guarded,
         need.grants,
+        need.warnings,
+        drafted=need.drafted,
+        unread=need.unread,
     )
     offered, lost = tuple(range(len(need.items))), tuple(range(len(need.items), len(items)))
     events: list[Event] = [Proposed(approval, asked=ruling.rule == "ask")]
@@ -42,17 +45,20 @@ async def propose(
             Finished(approval.id, lost, "conflict", CONFLICT),
         )
     if offered and ruling.rule != "ask":
-        allowed = ruling.rule == "allow"
-        events.append(
-            Decided(approval.id, offered, "accepted" if allowed else "rejected", ruling.by, ruling.reason)
-        )
+        verdict: Verdict = "accepted" if ruling.rule == "allow" else "rejected"
+        events.append(Decided(approval.id, offered, verdict, ruling.by, ruling.reason, drafted=need.drafted))
     await run.session.append(*events, texts=texts)
     return run.state.reviews[approval.id]
 
 
 def review_of(run: RunContext, call: str) -> Review | None:
-    reviews = reversed(run.state.reviews.values())
-    return next((r for r in reviews if call in r.approval.calls and r.approval.kind != "unsaved"), None)
+    """The call's own, and not a question that only came before it."""
+    own = (
+        r
+        for r in reversed(run.state.reviews.values())
+        if not r.approval.purpose and r.approval.kind != "unsaved"
+    )
+    return next((review for review in own if call in review.approval.calls), None)
 
 
 def refusal(review: Review, number: int) -> str:

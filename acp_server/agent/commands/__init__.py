@@ -39,7 +39,9 @@ BUILT_IN = (
     SlashCommand("help", "", "List the commands", "about.show_help"),
     SlashCommand("status", "", "Show this session's model, mode, folder and context", "about.status"),
     SlashCommand("model", "[name]", "List the models, or switch to one", "choices.model"),
-    SlashCommand("mode", "[ask|accept-edits|auto|plan]", "List the modes, or switch to one", "choices.mode"),
+    SlashCommand(
+        "mode", "[ask|accept-edits|auto|draft|plan]", "List the modes, or switch to one", "choices.mode"
+    ),
     SlashCommand("role", "[name]", "List the roles, or choose one before the first prompt", "choices.role"),
     SlashCommand("title", "[text]", "Show or set this session's title", "choices.title"),
     SlashCommand("trust", "[no]", "Trust this workspace's settings as they are now", "choices.trust"),

@@ -6,7 +6,7 @@ from acp_server.errors import BatonError
 
 
 async def _answer(call: CommandCall, given: Answer) -> CommandResult:
-    if not (waiting := call.session.state.waiting):
+    if not (waiting := call.session.state.waiting or call.session.state.open_reviews):
         raise BatonError("Nothing is waiting", "this session has no open approval", "carry on")
     review = waiting[0]
     items = await answer(call.engine, call.session, call.surface, review, given)

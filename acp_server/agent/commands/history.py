@@ -1,8 +1,10 @@
 """/compress, /diff, /undo, /redo and /rewind."""
 
 import stat
+from collections.abc import Iterable
 
 from acp_server.agent.approvals import standalone
+from acp_server.agent.approvals.plan_text import plan_text
 from acp_server.agent.commands import CommandCall, CommandResult
 from acp_server.agent.context.compaction import compact
 from acp_server.agent.context.size import estimate
@@ -22,6 +24,9 @@ from acp_server.workspace.roots import relative
 from acp_server.workspace.secrets.guard import is_secret
 
 LONGEST_DIFF = 200_000  # characters
+_IN_DRAFT = (
+    "The latest changes are only in the draft: `/reject` discards it, and `/rewind` takes it back a turn."
+)
 _EARLIER_TURN = "These are from an earlier turn: the commands since changed no file that undo covers."
 
 
@@ -45,6 +50,8 @@ async def undo_turn(call: CommandCall, *, redo: bool = False) -> CommandResult:
         raise BatonError(f"Cannot use {call.argument!r}", "nothing was changed", advice, "usage")
     async with between_turns(call.engine, call.session, call.surface, word) as run:
         await close_abandoned(run, f"the user ran /{word}")
+        if run.state.draft.files:
+            return CommandResult(f"Nothing was {word}ne. {_IN_DRAFT}")
         history = await offer.read_history(run)
         if not (stack := history.undone if redo else history.done):
             return CommandResult(f"Nothing to {word}.")
@@ -56,10 +63,8 @@ async def undo_turn(call: CommandCall, *, redo: bool = False) -> CommandResult:
 
 
 async def _carry_out(run: RunContext, offered: Review | str) -> CommandResult:
-    if isinstance(offered, str):
-        return CommandResult(offered)
     await standalone.settle(run)
-    return CommandResult(review=offered)
+    return CommandResult(offered) if isinstance(offered, str) else CommandResult(review=offered)
 
 
 async def redo_turn(call: CommandCall) -> CommandResult:
@@ -68,6 +73,8 @@ async def redo_turn(call: CommandCall) -> CommandResult:
 
 async def diff(call: CommandCall) -> CommandResult:
     run = RunContext(call.engine, call.session, call.surface)
+    if (review := run.state.draft_review) and review.undecided and call.argument != "all":
+        return _diff_block(await plan_text(call.session, review, review.undecided), run.state.draft.files)
     done, root = (await offer.read_history(run)).done, call.session.state.root
     parts: list[str] = []
     net: dict[str, changes.PathChange] = {}
@@ -90,10 +97,13 @@ async def diff(call: CommandCall) -> CommandResult:
         else:
             parts.append(f"--- {name if before else '/dev/null'}\n+++ {name if after else '/dev/null'}\n")
             parts.append(hunks.unified_text(old, new))
-    text = "".join(parts)
+    return _diff_block("".join(parts), net)
+
+
+def _diff_block(text: str, paths: Iterable[str]) -> CommandResult:
     cut = "\n\nThe diff is cut here." if len(text) > LONGEST_DIFF else ""
     shown = fenced(text[:LONGEST_DIFF], "diff") + cut if text else "No changes."
-    return CommandResult(shown, may_hold_secrets=any(map(is_secret, net)))
+    return CommandResult(shown, may_hold_secrets=any(map(is_secret, paths)))
 
 
 async def rewind(call: CommandCall) -> CommandResult:
@@ -109,6 +119,7 @@ async def rewind(call: CommandCall) -> CommandResult:
             raise BatonError(f"No prompt {call.argument}", f"there are {len(marks)}", "see /rewind", "usage")
         _, prompt = marks[int(call.argument)]
         await close_abandoned(run, "the user ran /rewind")
+        await standalone.withdraw(run, "the user ran /rewind", drafts=True)
         later = list(session.state.marks)[int(call.argument) - 1 :]
         entries = [
             one for one in (await offer.read_history(run)).done if not set(one.turns).isdisjoint(later)

@@ -49,7 +49,7 @@ async def resume(call: CommandCall) -> CommandResult:
 
 
 async def fork(call: CommandCall) -> CommandResult:
-    """The copy has the conversation. Approvals, and what /undo can take back, stay with the original."""
+    """The copy has the conversation and the draft. Approvals, and what /undo can take back, stay with the original."""
     original = call.session
     if not original.stored or original.state.turn:
         reason = "a turn is unfinished" if original.stored else "the session has no prompt yet"
@@ -66,5 +66,12 @@ async def fork(call: CommandCall) -> CommandResult:
         events.append(event)
     if original.state.title and not call.argument:
         events.append(ev.Titled(original.state.title, "rule"))
-    await copy.append(*events)
+    texts = {}
+    if (draft := original.state.draft).files:
+        events.append(draft.restated())
+        stored = (
+            one.digest for file in draft.files.values() for one in (file.base, file.new) if one and one.digest
+        )
+        texts = {name: await original.text(name) for name in stored}
+    await copy.append(*events, texts=texts)
     return CommandResult(f"Forked. The original is `{original.id}`.", copy)

@@ -63,7 +63,16 @@ async def compact(run: RunContext, focus: str = "", window: int = 0) -> None:
         number = await run.engine.store.read(sessions.generation, run.session.id)
         stem = re.sub(rf" #{number}$", "", state.title) if number > 1 else state.title
         events.append(Titled(with_suffix(stem, f" #{number + 1}"), "rule"))
-    await run.session.append(*events)
+    if not (state.draft.files or state.draft_review):
+        await run.session.append(*events)
+        return
+    from acp_server.agent.approvals import standalone
+
+    # A session is next read from its latest compaction on, so the draft and its review are stored again.
+    await standalone.withdraw(run, "the context was compacted", drafts=True)
+    async with run.draft.lock:
+        await run.session.append(*events, state.draft.restated())
+    await standalone.settle(run)
 
 
 def _cut(run: RunContext, window: int) -> int:

@@ -71,10 +71,11 @@ async def apply_accepted(run: RunContext, review: Review) -> None:
     while review.changes_files and (todo := review.unfinished):
         await run.checkpointer.close()
         todo = [n for n in todo if n in review.begun] or todo  # what a dead process began is settled first
-        groups: dict[str | int, list[int]] = {}  # the hunks of a file land together
+        groups: dict[tuple[str, bool] | int, list[int]] = {}  # the hunks of a file land together
         for number in todo:
             item = review.approval.items[number]
-            groups.setdefault(item.path if isinstance(item, Edit) else number, []).append(number)
+            key = (item.path, review.decisions[number].drafted) if isinstance(item, Edit) else number
+            groups.setdefault(key, []).append(number)
         for group in groups.values():
             await _land_group(run, review, group)
 
@@ -89,7 +90,11 @@ async def _land_group(run: RunContext, review: Review, group: list[int]) -> None
         _check_links(first)
         if group[0] in review.begun:
             disk.clear_temporaries(first.path)
-        if isinstance(first, Edit):
+        if review.decisions[group[0]].drafted:
+            from acp_server.agent.draft import edits
+
+            await edits.apply(run, review, group)
+        elif isinstance(first, Edit):
             await _land_hunks(run, review, group, first)
         else:
             await _finish(run, review, group, *await whole_files.land(run, review, group[0], first))

@@ -1,13 +1,14 @@
 """Calls that change files: one plan for all of them, its review, and telling the model what landed."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 
-from acp_server.agent.approvals.plan_text import item_title
 from acp_server.agent.approvals.policy import Ruling, judge
 from acp_server.agent.approvals.proposing import propose, refusal, review_of
 from acp_server.agent.edits import applying
 from acp_server.agent.edits.outcome import outcome
+from acp_server.agent.edits.summary import size_of, summarise, title_of
 from acp_server.agent.secrets.unmasking import unmasked
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.arguments import Invocation, failure
@@ -15,12 +16,13 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Noted, Seen, ToolEnded
 from acp_server.messages import ToolCall, ToolResult
-from acp_server.plans import Create, Edit, FileItem, Grant, Move, Risk
-from acp_server.text import digest, plural
-from acp_server.tools.access import guards_change, is_outside
+from acp_server.plans import Create, Edit, FileItem, Grant, Move
+from acp_server.text import digest
+from acp_server.tools.access import is_private
 from acp_server.tools.change_set import ChangeSet, FileChange, NeedsEarlierChange
 from acp_server.tools.tool import Need
 from acp_server.workspace.diff import hunks
+from acp_server.workspace.roots import relative
 
 
 async def change_files(run: RunContext, invocations: Sequence[Invocation]) -> None:
@@ -35,6 +37,8 @@ async def change_files(run: RunContext, invocations: Sequence[Invocation]) -> No
     ]
     problems = await asyncio.gather(*map(run.files.problems, dict.fromkeys(in_buffers)))
     await report(run, review)
+    if run.state.is_drafting and run.draft.overlay.is_open:  # a background server should see it now
+        await run.sync_draft()
     if any(problems):
         await run.session.append(
             Noted("The editor shows new errors after your edit:\n" + "\n".join(problems).strip())
@@ -46,13 +50,18 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
     planned_calls: list[ToolCall] = []
     ended: list[ToolEnded] = []
     for call, tool, arguments in invocations:
+        before = changes.copy()
         try:
             assert tool.plan
             await tool.plan(changes, await unmasked(changes.context, Invocation(call, tool, arguments)))
+            if run.state.is_drafting:
+                _check_draft(run, changes, bool(planned_calls))
             planned_calls.append(call)
         except NeedsEarlierChange:
+            changes = before
             break
         except (BatonError, OSError) as error:
+            changes = before
             ended.append(failure(call, str(error)))
     items, conflicts = changes.plan()
     planned = {item.path for item in (*items, *conflicts)}
@@ -67,9 +76,9 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
         return None
     tools = {call.name for call in planned_calls}
     if items:
-        need, ruling = await judge(run, tools, _need(changes, items, tools))
+        need, ruling = await judge(run, tools, _need(run, changes, items, tools))
     else:
-        need, ruling = Need("edit", _title(conflicts, changes.context.cwd), "", ()), Ruling("deny")
+        need, ruling = Need("edit", title_of(conflicts, changes.context.cwd), "", ()), Ruling("deny")
     return await propose(run, [call.id for call in planned_calls], need, ruling, conflicts, changes.texts)
 
 
@@ -94,45 +103,44 @@ def _unchanged(call: ToolCall, change: FileChange | None) -> ToolResult:
     )
 
 
-def _title(items: Sequence[FileItem], cwd: str) -> str:
-    paths = {item.path for item in items}
-    if len(paths) > 1:
-        return f"Change {len(paths)} files"
-    return item_title(items[0], cwd)
-
-
-def _need(changes: ChangeSet, items: Sequence[FileItem], tools: set[str]) -> Need:
+def _need(run: RunContext, changes: ChangeSet, items: Sequence[FileItem], tools: set[str]) -> Need:
     context = changes.context
-    by_path: dict[str, list[FileItem]] = {}
-    for item in items:
-        by_path.setdefault(item.path, []).append(item)
-    lines, guarded, always_ask = [], False, False
-    for path, own in by_path.items():
-        touched = [path, *(item.to for item in own if isinstance(item, Move))]
-        warnings = {
-            "guarded: it holds secrets, or runs or grants by itself": any(
-                p in changes.guarded or guards_change(context, p) for p in touched
-            ),
-            "outside the workspace": any(is_outside(context, p) for p in touched),
-            "replaces or removes text that the model has not read": path in changes.unread,
-        }
-        guarded |= next(iter(warnings.values()))
-        always_ask |= any(warnings.values())
-        notes = [_size(own), *(warning for warning, holds in warnings.items() if holds)]
-        said = "; ".join(filter(None, notes))
-        lines.append(_title(own, context.cwd) + (f" ({said})" if said else ""))
-    risk: Risk = "high" if guarded else "medium" if always_ask or changes.others else "low"
-    grants = tuple(Grant(tool) for tool in sorted(tools))
-    title = _title(items, context.cwd)
-    return Need("edit", title, "\n".join(lines), tuple(items), risk, True, always_ask, guarded, grants)
+    about = summarise(context, items, unread=changes.unread, guarded=changes.guarded)
+    paths = [path for item in items for path in (item.path, *([item.to] if isinstance(item, Move) else []))]
+    drafted = run.state.is_drafting and any(map(run.draft.record.covers, paths))
+    # A draft's review shows these warnings again, so only secrets are asked about on the way in.
+    always_ask = any(is_private(context, path) for path in paths) if drafted else bool(about.warnings)
+    return Need(
+        "edit",
+        about.title,
+        about.summary,
+        tuple(items),
+        about.risk,
+        changes=True,
+        always_ask=always_ask,
+        guarded=about.guarded,
+        grants=tuple(Grant(tool) for tool in sorted(tools)),
+        warnings=about.warnings,
+        drafted=drafted,
+        unread=tuple(sorted(changes.unread.intersection(paths))),
+    )
 
 
-def _size(items: Sequence[FileItem]) -> str:
-    if isinstance(items[0], Create):
-        return plural(len(hunks.lines_of(items[0].text)), "line")
-    own = [item.hunk for item in items if isinstance(item, Edit)]
-    added, removed = sum(len(hunk.new) for hunk in own), sum(len(hunk.old) for hunk in own)
-    return f"{plural(len(own), 'hunk')}, +{added} -{removed}" if own else ""
+def _check_draft(run: RunContext, changes: ChangeSet, planned_before: bool) -> None:
+    """One plan goes either into the draft or to the user's files, and a draft leaves `.git` alone."""
+    paths = [
+        *changes.files,
+        *(path for item in changes.others for path in (item.path, getattr(item, "to", item.path))),
+    ]
+    inside = [path for path in paths if run.draft.record.covers(path)]
+    if inside and len(inside) < len(paths):
+        if planned_before:
+            raise NeedsEarlierChange
+        raise BatonError(
+            "One call cannot change files both in the draft and outside it", next="change them apart"
+        )
+    if any(".git" in relative(path, run.state.root).lower().split(os.sep) for path in inside):
+        raise BatonError("`.git` is read-only in a draft")
 
 
 async def report(run: RunContext, review: Review) -> None:
@@ -151,7 +159,7 @@ async def report(run: RunContext, review: Review) -> None:
             ended.append(ToolEnded(ToolResult(call.id, _NO_CHANGE)))
             continue
         own = [item for n in by_path[path] if isinstance(item := review.approval.items[n], FileItem)]
-        edit = outcome(review, by_path[path], _title(own, run.state.cwd), _size(own))
+        edit = outcome(review, by_path[path], title_of(own, run.state.cwd), size_of(own))
         if first := told.get(path):
             ended.append(
                 ToolEnded(ToolResult(call.id, first.text.partition("\n")[0], first.failed), edit=edit)
@@ -181,11 +189,12 @@ def _fate(review: Review, number: int) -> str:
 
 def _account(review: Review, fates: dict[int, str], cwd: str) -> str:
     own = [item for number in fates if isinstance(item := review.approval.items[number], FileItem)]
-    title = _title(own, cwd)
+    title = title_of(own, cwd)
     if len(set(fates.values())) == 1:
         if fate := next(iter(fates.values())):
             return f"{title}: {fate}"
-        return f"{title}: applied" + (f" ({size})" if (size := _size(own)) else "")
+        drafted = " to the draft" if all(review.decisions[number].drafted for number in fates) else ""
+        return f"{title}: applied{drafted}" + (f" ({size})" if (size := size_of(own)) else "")
     rows = [f"{title}: only partly applied. Read the file again before you edit it."]
     for number, edit in applying.edits_of(review, fates).items():
         rows.append(f"Hunk at line {edit.hunk.start + 1}: {fates[number] or 'applied'}")
@@ -221,7 +230,8 @@ async def _now_seen(
     """The model knows its own edits, but not what the user has typed since it read the file."""
     item = review.approval.items[number]
     if isinstance(item, Create) and not _fate(review, number):
-        text, whole = hunks.apply(hunks.with_lf(item.text), review.begun[number].reformatted), True
+        formatting = review.begun[number].reformatted if number in review.begun else ()
+        text, whole = hunks.apply(hunks.with_lf(item.text), formatting), True
     elif isinstance(item, Edit) and (done := list(applying.landed(review, item.path).values())):
         base, known = await run.session.text(done[0].base), run.state.seen.get(item.path)
         text, _ = applying.after_landed(review, item.path, base)

@@ -18,7 +18,22 @@ from acp_server.workspace.secrets.masking import Secrets
 
 T = TypeVar("T")
 # Names and signatures must stay exact, or calls, files and the provider's reasoning are not found again.
-_EXACT = frozenset(("id", "call", "path", "paths", "to", "root", "workspace", "cwd", "native", "base_url"))
+_EXACT = frozenset(
+    (
+        "id",
+        "call",
+        "path",
+        "paths",
+        "to",
+        "dropped",
+        "unread",
+        "root",
+        "workspace",
+        "cwd",
+        "native",
+        "base_url",
+    )
+)
 _SPOKEN = (ev.Replied, ev.Said, ev.Thought, ev.Planned, ev.Compacted, ev.Decided, ev.Titled)
 
 
@@ -115,6 +130,9 @@ def secret_versions(events: Iterable[Event]) -> Iterator[str]:
             case ev.Begun(landing=ev.Landing() as landing) if is_secret(landing.path):
                 yield from (landing.before, landing.after)
                 yield from (stored.digest for stored in (landing.old, landing.new) if stored)
+            case ev.Drafted(files=files):
+                secret = (file for file in files if is_secret(file.path))
+                yield from (stored.digest for file in secret for stored in (file.base, file.new) if stored)
             case ev.Proposed(approval):
                 for item in (item for item in approval.items if is_secret_file(approval, item)):
                     yield getattr(item, "base", "")

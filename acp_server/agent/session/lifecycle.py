@@ -191,19 +191,24 @@ async def between_turns(
 
 
 async def repin(engine: Engine, session: Session, surface: Surface, folder: str) -> None:
+    from acp_server.agent.approvals import standalone
     from acp_server.agent.turn.runner import close_abandoned
 
     root = real_folder(folder)
     if root != session.state.root:
         async with between_turns(engine, session, surface, "move the session") as run:
             await close_abandoned(run, "the session moved to another folder")
+            await standalone.withdraw(run, "the session moved to another folder", drafts=True)
+            await engine.release(session.id)
             await session.append(ev.Moved(root, workspace_of(root)))
+            await standalone.settle(run)  # its draft is offered again, on the new folder's files
 
 
 async def delete(engine: Engine, rows: Sequence[SessionRow]) -> None:
     """Leave nothing of these sessions behind, and give the space back."""
     from acp_server.agent.session.upkeep import remove_output
     from acp_server.store import breadcrumbs, deleting, search
+    from acp_server.workspace.draft import overlay
 
     gone: list[str] = []
     try:
@@ -214,6 +219,7 @@ async def delete(engine: Engine, rows: Sequence[SessionRow]) -> None:
                     gone.append(name)
                     engine.sessions.pop(name, None)
                     await engine.release(name)
+                    overlay.remove(engine.home, name)
                     remove_output(scratch_folder(engine.home, name))
             if not await engine.store.read(sessions.uses_root, row.root):
                 with suppress(BatonError):

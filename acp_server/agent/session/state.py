@@ -7,9 +7,12 @@ from acp_server.events import Event, Mode
 from acp_server.messages import Message, ModelRef, Text, ToolCall, UserMessage
 from acp_server.plans import Approval, Delete, FileItem, Move
 
-_KEPT_OUTPUT = 8000
+_KEPT_OUTPUT, _KEPT_CHECKS, _KEPT_WARNINGS = 8000, 20, 20
 _MODE_NOTES: dict[Mode, str] = {
     "plan": "Plan mode is on: edits and most commands are refused. Study the code, then call propose_plan.",
+    "draft": "Draft mode is on: your edits, and all that your commands write, go into a private view of the working "
+    "folder, which the user reviews when you finish. Commands run in a sandbox, with no network and a read-only "
+    ".git. Work to the end, and run the project's checks last, on the final text.",
     "auto": "Commands run in a sandbox, with no network and writes only in the working folder.",
 }
 
@@ -23,6 +26,8 @@ class Review(Struct):
     decisions: dict[int, ev.Decided] = field(default_factory=dict)
     begun: dict[int, ev.Begun] = field(default_factory=dict)
     results: dict[int, ev.Finished] = field(default_factory=dict)
+    kept: bool = False  # a draft's review that was put off
+    taken_in: set[int] = field(default_factory=set)  # items whose outcome the draft has taken in
 
     @property
     def undecided(self) -> list[int]:
@@ -33,6 +38,14 @@ class Review(Struct):
         """Accepted, with no result yet."""
         accepted = (number for number, decision in self.decisions.items() if decision.verdict == "accepted")
         return sorted(number for number in accepted if number not in self.results)
+
+    @property
+    def not_taken_in(self) -> list[int]:
+        """Items of a draft's review that have their outcome, which the draft does not show yet."""
+        if not self.approval.is_draft:
+            return []
+        rejected = (number for number, decision in self.decisions.items() if decision.verdict == "rejected")
+        return sorted({*self.results, *rejected} - self.taken_in)
 
     @property
     def changes_files(self) -> bool:
@@ -54,6 +67,17 @@ class Turn(Struct):
     open_calls: dict[str, ToolCall] = field(default_factory=dict)
     cancel_asked: bool = False
     edit_rejected: bool = False
+    draft_reviews: dict[str, Review] = field(default_factory=dict)  # by the call that had to wait for each
+
+
+class DraftState(Struct):
+    files: dict[str, ev.DraftFile] = field(default_factory=dict)  # by path
+    checks: tuple[ev.CommandCheck, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def restated(self) -> ev.Drafted:
+        files = tuple(self.files.values())
+        return ev.Drafted(len(files), files, (), self.checks, self.warnings, whole=True)
 
 
 class State(Struct):
@@ -71,7 +95,9 @@ class State(Struct):
     plan: tuple[ev.Step, ...] = ()
     queue: dict[str, ev.Queued] = field(default_factory=dict)
     turn: Turn | None = None  # unfinished: running, parked or interrupted
-    reviews: dict[str, Review] = field(default_factory=dict)  # of the latest turn
+    reviews: dict[str, Review] = field(default_factory=dict)  # of the latest turn, and a draft's
+    draft: DraftState = field(default_factory=DraftState)
+    draft_before: dict[str, ev.Drafted] = field(default_factory=dict)  # each turn that began with one
     answer: str = ""  # the latest turn's reply since its last tool call
 
     # The model's context
@@ -92,16 +118,41 @@ class State(Struct):
     output: dict[str, str] = field(default_factory=dict)
 
     @property
+    def open_reviews(self) -> list[Review]:
+        """Approvals that can still be answered."""
+        return [one for one in self.reviews.values() if len(one.decisions) < len(one.approval.items)]
+
+    @property
     def waiting(self) -> list[Review]:
-        return [
-            review for review in self.reviews.values() if len(review.decisions) < len(review.approval.items)
-        ]
+        """Those that the user is being asked."""
+        return [review for review in self.open_reviews if not review.kept]
+
+    @property
+    def draft_review(self) -> Review | None:
+        return next((review for review in self.reviews.values() if review.approval.is_draft), None)
 
     @property
     def to_settle(self) -> list[Review]:
-        """Approvals outside a turn with work left for the lock's holder: items to land, or their conclusion."""
+        """Undos and drafts' reviews with work left for the lock's holder: items to apply, or their conclusion."""
         standalone = (review for review in self.reviews.values() if review.approval.purpose)
-        return [review for review in standalone if review.unfinished or not review.undecided]
+        return [one for one in standalone if one.unfinished or one.not_taken_in or not one.undecided]
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether there is such work, or a draft that is not on offer although no turn is adding to it."""
+        return bool(
+            self.to_settle
+            or (
+                self.draft.files
+                and not self.turn
+                and not any(r.approval.purpose for r in self.reviews.values())
+            )
+        )
+
+    @property
+    def is_drafting(self) -> bool:
+        """Whatever the mode, a draft goes on until it is answered, since the model believes its text."""
+        return self.turn_mode == "draft" or bool(self.draft.files)
 
     @property
     def cwd(self) -> str:
@@ -129,7 +180,9 @@ def fold(state: State, event: Event) -> None:
         case ev.ToolEnded():
             _tool_ended(state, event)
         case ev.TurnStarted(prompt):
-            state.turn, state.reviews = Turn(prompt, {prompt.id}), {}
+            state.turn = Turn(prompt, {prompt.id})
+            state.reviews = {name: one for name, one in state.reviews.items() if one.approval.is_draft}
+            _go_on_from_draft(state, prompt.id)
             state.marks[prompt.id] = (len(state.messages), prompt)
             _orient(state)
             _prompted(state, prompt)
@@ -154,6 +207,12 @@ def fold(state: State, event: Event) -> None:
             _tell(state, text)
         case ev.Proposed(approval, asked):
             state.reviews[approval.id] = Review(approval, asked, state.turn.prompt.id if state.turn else "")
+            if approval.is_draft and state.turn:
+                state.turn.draft_reviews |= dict.fromkeys(approval.calls, state.reviews[approval.id])
+        case ev.Kept(name) if name in state.reviews:
+            state.reviews[name].kept = True
+        case ev.Drafted():
+            _drafted(state, event)
         case ev.Decided() | ev.Begun() | ev.Finished() if review := state.reviews.get(event.approval):
             _reviewed(state, review, event)
         case ev.LandingsChecked(followed, known):
@@ -239,9 +298,15 @@ def _tool_ended(state: State, event: ev.ToolEnded) -> None:
 def _reviewed(state: State, review: Review, event: ev.Decided | ev.Begun | ev.Finished) -> None:
     review.take(event)
     if isinstance(event, ev.Decided):
-        if event.verdict == "rejected" and review.changes_files and review.asked and state.turn:
+        if (
+            event.verdict == "rejected"
+            and review.changes_files
+            and review.asked
+            and not review.kept
+            and state.turn
+        ):
             state.turn.edit_rejected = True
-    elif isinstance(event, ev.Finished) and event.result == "done":
+    elif isinstance(event, ev.Finished) and event.result == "done" and review.begun:
         begun = review.begun.get(event.items[0])
         if begun and (landing := begun.landing):
             earlier = state.landings.pop(landing.path, [])
@@ -249,6 +314,29 @@ def _reviewed(state: State, review: Review, event: ev.Decided | ev.Begun | ev.Fi
                 state.landings[landing.path] = [*earlier, landing] if landing.before else [landing]
         if isinstance(item := review.approval.items[event.items[0]], Delete | Move):
             state.landings.pop(item.path, None)
+
+
+def _go_on_from_draft(state: State, turn: str) -> None:
+    for review in state.reviews.values():
+        review.kept = True
+    if state.draft.files:
+        state.draft_before[turn] = state.draft.restated()
+    elif state.draft.checks or state.draft.warnings:
+        state.draft = DraftState()
+
+
+def _drafted(state: State, event: ev.Drafted) -> None:
+    if event.whole:
+        state.draft = DraftState()
+    draft = state.draft
+    for path in event.dropped:
+        draft.files.pop(path, None)
+    draft.files.update((file.path, file) for file in event.files)
+    again = {check.command for check in event.checks}
+    draft.checks = (*(one for one in draft.checks if one.command not in again), *event.checks)[-_KEPT_CHECKS:]
+    draft.warnings = tuple(dict.fromkeys((*draft.warnings, *event.warnings)))[-_KEPT_WARNINGS:]
+    if review := state.reviews.get(event.approval):
+        review.taken_in.update(event.items)
 
 
 def _tell(state: State, *notes: str) -> None:

@@ -55,6 +55,7 @@ def tool(run: RunContext) -> Tool[Research]:
 
         child.listeners.append(show_progress)
         surface = Surface("sub-agent", client=run.surface.client, environment=run.surface.environment)
+        surface.draft = run.draft if run.sees_draft else None
         prompt = queue.new_prompt(engine, surface, [Text(arguments.task)], unattended=_NOBODY)
         with engine.using(child):
             ended = await queue.run_within(engine, child, surface, prompt)

@@ -29,7 +29,7 @@ from acp_server.workspace.roots import is_within, workspace_of
 
 LONGEST_ID, MOST_TOKENS = 200, 2**40
 _CONVERSATION = (ev.TurnStarted, ev.Steered, ev.Replied, ev.Compacted)
-_LAXITY: tuple[ev.Mode, ...] = ("plan", "ask", "accept-edits", "auto")
+_LAXITY: tuple[ev.Mode, ...] = ("plan", "ask", "accept-edits", "draft", "auto")
 
 
 class Admitted(NamedTuple):

@@ -141,7 +141,7 @@ async def cancel(engine: Engine, session: Session, surface: Surface) -> None:
 async def take_over_if_free(engine: Engine, session: Session, surface: Surface, *, resume: bool) -> None:
     """If nobody runs the unfinished turn: land what was accepted, then close it, leave it parked or go on."""
     if (
-        (session.state.turn or session.state.to_settle)
+        (session.state.turn or session.state.is_unsettled)
         and not session.running
         and (lock := session.try_lock())
     ):
@@ -180,7 +180,7 @@ async def _keep_open(engine: Engine, session: Session, surface: Surface) -> None
         seen = session.changed.count
         at_rest = state.waiting and not any(review.unfinished for review in state.waiting)
         if not session.running and (
-            state.to_settle or (state.turn and (state.turn.cancel_asked or not at_rest))
+            state.is_unsettled or (state.turn and (state.turn.cancel_asked or not at_rest))
         ):
             try:
                 await engine.tasks.start(
@@ -189,7 +189,8 @@ async def _keep_open(engine: Engine, session: Session, surface: Surface) -> None
             except BatonError as error:
                 log.warning("cannot go on with session %s: %s", session.id, error)
         await session.changed.wait(
-            _HOLDER_CHECK_SECONDS if (state.turn or state.to_settle) and not session.running else None, seen
+            _HOLDER_CHECK_SECONDS if (state.turn or state.is_unsettled) and not session.running else None,
+            seen,
         )
         if state.turn and not session.running:
             await asyncio.sleep(_NEXT_IN_LINE_SECONDS)  # a follower need not try the lock for every delta

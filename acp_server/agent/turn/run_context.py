@@ -2,9 +2,10 @@
 
 import os
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from acp_server.agent.approvals.self_approval import INSIDE_AGENT
 from acp_server.agent.engine import Engine, Surface
@@ -19,6 +20,10 @@ from acp_server.settings import Settings
 from acp_server.tools.resources import Resources
 from acp_server.tools.tool import Tool, ToolContext
 from acp_server.workspace.files.holders import Files
+
+if TYPE_CHECKING:
+    from acp_server.agent.draft.draft import Draft
+    from acp_server.workspace.draft.overlay import Overlay
 
 
 class RunContext(Struct, dict=True):
@@ -52,6 +57,39 @@ class RunContext(Struct, dict=True):
         roots = (self.state.root, self.state.cwd, *self.state.directories)
         return Files(self.engine.store, self.engine.editor, self.surface.client, roots)
 
+    @property
+    def draft(self) -> "Draft":
+        """A sub-agent reads its parent's."""
+        from acp_server.agent.draft.draft import Draft
+
+        return self.surface.draft or self.resources.get(Draft, lambda: Draft(self.engine.home, self.session))
+
+    @property
+    def sees_draft(self) -> bool:
+        return self.state.is_drafting or self.surface.draft is not None
+
+    @property
+    def view(self) -> Files:
+        """The files as the model's tools see them."""
+        if not self.sees_draft:
+            return self.files
+        from acp_server.agent.draft.view import DraftView
+
+        return DraftView(*astuple(self.files), draft=self.draft, beneath=self.files)
+
+    @property
+    def overlay(self) -> "Overlay | None":
+        """Where commands can see the draft, if there is one and this computer has such a thing."""
+        if not self.sees_draft or self.state.cwd != self.draft.record.root:
+            return None
+        from acp_server.workspace.draft.overlay import is_available
+
+        return self.draft.overlay if is_available(self.engine.home, self.state.cwd) else None
+
+    async def sync_draft(self, *, for_command: bool = False) -> None:
+        async with self.draft.lock:
+            await self.draft.sync(self.files, for_command=for_command)
+
     @cached_property
     def checkpointer(self) -> Checkpointer:
         return Checkpointer(self.engine, self.session, self.settings.agent.checkpoints)
@@ -61,6 +99,7 @@ class RunContext(Struct, dict=True):
         return child_environment(self.settings, self.surface)
 
     def context(self, call: str, answer: str = "") -> ToolContext:
+        overlay = self.overlay
         return ToolContext(
             call=call,
             cwd=self.state.cwd,
@@ -68,7 +107,7 @@ class RunContext(Struct, dict=True):
             home=self.engine.home,
             scratch=scratch_folder(self.engine.home, self.session.id),
             network=self.settings.network,
-            files=self.files,
+            files=self.view,
             resources=self.resources,
             shared=self.engine.resources,
             seen=self.state.seen,
@@ -76,7 +115,8 @@ class RunContext(Struct, dict=True):
             environment=self.environment,
             show=lambda text: self.session.stream(Output(call, text)),
             secrets=for_call(self.session.secrets, self.state, call),
-            sandbox=self.state.turn_mode == "auto" and _has_sandbox(),
+            sandbox=overlay is not None or (self.state.turn_mode == "auto" and _has_sandbox()),
+            overlay=overlay,
             answer=answer,
         )
 

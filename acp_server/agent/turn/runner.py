@@ -59,7 +59,7 @@ async def close_abandoned(run: RunContext, why: str) -> TurnEnded | None:
 
 async def take_over(run: RunContext, *, resume: bool) -> None:
     await run.session.catch_up()
-    if run.state.to_settle:
+    if run.state.is_unsettled:
         from acp_server.agent.approvals import standalone
 
         await standalone.settle(run)
@@ -78,7 +78,9 @@ async def take_over(run: RunContext, *, resume: bool) -> None:
 def _is_parked(run: RunContext) -> bool:
     """It stopped at a question to the user, and nothing that cannot be repeated was under way."""
     reviews = [
-        r for r in run.state.reviews.values() if not run.turn.open_calls.keys().isdisjoint(r.approval.calls)
+        r
+        for r in (*run.state.reviews.values(), *run.turn.draft_reviews.values())
+        if not run.turn.open_calls.keys().isdisjoint(r.approval.calls)
     ]
     reads = {call.id for call in run.turn.open_calls.values() if call.kind in ("read", "search")}
     once_only = (r for r in reviews if not r.changes_files and not reads.issuperset(r.approval.calls))
@@ -87,7 +89,7 @@ def _is_parked(run: RunContext) -> bool:
 
 async def _land(run: RunContext) -> None:
     for review in list(run.state.reviews.values()):
-        if review.changes_files and review.unfinished:
+        if review.changes_files and review.unfinished and not review.approval.purpose:
             from acp_server.agent.edits.applying import apply_accepted
 
             await apply_accepted(run, review)
@@ -98,9 +100,16 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
     session, state = run.session, run.state
     task = session.running = asyncio.current_task()
 
+    settling: list[asyncio.Task[None]] = []
+
     def obey(event: Event) -> None:
         if isinstance(event, ev.CancelAsked) and task and state.turn and state.turn.cancel_asked:
             task.cancel()
+        elif isinstance(event, ev.Decided) and event.by != "baton" and state.to_settle:
+            from acp_server.agent.approvals import standalone
+
+            # A draft's hunks can be answered while the agent goes on.
+            settling.append(run.engine.tasks.start(standalone.settle(run)))
 
     session.listeners.append(obey)
     try:
@@ -126,6 +135,8 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
         return ended
     finally:
         session.listeners.remove(obey)
+        if settling:  # it must end before the lock is free
+            await uninterrupted(asyncio.wait(settling), then_cancel=False)
         session.running = None
         session.changed.fire()
 
@@ -134,11 +145,12 @@ async def _close(run: RunContext, stop: Stop, why: str, error: BatonError | None
     """Leave the log so that the next request is valid: every call gets a result."""
     session, state = run.session, run.state
     session.flush()
+    own = [review for review in state.reviews.values() if not review.approval.purpose]
     if withdrawn := [
-        ev.Decided(r.approval.id, tuple(r.undecided), "withdrawn", "baton", why) for r in state.waiting
+        ev.Decided(r.approval.id, tuple(r.undecided), "withdrawn", "baton", why) for r in own if r.undecided
     ]:
         await session.append(*withdrawn)
-    for review in list(state.reviews.values()):
+    for review in own:
         begun = tuple(number for number in review.unfinished if number in review.begun)
         if begun:
             await session.append(
@@ -158,6 +170,11 @@ async def _close(run: RunContext, stop: Stop, why: str, error: BatonError | None
     ]
     if state.said or state.thought:
         events.append(ev.Replied(Reply("".join(state.said), "".join(state.thought))))
+    if state.is_drafting or state.draft_review:
+        from acp_server.agent.draft.ending import offer_at_end
+
+        await session.append(*events)
+        events = await offer_at_end(run)
     failed = (error.summary, error.reason, error.next) if error else ()
     ended = TurnEnded(run.turn.prompt.id, stop, *failed)
     await session.append(*events, ended)

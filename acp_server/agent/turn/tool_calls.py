@@ -37,6 +37,8 @@ async def run_calls(run: RunContext) -> None:
     edited = {path for one in invocations if one.tool.plan for path in one.call.paths}
     while invocations := [one for one in invocations if one.call.id in run.turn.open_calls]:
         first = invocations[0]
+        if run.sees_draft and run.draft.overlay.is_open and first.tool.kind != "execute":
+            await run.sync_draft()  # a background command may have written since
         if first.tool.plan:
             from acp_server.agent.edits.planning import change_files
 
@@ -85,21 +87,38 @@ async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
     if review is None:
         if (need := _need(run, one)) is None:
             return await tool.run(run.context(call.id), arguments)
+        if run.sees_draft and _is_on_real_folder(run, need.items[0]):
+            from acp_server.agent.draft.commands import review_first
+
+            await review_first(run, call.id)
+            need = _need(run, one) or need
         need, ruling = await judge(run, [call.name], need)
         review, read_only = await propose(run, [call.id], need, ruling), ruling.read_only
-    is_command = isinstance(review.approval.items[0], plans.RunCommand)
-    if is_command and review.undecided:
+    item = review.approval.items[0]
+    on_real_folder = _is_on_real_folder(run, item)
+    if on_real_folder and review.undecided:
         run.checkpointer.prepare()
     await run.session.until(lambda: review.decisions)
     decision = review.decisions[0]
     if decision.verdict != "accepted":
         return ToolOutput(f"Not run: {refusal(review, 0)}", failed=True)
-    if is_command and run.state.landings:
+    if on_real_folder and run.state.landings:
         from acp_server.agent.edits.unsaved import wait_for_saves
 
         await wait_for_saves(run, call.id)
     _check_unchanged(run, one, review)
-    may_write = is_command and not read_only
+    may_write = on_real_folder and not read_only
+
+    async def work() -> ToolOutput:
+        assert tool.run
+        await run.session.append(Begun(review.approval.id, (0,)))
+        return await tool.run(run.context(call.id, decision.answer), arguments)
+
+    if isinstance(item, plans.RunCommand) and not on_real_folder:
+        from acp_server.agent.draft.commands import run_in_overlay
+
+        is_check = not read_only and not getattr(arguments, "background", False)
+        return await run_in_overlay(run, item.command, work, is_check=is_check)
     async with AsyncExitStack() as watching:
         if may_write:
             await watching.enter_async_context(run.checkpointer.covering())
@@ -107,8 +126,11 @@ async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
             from acp_server.agent.edits.command_changes import following_command
 
             await watching.enter_async_context(following_command(run))
-        await run.session.append(Begun(review.approval.id, (0,)))
-        return await tool.run(run.context(call.id, decision.answer), arguments)
+        return await work()
+
+
+def _is_on_real_folder(run: RunContext, item: plans.Item) -> bool:
+    return isinstance(item, plans.RunCommand) and not (item.sandboxed and run.overlay)
 
 
 def _need(run: RunContext, one: Invocation) -> Need | None:

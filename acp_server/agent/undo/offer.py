@@ -64,7 +64,7 @@ async def _nothing_to_do(
     skipped = [ev.Undone(turn, purpose.redo, skipped=True) for turn in purpose.turns]
     if purpose.rewind_to:
         rewound = _rewound(run, purpose)
-        await run.session.append(*([] if restorable else skipped), ev.Rewound(purpose.rewind_to))
+        await run.session.append(*([] if restorable else skipped), *_rewinding(run, purpose))
         return "\n".join([*warnings, rewound])
     word = purpose.verb.lower()
     if not restorable:
@@ -98,10 +98,17 @@ def conclusion(run: RunContext, review: Review, purpose: Undo) -> list[ev.Event]
     events: list[ev.Event] = [ev.Undone(turn, purpose.redo, approval.id) for turn in purpose.turns]
     if purpose.rewind_to:
         text = f"{account}\n\n{_rewound(run, purpose)}"
-        return [*events, ev.Rewound(purpose.rewind_to), ev.CommandReplied(command, text)]
+        return [*events, *_rewinding(run, purpose), ev.CommandReplied(command, text)]
     told = ev.Noted(f"The user ran {command}. {account}\nRead these files again before editing.")
     way_back = "\n`/redo` brings them back." if review.asked else ""
     return [*events, told, ev.CommandReplied(command, account + way_back)]
+
+
+def _rewinding(run: RunContext, purpose: Undo) -> list[ev.Event]:
+    """The draft goes back with the conversation."""
+    draft = run.state.draft_before.get(purpose.rewind_to) or ev.Drafted(0, whole=True)
+    restored = [draft] if draft.files or run.state.draft.files else []
+    return [*restored, ev.Rewound(purpose.rewind_to)]
 
 
 def _rewound(run: RunContext, purpose: Undo) -> str:

@@ -4,7 +4,6 @@ import os
 import stat
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -12,10 +11,10 @@ from acp_server.agent.edits.net_change import NetChange
 from acp_server.agent.undo.changes import PathChange
 from acp_server.errors import BatonError
 from acp_server.plans import Move
-from acp_server.workspace.diff import hunks
 from acp_server.workspace.files import contents, disk
 from acp_server.workspace.files.contents import Content, reads_the_same
 from acp_server.workspace.files.holders import Files
+from acp_server.workspace.files.merge import merge
 from acp_server.workspace.roots import check_links, from_storable
 
 _CHANGED = "it was changed since, and those changes stay"
@@ -26,11 +25,6 @@ class Reversal(Struct):
     plan: NetChange = field(default_factory=NetChange)
     left: dict[str, str] = field(default_factory=dict)  # why each of these paths is not put back in full
     by_commands: set[str] = field(default_factory=set)
-
-
-class _Reverted(NamedTuple):
-    content: Content | None
-    problem: str = ""
 
 
 async def reverse(files: Files, steps: Sequence[PathChange | Move]) -> Reversal:
@@ -83,35 +77,12 @@ def _move_back(found: Reversal, step: Move) -> None:
         found.left[step.to] = "it is gone, or its other name is taken"
 
 
-def _revert(now: Content | None, change: PathChange) -> _Reverted:
-    before, after = change.before, change.after
-    if now and before and after and now.kind == before.kind == after.kind:
-        # A mode that someone has set since then stays.
-        mode = before.mode if now.mode == after.mode and before.permissions else now.mode
-        content, problem = _revert_bytes(now, before, after)
-        return _Reverted(content and content.with_mode(mode), problem)
-    if reads_the_same(now, after):
-        return _Reverted(now, change.must_stay) if change.must_stay else _Reverted(before)
-    return _Reverted(now, _ABSENT if reads_the_same(now, before) else _CHANGED)
-
-
-def _revert_bytes(now: Content, before: Content, after: Content) -> _Reverted:
-    if reads_the_same(before, after):
-        return _Reverted(now)
-    if reads_the_same(now, after) and now.data is not None and before.data is not None:
-        return _Reverted(before)
-    if reads_the_same(now, before):
-        return _Reverted(now, _ABSENT)
-    if now.text is None or before.text is None or after.text is None:
-        return _Reverted(now, _CHANGED)
-    text, conflicts = hunks.carry_over(after.text, before.text, now.text)
-    recoded = before.decoded and after.decoded and _format(before) != _format(after) == _format(now)
-    content = (before if recoded else now).with_text(text)
-    return _Reverted(content, _CHANGED if conflicts else _ABSENT if content is now else "")
-
-
-def _format(content: Content) -> tuple[str, str, bool] | None:
-    return (file := content.decoded) and (file.encoding, file.bom, "\r\n" in file.text)
+def _revert(now: Content | None, change: PathChange) -> tuple[Content | None, str]:
+    """What is wanted at the path, and why that is not all that was there before."""
+    if change.must_stay and reads_the_same(now, change.after):
+        return now, change.must_stay
+    content, outcome = merge(change.after, change.before, now)
+    return content, {"merged": "", "present": _ABSENT, "conflict": _CHANGED}[outcome]
 
 
 def _keep_folders_in_use(

@@ -14,7 +14,7 @@ from acp_server.agent.session.state import Review
 from acp_server.agent.transfer.sharing import masked_texts
 from acp_server.cli.manage import output
 from acp_server.errors import BatonError
-from acp_server.plans import Delete, Edit, FileItem
+from acp_server.plans import Delete, DraftReview, Edit, FileItem
 from acp_server.store import log
 from acp_server.store.audit import Trail
 from acp_server.store.database import Store
@@ -84,6 +84,10 @@ async def as_json(store: Store, trail: Trail) -> dict[str, Any]:
         "root": trail.session.root,
         "at": output.timestamp(trail.at),
         "asked": review.asked,
+        "warnings": approval.warnings,
+        "checks": msgspec.to_builtins(approval.purpose.checks)
+        if isinstance(approval.purpose, DraftReview)
+        else [],
         "items": items,
     }
 
@@ -97,6 +101,8 @@ async def print_trail(store: Store, trail: Trail) -> None:
     print(output.paint(output.line(" · ".join(filter(None, about))), output.DIM))
     if approval.summary != approval.title and approval.summary not in plans[0]:
         output.say(approval.summary)
+    for warning in approval.warnings:
+        output.say(f"⚠ {warning}")
     path = ""
     for number, (item, text) in enumerate(zip(approval.items, plans, strict=True)):
         if isinstance(item, FileItem) and item.path != path:

@@ -36,6 +36,7 @@ def as_json(home: Path, row: SessionRow) -> dict[str, object]:
         "created_at": output.timestamp(row.created_at),
         "updated_at": output.timestamp(row.updated_at),
         "status": sessions.activity(home, row),
+        "draft_files": row.drafted,
         "pinned": bool(row.pinned),
         "archived": bool(row.archived),
     }
@@ -44,7 +45,8 @@ def as_json(home: Path, row: SessionRow) -> dict[str, object]:
 def session_table(home: Path, rows: Sequence[SessionRow]) -> None:
     def last_active(row: SessionRow) -> str:
         marks = {"running": "● running", "waiting": "◆ waiting", "idle": ago(row.updated_at)}
-        return marks[sessions.activity(home, row)] + ", pinned" * row.pinned
+        flags = [name for name, holds in (("draft", row.drafted), ("pinned", row.pinned)) if holds]
+        return ", ".join([marks[sessions.activity(home, row)], *flags])
 
     cells = [(row.title or "—", row.preview, last_active(row), row.latest_id) for row in rows]
     output.table(("Title", "Preview", "Last Active", "ID"), cells, flexible=("Preview", "Title"))

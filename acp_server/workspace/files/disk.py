@@ -16,6 +16,7 @@ from acp_server.workspace.files import in_place
 from acp_server.workspace.roots import check_links
 
 LARGEST_FILE = 64 * 2**20
+LARGEST_IMAGE_FILE = LARGEST_IMAGE * 3 // 4
 MOST_LINES = 2_000_000  # each costs far more memory than its bytes
 
 
@@ -43,7 +44,10 @@ def read_bytes(path: str, limit: int = LARGEST_FILE) -> bytes | None:
 
 def read_image(path: str) -> Image | None:
     """None if there is no such file, or it is no image that providers take."""
-    data = read_bytes(path, LARGEST_IMAGE * 3 // 4) or b""
+    return as_image(read_bytes(path, LARGEST_IMAGE_FILE) or b"")
+
+
+def as_image(data: bytes) -> Image | None:
     mime = image_type(data)
     return Image(mime, base64.b64encode(data).decode()) if mime else None
 

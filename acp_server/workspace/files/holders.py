@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import stat
 from contextlib import suppress
 
 from msgspec import Struct
@@ -54,6 +55,17 @@ class Files(Struct, frozen=True):
             note = f"{error.summary}. This is the text on disk."
         file = disk.read_text(path)
         return file and Snapshot(path, with_lf(file.text), file, note=note)
+
+    async def read_bytes(self, path: str, limit: int) -> bytes | None:
+        """For files that no editor holds as text, such as images."""
+        return disk.read_bytes(path, limit)
+
+    async def kind(self, path: str) -> int:
+        """`stat.S_IFREG`, `S_IFDIR` or `S_IFLNK`; 0 where there is nothing. A link is not followed."""
+        try:
+            return stat.S_IFMT(os.lstat(path).st_mode)
+        except (FileNotFoundError, NotADirectoryError):
+            return 0
 
     async def read_to_write(self, path: str, answering: str = "") -> Snapshot | None:
         """As `read`, but from the holder that must do the writing, however long that takes."""

@@ -1,5 +1,6 @@
 """An approval as every surface puts it to the user."""
 
+from collections.abc import Iterator, Sequence
 from typing import Literal, assert_never
 
 from msgspec import Struct
@@ -17,8 +18,10 @@ from acp_server.agent.approvals.plan_text import (
 from acp_server.plans import (
     Approval,
     Ask,
+    Check,
     Create,
     Delete,
+    DraftReview,
     Edit,
     Item,
     Move,
@@ -38,7 +41,7 @@ TypedText = Literal["answer", "reason", "choice"]
 class OptionView(Struct, frozen=True):
     id: str
     name: str
-    kind: Literal["allow_once", "allow_always", "reject_once"]
+    kind: Literal["allow_once", "allow_always", "reject_once", "reject_always"]
 
 
 class ApprovalCard(Struct, frozen=True, rename="camel"):
@@ -76,6 +79,8 @@ def card_of(approval: Approval) -> ApprovalCard:
 
 def _form(approval: Approval) -> tuple[str, Body, TypedText]:
     match approval.kind:
+        case "edit" if approval.is_draft:
+            return "Apply this draft?", "diff", "reason"
         case "edit":
             return "Apply this change?", "diff", "reason"
         case "command":
@@ -92,7 +97,20 @@ def _form(approval: Approval) -> tuple[str, Body, TypedText]:
             assert_never(approval.kind)
 
 
+def _checked(checks: Sequence[Check]) -> Iterator[str]:
+    for check in checks:
+        ending = "was stopped" if check.exit_code is None else f"exit {check.exit_code}"
+        if check.current:
+            yield f"{'✓' if check.exit_code == 0 else '✗'} Ran on this text: {check.command} ({ending})"
+        else:
+            yield f"Not checked: the text has changed since {check.command} ran ({ending})"
+    if not checks:
+        yield "Not checked: no command ran on this text"
+
+
 def _notes(approval: Approval) -> str:
+    if isinstance(approval.purpose, DraftReview):
+        return "\n".join(_checked(approval.purpose.checks))
     match item := approval.items[0]:
         case Edit() | Create() | Delete() | Move() | Replace():
             # The summary says why the risk is raised. In version 1 of the store it held the warnings too.

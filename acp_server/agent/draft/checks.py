@@ -1,0 +1,28 @@
+"""What a draft's review says was checked. All pure."""
+
+from acp_server.agent.session.state import DraftState
+from acp_server.events import CommandCheck
+from acp_server.plans import Check
+from acp_server.text import digest, shorten
+
+MOST_SHOWN = 5
+
+
+def fingerprint(draft: DraftState) -> str:
+    """The same for the same text."""
+    return digest(repr(sorted((name, file.new and file.new.digest) for name, file in draft.files.items())))
+
+
+def ran(command: str, exit_code: int | None, before: str, after: str) -> CommandCheck:
+    return CommandCheck(shorten(command, 200), exit_code, after, changed_files=before != after)
+
+
+def for_review(draft: DraftState) -> tuple[Check, ...]:
+    """Those on this very text if there are any. Else the last that only checked, marked as out of date."""
+    now = fingerprint(draft)
+    current = [one for one in draft.checks if one.text == now and not one.changed_files]
+    earlier = [one for one in draft.checks if not one.changed_files] or draft.checks
+    return tuple(
+        Check(one.command, one.exit_code, current=bool(current))
+        for one in (current or earlier[-1:])[-MOST_SHOWN:]
+    )

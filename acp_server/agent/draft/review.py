@@ -1,0 +1,85 @@
+"""Offering a draft's net change as one approval."""
+
+import os
+from collections.abc import Sequence
+
+from acp_server import events as ev
+from acp_server.agent.draft import checks
+from acp_server.agent.draft.record import DraftedPath
+from acp_server.agent.edits.net_change import NetChange
+from acp_server.agent.edits.summary import summarise
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.plans import Approval, DraftReview, FileItem, Move
+from acp_server.text import plural
+from acp_server.workspace.files.contents import Content
+from acp_server.workspace.roots import storable
+
+
+async def build(run: RunContext, calls: Sequence[str]) -> tuple[Approval | None, dict[str, str]]:
+    """Against the user's files as they are now. None where the draft changes nothing."""
+    draft = run.draft
+    await draft.sync(run.files)
+    entries = {
+        path: entry for path in sorted(draft.record.paths()) if (entry := await draft.record.get(path))
+    }
+    plan, unread = NetChange(), {path for path, entry in entries.items() if entry.unread}
+    for move in _moves(entries):
+        plan.items.append(move)
+        del entries[move.path], entries[move.to]
+    for path, entry in entries.items():
+        plan.add(path, entry.base, entry.new)
+    if not (items := plan.in_order()):
+        return None, {}
+    about = summarise(run.context(""), items, unread=unread)
+    files = plural(len({item.path for item in items}), "file")
+    approval = Approval(
+        os.urandom(4).hex(),
+        "edit",
+        f"Draft: {about.title if about.files == 1 else f'changes to {files}'}",
+        about.risk,
+        about.summary,
+        tuple(calls),
+        items,
+        about.guarded,
+        warnings=(*about.warnings, *run.state.draft.warnings),
+        purpose=DraftReview(checks.for_review(run.state.draft), _guarded(items, about.guarded_paths)),
+    )
+    return approval, plan.texts
+
+
+def _moves(entries: dict[str, DraftedPath]) -> list[Move]:
+    """A file that went, and one with its very bytes that came."""
+    gone: dict[Content, list[str]] = {}
+    for path, entry in entries.items():
+        if entry.base and entry.base.data and entry.new is None and storable(path) == path:
+            gone.setdefault(entry.base, []).append(path)
+    return [
+        Move(gone[entry.new].pop(), path)
+        for path, entry in entries.items()
+        if entry.base is None and entry.new and gone.get(entry.new) and storable(path) == path
+    ]
+
+
+def _guarded(items: Sequence[FileItem], paths: frozenset[str]) -> tuple[int, ...]:
+    return tuple(number for number, item in enumerate(items) if item.path in paths)
+
+
+def is_still_true(old: Review, new: Approval) -> bool:
+    """Whether hunks that the user may be looking at can stay as they are."""
+    same = (old.approval.items, old.approval.warnings, old.approval.purpose)
+    return not old.decisions and same == (new.items, new.warnings, new.purpose)
+
+
+def unattended_answer(run: RunContext, review: Review) -> list[ev.Event]:
+    """A script's `--yes` accepts all that is not guarded. Whatever is left waits for a person."""
+    prompt, purpose = run.state.turn and run.state.turn.prompt, review.approval.purpose
+    if not (prompt and prompt.unattended):
+        return []
+    assert isinstance(purpose, DraftReview)
+    name, given = review.approval.id, prompt.unattended
+    accepted = tuple(sorted(set(review.undecided) - set(purpose.guarded))) if given.approve else ()
+    events: list[ev.Event] = (
+        [ev.Decided(name, accepted, "accepted", prompt.surface, given.reason)] if accepted else []
+    )
+    return events + ([ev.Kept(name)] if len(accepted) < len(review.undecided) else [])
