@@ -8,7 +8,8 @@ from acp_server.events import Mode
 
 Positive = Annotated[int, Meta(gt=0)]
 Dialect = Literal["openai", "anthropic", "responses", "local"]
-Effort = Literal["default", "off", "low", "medium", "high"]
+CloudName = Annotated[str, Meta(pattern=r"^[\w.:-]*$")]  # it becomes part of an address
+Effort = Literal["default", "off", "low", "medium", "high", "xhigh", "max"]
 
 TOKEN_VARIABLES = {
     "telegram": "TELEGRAM_BOT_TOKEN",
@@ -36,6 +37,12 @@ class ProviderSettings(Section, frozen=True):
     dialect: Dialect | None = None
     base_url: str = ""
     api_key_env: str = ""
+    api_key_command: str = ""  # a shell command that prints the key
+    workspace_id: str = ""  # Anthropic
+    region: CloudName = ""  # Bedrock and Vertex AI
+    profile: str = ""  # Bedrock
+    project: CloudName = ""  # Vertex AI
+    auth_url: str = ""  # ChatGPT: another address for the sign-in server
     models: tuple[str, ...] = ()
     headers: dict[str, str] = field(default_factory=dict)
     context_window: Positive | None = None
@@ -46,6 +53,7 @@ class NetworkSettings(Section, frozen=True):
     proxy: str = ""
     ca_file: str = ""
     retries: Annotated[int, Meta(ge=0, le=10)] = 4
+    busy_seconds: Annotated[float, Meta(ge=0)] = 300  # to wait out a rate limit or an overload
     stall_seconds: Annotated[float, Meta(gt=0)] = 300
 
 

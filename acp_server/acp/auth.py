@@ -48,7 +48,7 @@ async def authenticate(engine: Engine, client: AcpClient, params: wire.Authentic
 
 async def logout(engine: Engine, client: AcpClient) -> Json:
     before = await status(engine)
-    providers.logout(engine.home)
+    await providers.logout(engine.home)
     if (now := await status(engine)) != before:
         client.connection.notify("auth/status_update", now)
     return {}

@@ -73,7 +73,9 @@ class Engine:
         if root not in self._checkpoints:
             from acp_server.workspace.checkpoints.repository import Checkpoints
 
-            self._checkpoints[root] = Checkpoints(self.home, root, partial(known_secrets, self.home, root))
+            self._checkpoints[root] = Checkpoints(
+                self.home, root, partial(known_secrets, self.home, root, (), self.models.fetched_keys)
+            )
         return self._checkpoints[root]
 
     async def open(self, session_id: str) -> Session:
@@ -83,7 +85,9 @@ class Engine:
             return session
         row = await self.store.read(sessions.get, session_id)
         entries = [] if row.id in self.sessions else await self.store.read(log.in_force, row.id)
-        session = self.sessions.setdefault(row.id, Session(row.id, self.store, self.tasks))
+        session = self.sessions.setdefault(
+            row.id, Session(row.id, self.store, self.tasks, self.models.fetched_keys)
+        )
         session.take(entries)
         self.follow_others()
         await session.catch_up()

@@ -1,10 +1,27 @@
 """The providers that Baton knows, and what it assumes about their models."""
 
 import re
+from functools import lru_cache
 from typing import Literal
+
+from msgspec.structs import replace
 
 from acp_server.messages import Value
 from acp_server.settings import Dialect
+
+# Parts of a request that some servers refuse, and that a request can do without.
+Feature = Literal[
+    "usage",
+    "cache",
+    "signatures",
+    "effort",
+    "images",
+    "free_order",
+    "many_tools",
+    "full_schemas",
+    "max_tokens",
+]
+Login = Literal["", "command", "chatgpt", "bedrock", "vertex", "azure"]
 
 
 class Provider(Value, frozen=True):
@@ -16,6 +33,7 @@ class Provider(Value, frozen=True):
     models: tuple[str, ...] = ()  # the first is the default
     small: str = ""  # for titles
     keys_page: str = ""
+    login: Login = ""  # how it is reached without a key
 
 
 _GPT = ("gpt-6.2-sol", "gpt-6.3-astra", "gpt-6.1-terra", "gpt-6-luna")
@@ -26,7 +44,7 @@ BUILT_IN = {
         "Anthropic",
         "anthropic",
         "https://api.anthropic.com/v1",
-        ("ANTHROPIC_API_KEY",),
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         "ANTHROPIC_BASE_URL",
         ("claude-sonnet-5-6", "claude-opus-5-6", "claude-fable-5-2", "claude-haiku-5-5"),
         "claude-haiku-5-5",
@@ -73,6 +91,42 @@ BUILT_IN = {
         models=("deepseek-v4-pro", "deepseek-flash"),
         keys_page="https://platform.deepseek.com/api_keys",
     ),
+    "mistral": Provider(
+        "Mistral",
+        base_url="https://api.mistral.ai/v1",
+        key_variables=("MISTRAL_API_KEY",),
+        models=("mistral-large-latest", "mistral-small-latest"),
+        small="mistral-small-latest",
+        keys_page="https://console.mistral.ai/api-keys",
+    ),
+    "groq": Provider(
+        "Groq",
+        base_url="https://api.groq.com/openai/v1",
+        key_variables=("GROQ_API_KEY",),
+        models=("openai/gpt-oss-120b",),
+        keys_page="https://console.groq.com/keys",
+    ),
+    "xai": Provider(
+        "xAI",
+        base_url="https://api.x.ai/v1",
+        key_variables=("XAI_API_KEY",),
+        models=("grok-4.6",),
+        keys_page="https://console.x.ai",
+    ),
+    "chatgpt": Provider("Continue with ChatGPT", "responses", "https://api.openai.com/v1", login="chatgpt"),
+    "bedrock": Provider(
+        "Amazon Bedrock",
+        key_variables=("AWS_BEARER_TOKEN_BEDROCK",),
+        models=("anthropic.claude-sonnet-5-5",),
+        login="bedrock",
+    ),
+    "vertex": Provider("Google Vertex AI", models=("claude-sonnet-5-5",), login="vertex"),
+    "azure": Provider(
+        "Azure OpenAI and Foundry",
+        key_variables=("AZURE_OPENAI_API_KEY",),
+        url_variable="AZURE_OPENAI_ENDPOINT",
+        login="azure",
+    ),
     "ollama": Provider("Ollama", base_url="http://127.0.0.1:11434/v1"),
     "lmstudio": Provider("LM Studio", base_url="http://127.0.0.1:1234/v1"),
     "llamacpp": Provider("llama.cpp", base_url="http://127.0.0.1:8080/v1"),
@@ -93,7 +147,7 @@ _WINDOWS = (
 
 
 class Quirks(Value, frozen=True):
-    """How a host's Chat Completions differs from what most servers take."""
+    """How a host differs from what most servers take."""
 
     output_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     cache_field: Literal["prompt_cache_key", "cache_control"] | None = None
@@ -102,26 +156,50 @@ class Quirks(Value, frozen=True):
     needs_reasoning_content: bool = False  # on every reply, even one that another model wrote
     # For hosts that refuse an unsigned tool call: the documented stand-in for calls that another model made.
     placeholder_signature: str = ""
+    session_field: str = ""  # keeps a session on the server that holds its cache
+    # For hosts that refuse a request unless the balance covers the longest reply that it allows.
+    usual_output: int | None = None
+    short_call_ids: bool = False  # nine letters and digits
+    plan_route: bool = False  # tools go in a namespace, and an output limit is refused
+    refuses: frozenset[Feature] = frozenset()
 
 
-# The first whose host matches, and whose text is in the model's name, applies.
+_ROUTER = Quirks(effort_field="reasoning", session_field="session_id", usual_output=32_000)
+_GEMINI = Quirks(
+    placeholder_signature="skip_thought_signature_validator", refuses=frozenset({"full_schemas"})
+)
+# The first applies whose provider is the one in use or whose domain holds the host, and whose text is in the
+# model's name.
 _QUIRKS = (
-    ("api.openai.com", "", Quirks("max_completion_tokens", cache_field="prompt_cache_key")),
-    ("openrouter.ai", "anthropic/", Quirks(effort_field="reasoning", cache_field="cache_control")),
-    ("openrouter.ai", "", Quirks(effort_field="reasoning")),
-    ("api.deepseek.com", "", Quirks(thinking_switch=True, needs_reasoning_content=True)),
+    ("chatgpt", "", "", Quirks(plan_route=True)),
+    ("", "api.openai.com", "", Quirks("max_completion_tokens", cache_field="prompt_cache_key")),
+    ("azure", "azure.com", "", Quirks("max_completion_tokens")),
+    ("openrouter", "openrouter.ai", "anthropic/", replace(_ROUTER, cache_field="cache_control")),
+    ("openrouter", "openrouter.ai", "gemini", replace(_ROUTER, refuses=_GEMINI.refuses)),
+    ("openrouter", "openrouter.ai", "", _ROUTER),
+    ("deepseek", "api.deepseek.com", "", Quirks(thinking_switch=True, needs_reasoning_content=True)),
+    ("gemini", "generativelanguage.googleapis.com", "", _GEMINI),
+    ("vertex", "googleapis.com", "gemini", _GEMINI),
+    ("groq", "api.groq.com", "", Quirks("max_completion_tokens")),
     (
-        "generativelanguage.googleapis.com",
+        "mistral",
+        "mistral.ai",
         "",
-        Quirks(placeholder_signature="skip_thought_signature_validator"),
+        Quirks(
+            cache_field="prompt_cache_key", short_call_ids=True, refuses=frozenset({"usage", "free_order"})
+        ),
     ),
 )
 _NO_QUIRKS = Quirks()
 
 
-def quirks_of(host: str, model: str) -> Quirks:
-    """By host, not by provider, since a user's own provider may point to any of these."""
-    return next((quirks for name, text, quirks in _QUIRKS if name == host and text in model), _NO_QUIRKS)
+@lru_cache(maxsize=64)
+def quirks_of(provider: str, host: str, model: str) -> Quirks:
+    """By host too, since a user's own provider may point to any of these."""
+    for name, domain, text, quirks in _QUIRKS:
+        if text in model and ((name and name == provider) or f".{host}".endswith(f".{domain}")):
+            return quirks
+    return _NO_QUIRKS
 
 
 def usual_window(provider: str, model: str) -> int:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
-from acp_server.models.endpoints import Endpoint, find_endpoint, require_key
-from acp_server.models.request import Completion, OnDelta, Request
+from acp_server.models.endpoints import Endpoint, find_endpoint, require_key, section
+from acp_server.models.request import Completion, KeyRejected, OnDelta, Request
 from acp_server.settings import Settings
 
 if TYPE_CHECKING:
+    from acp_server.models.credentials.keyring import Keyring
     from acp_server.models.embedded.process import Embedded
     from acp_server.models.exchange import Exchanges
 
@@ -21,6 +22,7 @@ class Models:
         self._home = home
         self._embedded: Embedded | None = None
         self.resting: set[str] = set()  # sessions whose request waits to be tried again
+        self.fetched_keys: list[str] = []  # from commands and clouds; it only grows
 
     @cached_property
     def _exchanges(self) -> "Exchanges":
@@ -28,14 +30,40 @@ class Models:
 
         return Exchanges(self.resting)
 
+    @cached_property
+    def _keyring(self) -> "Keyring":
+        from acp_server.models.credentials.keyring import Keyring
+
+        return Keyring(self._home, self.fetched_keys)
+
     async def ask(
         self, settings: Settings, model: ModelRef, request: Request, on_delta: OnDelta
     ) -> Completion:
-        endpoint = find_endpoint(self._home, settings, model)
+        return await self.ask_at(
+            settings, find_endpoint(self._home, settings, model), model, request, on_delta
+        )
+
+    async def ask_at(
+        self, settings: Settings, endpoint: Endpoint, model: ModelRef, request: Request, on_delta: OnDelta
+    ) -> Completion:
         if endpoint.dialect == "local":
             endpoint = await self._serve(settings, model)
-        require_key(settings, endpoint)
+        endpoint = await self.unlocked(settings, endpoint)
+        try:
+            return await self._exchanges.ask(settings, endpoint, model, request, on_delta)
+        except KeyRejected:  # it may have expired or been replaced since it was fetched
+            endpoint = await self._keyring.unlocked(settings, endpoint, rejected=True)
         return await self._exchanges.ask(settings, endpoint, model, request, on_delta)
+
+    async def unlocked(self, settings: Settings, endpoint: Endpoint) -> Endpoint:
+        """The endpoint, with all that its requests need to be let in."""
+        require_key(settings, endpoint)
+        return await self._keyring.unlocked(settings, endpoint) if endpoint.login else endpoint
+
+    async def fetch_key(self, settings: Settings, model: ModelRef) -> None:
+        """Run the key's command now, so that the key is masked even in what comes before the first request."""
+        if section(settings, model.provider).api_key_command:
+            await self.unlocked(settings, find_endpoint(self._home, settings, model))
 
     def warm_up(self, settings: Settings, model: ModelRef) -> None:
         """Load what `ask` will need. Whatever is wrong is left for `ask` to report."""

@@ -1,20 +1,31 @@
 """Where a model's requests go, and which key may go with them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
-from acp_server.models.catalog import BUILT_IN, Provider
-from acp_server.models.keys import stored_keys
+from acp_server.models.catalog import BUILT_IN, Login, Provider
+from acp_server.models.clouds import CLOUDS, NEEDS, cloud_address, routed
+from acp_server.models.keys import stored_account, stored_keys
 from acp_server.settings import Dialect, ProviderSettings, Settings
 
 _UNCHANGED = ProviderSettings()
 _ROUTES = ("/chat/completions", "/responses", "/messages")
+_WORKSPACE = "anthropic-workspace-id"
+_BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
+_LOGINS = {
+    "command": "the key from `api_key_command`",
+    "chatgpt": "your ChatGPT sign-in",
+    "bedrock": "your AWS credentials",
+    "vertex": "your Google credentials",
+    "azure": "your Azure credentials",
+}
 
 
 class Endpoint(Struct, frozen=True):
@@ -24,6 +35,15 @@ class Endpoint(Struct, frozen=True):
     key: str = ""
     key_source: str = ""  # in words, for errors
     headers: dict[str, str] = field(default_factory=dict)
+    login: Login = ""  # where the key must be fetched from, before it can be sent
+    key_header: str = ""  # where it is not the dialect's own
+    route: str = ""  # likewise
+    sign: Callable[[str, bytes | None], dict[str, str]] | None = None
+
+    @property
+    def credentials(self) -> str:
+        """What lets its requests in, in words. Empty if nothing does."""
+        return self.key_source if self.login else self.key and f"the key from {self.key_source}"
 
     @property
     def host(self) -> str:
@@ -69,7 +89,8 @@ def current_address(settings: Settings, provider: str, overrides: bool = True) -
     given = variable("BATON_BASE_URL") if overrides and provider == chosen_provider(settings) else ""
     if address := given or configured_address(settings, provider):
         return tidy_address(address, dialect)
-    raise BatonError(f"Provider {provider!r} has no address", next=f"set `providers.{provider}.base_url`")
+    advice = NEEDS.get(provider, f"set `providers.{provider}.base_url`")
+    raise BatonError(f"Provider {provider!r} has no address", next=advice)
 
 
 def tidy_address(address: str, dialect: Dialect) -> str:
@@ -96,24 +117,69 @@ def find_endpoint(home: Path, settings: Settings, model: ModelRef, overrides: bo
     address = current_address(settings, provider, overrides)
     if model.base_url and model.base_url != address and not _same_machine(model.base_url, address):
         address = model.base_url
-    keys, server = _keys(home, settings, provider, overrides), origin(address)
+    own, vendor, server, route = section(settings, provider), known(settings, provider), origin(address), ""
+    keys = _keys(home, settings, provider, overrides)
     key, source = next(
         ((key, source) for url, key, source in keys if key and origin(url) == server), ("", "")
     )
+    login: Login = ""
+    is_configured = origin(configured_address(settings, provider)) == server
+    if provider == "chatgpt":  # an API key for the same host must not be billed in its place
+        account, key, source = stored_account(home), "", ""
+        login = "chatgpt" if account.refresh_token and origin(account.base_url) == server else ""
+    elif own.api_key_command and is_configured and source not in ("BATON_API_KEY", own.api_key_env or None):
+        key, login = "", "command"
+    elif not key and is_configured:
+        login = vendor.login
+    if provider in CLOUDS:
+        dialect, address, route = routed(provider, address, model.name, own.dialect)
     # Headers often hold keys too.
-    headers = section(settings, provider).headers
-    if headers and origin(configured_address(settings, provider)) != server:
-        headers = {}
-    return Endpoint(provider, dialect, address, key, source, headers)
+    headers = _anthropic_headers(source, server) if provider == "anthropic" else {}
+    if is_configured:
+        headers |= ({_WORKSPACE: own.workspace_id} if own.workspace_id else {}) | own.headers
+    key_header = _key_header(provider, dialect, source, login)
+    return Endpoint(
+        provider, dialect, address, key, _LOGINS.get(login, source), headers, login, key_header, route
+    )
+
+
+def with_key(endpoint: Endpoint, key: str, source: str) -> Endpoint:
+    """The endpoint as it will be once `key` is stored for it."""
+    header = _key_header(endpoint.provider, endpoint.dialect, source, "")
+    return replace(endpoint, key=key, key_source=source, login="", key_header=header)
+
+
+def _key_header(provider: str, dialect: Dialect, key_source: str, login: Login) -> str:
+    if key_source == _BEARER_VARIABLE or provider in ("bedrock", "vertex") or login == "azure":
+        return "authorization"
+    return "api-key" if provider == "azure" and dialect != "anthropic" else ""
+
+
+def _anthropic_headers(key_source: str, server: tuple[str, str, int] | None) -> dict[str, str]:
+    """What Anthropic's own tools take from the environment, for the address that they would use."""
+    if origin(_vendor_address("anthropic", BUILT_IN["anthropic"], _UNCHANGED)) != server:
+        return {}
+    lines = (line.partition(":") for line in variable("ANTHROPIC_CUSTOM_HEADERS").splitlines())
+    headers = {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
+    if key_source == "ANTHROPIC_API_KEY" and (token := variable(_BEARER_VARIABLE)):
+        headers.setdefault("authorization", f"Bearer {token}")
+    if workspace := variable("ANTHROPIC_WORKSPACE_ID"):
+        headers.setdefault(_WORKSPACE, workspace)
+    return headers
 
 
 def lacks_key(settings: Settings, endpoint: Endpoint) -> bool:
     """Whether a key is known to be needed, and there is none."""
-    return not (endpoint.key or endpoint.headers) and bool(_key_variable(settings, endpoint))
+    if endpoint.key or endpoint.login or endpoint.headers.keys() - {_WORKSPACE}:
+        return False
+    return endpoint.provider == "chatgpt" or bool(_key_variable(settings, endpoint))
 
 
 def require_key(settings: Settings, endpoint: Endpoint) -> None:
     if lacks_key(settings, endpoint):
+        if endpoint.provider == "chatgpt":
+            advice = "run `baton setup --provider chatgpt`"
+            raise BatonError("You are not signed in with ChatGPT", "", advice, "auth")
         advice = f"run `baton setup`, or set {_key_variable(settings, endpoint)}"
         raise BatonError(f"There is no key for {endpoint.provider} at {endpoint.host}", "", advice, "auth")
 
@@ -137,16 +203,18 @@ def _keys(home: Path, settings: Settings, provider: str, overrides: bool) -> Ite
     for address, key in sorted(stored_keys(home).items(), key=lambda entry: entry[0] != own):
         yield address, key, "`baton setup`"
     vendor = known(settings, provider)
-    for name in vendor.key_variables:
-        yield _vendor_address(vendor), variable(name), name
+    usual = _vendor_address(provider, vendor, section(settings, provider))
+    for name in vendor.key_variables:  # a cloud has no one address, so its key is for the one that is set
+        yield usual if not vendor.login or variable(vendor.url_variable) else configured, variable(name), name
 
 
 def configured_address(settings: Settings, provider: str) -> str:
-    return section(settings, provider).base_url or _vendor_address(known(settings, provider))
+    own = section(settings, provider)
+    return own.base_url or _vendor_address(provider, known(settings, provider), own)
 
 
-def _vendor_address(vendor: Provider) -> str:
-    return variable(vendor.url_variable) or vendor.base_url
+def _vendor_address(provider: str, vendor: Provider, own: ProviderSettings) -> str:
+    return variable(vendor.url_variable) or vendor.base_url or cloud_address(provider, own)
 
 
 def origin(address: str) -> tuple[str, str, int] | None:

@@ -1,7 +1,6 @@
 """One request to a provider and its streamed reply, repeated while that is safe and may help."""
 
 import asyncio
-import random
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
@@ -11,29 +10,22 @@ from msgspec.structs import replace
 from acp_server.errors import BatonError
 from acp_server.events import Notice
 from acp_server.messages import ModelRef
-from acp_server.models.dialects import DialectModule, load_dialect
+from acp_server.models.catalog import quirks_of
+from acp_server.models.dialects import DialectModule, headers_for, load_dialect
 from acp_server.models.endpoints import Endpoint, section
-from acp_server.models.failures import ErrorEvent, Feature, Refused, Retryable, redacted, refusal
+from acp_server.models.failures import ErrorEvent, Refused, Retryable, Unaffordable, redacted, refusal
+from acp_server.models.fallbacks import MOST_TOOLS, Fallbacks
 from acp_server.models.history import History, Target
 from acp_server.models.http import Response
 from acp_server.models.providers import context_window
 from acp_server.models.request import Completion, ContextTooLong, OnDelta, Request, StreamBroken
+from acp_server.models.retries import Retries
 from acp_server.models.stream import Events, Reader, is_json
 from acp_server.models.transport import Transport
 from acp_server.settings import NetworkSettings, Settings
 
-FIRST_BACKOFF = 0.5
-LONGEST_BACKOFF = 16
-LONGEST_WAIT = 90  # a provider that asks for more seconds than this is not waited for
 LINGER_SECONDS = 0.5  # to wait for the response's end after its last event, so that the connection is reused
 MAX_ERROR_BYTES = 2**16
-MOST_TOOLS = 128  # OpenAI's limit on Chat Completions; built-in tools come first, so they stay
-
-_FEATURE_NAMES = {
-    "images": "images",
-    "effort": "the reasoning settings",
-    "many_tools": f"the tools after the {MOST_TOOLS}th",
-}
 
 
 class _UseResponses(Exception):
@@ -70,24 +62,16 @@ class Exchanges:
     async def _ask(
         self, settings: Settings, endpoint: Endpoint, model: ModelRef, request: Request, on_delta: OnDelta
     ) -> Completion:
-        dialect, failures = load_dialect(endpoint.dialect), 0
-        effort = settings.model.effort if request.session else "default"
-        target = Target(
-            endpoint.dialect, endpoint.host, model.name, effort, section(settings, model.provider).max_output
-        )
+        dialect, target = load_dialect(endpoint.dialect), self._target(settings, endpoint, model, request)
         history = request.memo.get(History)
-        if history is None or replace(history.target, without=frozenset()) != target:
-            history = History(target, dialect.translate)
-        request.memo[History] = history
-        given_up: list[Feature] = []
+        if history is None or history.wanted != target:
+            history = request.memo[History] = History(target, dialect.translate)
+        retries, fallbacks, lasting = Retries(settings.network), Fallbacks(), True
         while True:
             reader = dialect.Reader(on_delta, request)
-            if "many_tools" in history.target.without:
-                request = replace(request, tools=request.tools[:MOST_TOOLS])
+            body = dialect.body(_with_tools_for(history.target, request), history)
             try:
-                await self._exchange(
-                    settings.network, endpoint, dialect, dialect.body(request, history), reader
-                )
+                await self._exchange(settings.network, endpoint, dialect, body, reader)
                 break
             except ContextTooLong as error:
                 if error.window:
@@ -96,31 +80,41 @@ class Exchanges:
             except Refused as error:
                 if endpoint.dialect == "openai" and "v1/responses" in error.reason:
                     raise _UseResponses from None
-                untried = [
-                    each for each in error.features if each not in (*given_up, *history.target.without)
-                ]
-                if not untried or reader.text or reader.thought:
+                if reader.text or reader.thought or not (reduced := fallbacks.reduced(history, error)):
                     raise
-                given_up.append(untried[0])
-                history = history.without(untried[0])
+                history, lasting = reduced, lasting and not isinstance(error, Unaffordable)
             except Retryable as error:
                 if reader.text or reader.thought:
                     raise StreamBroken(error.summary, error.reason, error.next) from None
-                failures += 1
+                seconds, notice = retries.after(error)
+                on_delta(notice)
                 self._resting.add(request.session)
                 try:
-                    await _back_off(error, failures, settings.network.retries, on_delta)
+                    await asyncio.sleep(seconds)
                 finally:
                     self._resting.discard(request.session)
-        request.memo[History] = history  # only a request that succeeded shows what to leave out
-        for name in filter(None, map(_FEATURE_NAMES.get, given_up)):
-            on_delta(Notice(f"{model} refused {name}, so they are left out.", "warning"))
+        if lasting:  # only a request that succeeded shows what to leave out, and a balance may be topped up
+            request.memo[History] = history
+        for words in fallbacks.told.values():
+            on_delta(Notice(f"{model} {words}", "warning"))
         reply = reader.reply(target.issuer, history.call_ids)
         window = self._windows.get(model) or context_window(settings, model)
         if reader.why_refused:
             on_delta(Notice(f"{model} refused: {redacted(endpoint, reader.why_refused)}", "warning"))
         unmade = reader.meant_a_call and not reply.calls and bool(request.tools)
         return Completion(reply, reader.usage, reader.stop or "completed", window, meant_a_call=unmade)
+
+    def _target(self, settings: Settings, endpoint: Endpoint, model: ModelRef, request: Request) -> Target:
+        quirks = quirks_of(model.provider, endpoint.host, model.name)
+        limit = section(settings, model.provider).max_output
+        if quirks.usual_output and not limit:  # it counts against the window too
+            limit = min(
+                quirks.usual_output, (self._windows.get(model) or context_window(settings, model)) // 4
+            )
+        effort = settings.model.effort if request.session else "default"
+        return Target(
+            endpoint.dialect, endpoint.host, model.name, effort, limit, quirks.refuses, model.provider
+        )
 
     async def _exchange(
         self,
@@ -130,9 +124,10 @@ class Exchanges:
         body: bytes,
         reader: Reader,
     ) -> None:
-        headers, events = dialect.headers(endpoint.key), Events()
+        headers, events = headers_for(endpoint), Events()
         try:
-            async with self._transport.open(network, endpoint, dialect.ROUTE, headers, body) as response:
+            route = endpoint.route or dialect.ROUTE
+            async with self._transport.open(network, endpoint, route, headers, body) as response:
                 await check_status(endpoint, response)
                 await _read(response.chunks(), events, reader)
             if reader.stop is None and is_json(events.stray):
@@ -144,6 +139,15 @@ class Exchanges:
                 raise
         if reader.stop is None:
             raise _unfinished(endpoint, reader, events.stray)
+
+
+def _with_tools_for(target: Target, request: Request) -> Request:
+    tools = request.tools[:MOST_TOOLS] if "many_tools" in target.without else request.tools
+    if "full_schemas" in target.without:
+        from acp_server.models.schemas import plain_schema
+
+        tools = [replace(tool, parameters=plain_schema(tool.parameters)) for tool in tools]
+    return replace(request, tools=tools)
 
 
 async def check_status(endpoint: Endpoint, response: Response) -> None:
@@ -185,26 +189,3 @@ def _unfinished(endpoint: Endpoint, reader: Reader, stray: bytes) -> BatonError:
         reason = redacted(endpoint, stray.decode(errors="replace"))
         return BatonError(f"{name} did not answer with a model's reply", reason, "check the base URL")
     return Retryable(f"{name} sent an empty reply", next="try again, or choose another model with /model")
-
-
-async def _back_off(error: Retryable, failures: int, retries: int, on_delta: OnDelta) -> None:
-    """Wait before the next try, or raise if there is to be none."""
-    if error.wait is not None and error.wait > LONGEST_WAIT:
-        advice = f"try again in {_duration(error.wait)}, or choose another model with /model"
-        raise BatonError(error.summary, error.reason, advice) from None
-    retries = min(retries, error.most_retries)
-    if failures > retries:
-        raise error
-    backoff = min(FIRST_BACKOFF * 2 ** (failures - 1), LONGEST_BACKOFF) * random.uniform(0.75, 1)
-    wait = backoff if error.wait is None else error.wait
-    cause = f"{error.summary}: {error.reason}" if error.reason else error.summary
-    on_delta(
-        Notice(f"{cause.rstrip('.')}. Retrying in {_duration(wait)} ({failures} of {retries}).", "warning")
-    )
-    await asyncio.sleep(wait)
-
-
-def _duration(seconds: float) -> str:
-    if seconds <= LONGEST_WAIT:
-        return f"{round(seconds, 1):g} s"
-    return f"{round(seconds / 60)} minutes" if seconds < 7200 else f"{round(seconds / 3600, 1):g} hours"

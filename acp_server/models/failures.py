@@ -3,20 +3,24 @@
 import re
 import time
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from acp_server.errors import BatonError
+from acp_server.models.catalog import Feature
 from acp_server.models.endpoints import Endpoint
-from acp_server.models.request import ContextTooLong
+from acp_server.models.request import ContextTooLong, KeyRejected
 from acp_server.text import printable, shorten
 
 MAX_MESSAGE = 600
 
-# Parts of a request that some servers refuse, and that a request can do without.
-Feature = Literal["usage", "cache", "signatures", "effort", "images", "free_order", "many_tools"]
 _REFUSED: tuple[tuple[Feature, str], ...] = (
+    ("max_tokens", r"use .?max_completion_tokens"),
+    (
+        "full_schemas",
+        r"function_?declarations|input_schema|schema for function|tools\W+\d+\W+function.parameters",
+    ),
     ("usage", r"stream_options"),
     ("cache", r"cache_control|prompt_cache_key"),
     ("signatures", r"signature|encrypted.content|thinking.{0,40}block"),
@@ -33,11 +37,24 @@ _LIMITS = (
     r"maximum (?:context|prompt) length (?:is|of) (\d+)|> (\d+) maximum|tokens allowed \((\d+)\)"
     r"|\"n_ctx\": ?(\d+)|context (?:size|length of only) \(?(\d+)|limit of (\d+) tokens"
 )
+_MOST_OUTPUT = (
+    r"max_tokens: \d+ > (\d+)|supports at most (\d+) completion tokens"
+    r"|max_(?:completion_|output_)?tokens.{0,30}less than or equal to .?(\d+)"
+)
+_BUSY = r"overloaded|rate.?limit|resource.exhausted|too many requests|throttl|over capacity"
 _BAD_KEY = (
     r"api.key.{0,12}(not valid|invalid|expired)|(invalid|valid|incorrect).{0,3}api.key|authentication_error"
 )
 _NO_CREDIT = r"insufficient_quota|credit balance|insufficient.balance"
 _RETRYABLE = r"overloaded|rate.?limit|server_error|api_error|unavailable|timeout|timed out|try again"
+_LOG_IN_AGAIN = {
+    "command": "check what `api_key_command` prints",
+    "chatgpt": "run `baton setup --provider chatgpt`",
+    "bedrock": "log in to AWS again, and check the profile and the region",
+    "vertex": "run `gcloud auth application-default login`",
+    "azure": "run `az login`, and check that your role may use the resource",
+}
+_SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class Retryable(BatonError):
@@ -45,12 +62,22 @@ class Retryable(BatonError):
 
     wait: float | None = None  # in seconds, if the provider named it
     most_retries = 10
+    busy = False  # a rate limit or an overload, which passes by itself
 
 
 class Refused(BatonError):
     """The provider does not accept the request, perhaps only because of these features."""
 
     features: tuple[Feature, ...] = ()
+    most_output: int | None = None  # the longest reply that it would allow, in tokens
+
+
+class Unaffordable(Refused):
+    """The balance does not cover the longest reply that was asked for."""
+
+
+class NeedsWorkspace(BatonError):
+    """An Anthropic key that serves several workspaces was sent without naming one."""
 
 
 class ErrorEvent(Exception):
@@ -70,12 +97,30 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, headers: Mapping[str, 
         return re.search(pattern, text, re.IGNORECASE) is not None
 
     if status == 401 or (status in (200, 400, 403) and says(_BAD_KEY)):
+        if advice := _LOG_IN_AGAIN.get(endpoint.login):
+            return KeyRejected(f"{name} rejected {endpoint.key_source}", reason, advice, "auth")
         if not endpoint.key:
             return BatonError(
                 f"{name} needs a key", reason, "run `baton setup`, or set BATON_API_KEY", "auth"
             )
         summary = f"{name} rejected the key from {endpoint.key_source}"
         return BatonError(summary, reason, "correct the key, or run `baton setup`", "auth")
+    if status == 400 and says("anthropic-workspace-id"):
+        advice = f"set ANTHROPIC_WORKSPACE_ID, or run `baton setup --provider {endpoint.provider} --workspace-id ID`"
+        return NeedsWorkspace(f"{name} needs the id of a workspace", reason, advice, "auth")
+    if says("subscription_sharing_usage_limit_exceeded"):
+        advice = "see https://chatgpt.com/settings/usage, or choose another model with /model"
+        return BatonError("Your ChatGPT plan's limit is reached", reason, advice)
+    if affordable := re.search(r"can only afford (\d{1,9})", text):  # OpenRouter
+        unaffordable = Unaffordable(summary, reason, "check your credit with the provider")
+        unaffordable.most_output = int(affordable[1]) * 9 // 10  # other requests may be spending too
+        return unaffordable
+    if status == 400 and (most := re.search(_MOST_OUTPUT, text)):
+        too_much = Refused(summary, reason, "lower the provider's `max_output`")
+        too_much.most_output = int(next(filter(None, most.groups()))[:9])
+        return too_much
+    if says("tool_use_failed"):  # Groq checks the model's calls itself
+        return Retryable(summary, reason, "try again, or choose another model with /model")
     if status == 402 or says(_NO_CREDIT):
         return BatonError(summary, reason, "check your plan and credit with the provider")
     if status == 413 or (status != 429 and says(_TOO_LONG)):
@@ -91,9 +136,9 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, headers: Mapping[str, 
         refused = Refused(summary, reason, advice)
         refused.features = tuple(feature for feature, words in _REFUSED if re.search(words, message, re.I))
         return refused
-    if status in (408, 409, 429) or status >= 500 or (status == 200 and says(_RETRYABLE)):
+    if status in (408, 409, 429) or status >= 500 or (status == 200 and says(f"{_RETRYABLE}|{_BUSY}")):
         retryable = Retryable(summary, reason, "try again later, or choose another model with /model")
-        retryable.wait = _wait(headers, text)
+        retryable.wait, retryable.busy = _wait(headers, text), status in (429, 529) or says(_BUSY)
         return retryable
     if 300 <= status < 400:
         where = redacted(endpoint, headers.get("location", "another address"))
@@ -127,6 +172,8 @@ def _explanation(text: str) -> tuple[str, int]:
     if not isinstance(error, dict):
         return str(error), 0
     message, code = str(error.get("message") or error.get("detail") or text), error.get("code")
+    if isinstance(param := error.get("param"), str) and param not in message:  # OpenAI may name it only here
+        message += f" (parameter: {param})"
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):  # OpenRouter's upstream
         message += f": {metadata['raw']}"
     return message, code if isinstance(code, int) and 400 <= code < 600 else 0
@@ -146,4 +193,8 @@ def _wait(headers: Mapping[str, str], text: str) -> float | None:
         except (ValueError, OverflowError):
             return None
     delay = re.search(rf'"retryDelay": ?"({number})s"', text)  # Gemini
-    return float(delay[1]) if delay else None
+    if delay:
+        return float(delay[1])
+    amount = rf"({number}) ?(ms|milli|s|m|h)[a-z]* ?"  # as in `11.5s`, `2m30s` or `20 seconds`
+    said = re.search(rf"(?:(?:try again|retry) (?:in|after)|wait) ((?:{amount})+)", text.lower())
+    return sum(float(n) * _SECONDS_IN[unit] for n, unit in re.findall(amount, said[1])) if said else None

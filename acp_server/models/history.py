@@ -22,8 +22,7 @@ from acp_server.messages import (
     UserMessage,
     attachment_text,
 )
-from acp_server.models.catalog import Quirks, quirks_of
-from acp_server.models.failures import Feature
+from acp_server.models.catalog import Feature, Quirks, quirks_of
 from acp_server.settings import Dialect, Effort
 from acp_server.text import digest
 
@@ -44,6 +43,7 @@ class Target(Struct, frozen=True):
     effort: Effort = "default"
     max_output: int | None = None
     without: frozenset[Feature] = frozenset()
+    provider: str = ""
 
     @property
     def issuer(self) -> str:
@@ -51,7 +51,7 @@ class Target(Struct, frozen=True):
 
     @property
     def quirks(self) -> Quirks:
-        return quirks_of(self.host, self.model)
+        return quirks_of(self.provider, self.host, self.model)
 
     def native(self, reply: Reply) -> Any:
         """What this model attached to a reply, if the reply is its own."""
@@ -61,6 +61,7 @@ class Target(Struct, frozen=True):
 class History:
     def __init__(self, target: Target, translate: Callable[[Unit, Target], list[Any]]) -> None:
         self.target, self._translate = target, translate
+        self.wanted = target  # before the provider refused any of it
         self.call_ids: set[str] = set()
         self._messages: list[Message] = []
         self._ends: list[int] = [0]  # for each unit, the number of messages up to its end
@@ -71,7 +72,7 @@ class History:
     def without(self, feature: Feature) -> "History":
         """The same conversation, for a provider that refused `feature`."""
         reduced = History(self.target, self._translate)
-        reduced._lacking = dict(self._lacking)
+        reduced.wanted, reduced._lacking = self.wanted, dict(self._lacking)
         # These are dropped from the messages so far only: the cause may be one oversized image, or signatures
         # that compaction made invalid.
         if feature in ("images", "signatures"):
@@ -79,6 +80,12 @@ class History:
         else:
             reduced.target = replace(self.target, without=self.target.without | {feature})
         return reduced
+
+    def aimed_at(self, target: Target) -> "History":
+        """The same conversation with another effort or output limit."""
+        other = History(target, self._translate)
+        other.wanted, other._lacking = self.wanted, dict(self._lacking)
+        return other
 
     def body(
         self, fields: dict[str, Any], key: str, opening: list[Any], messages: Sequence[Message]

@@ -1,4 +1,4 @@
-"""The keys that `baton setup` stored, each under the address that it is for."""
+"""What `baton setup` stored: keys, each under the address that it is for, and a sign-in with ChatGPT."""
 
 from pathlib import Path
 
@@ -8,6 +8,33 @@ from acp_server.config import read_optional, write_private
 from acp_server.errors import BatonError
 
 FILE = "credentials.json"
+ACCOUNT_FILE = f"chatgpt/{FILE}"
+
+
+class Account(msgspec.Struct, frozen=True):
+    """Signing out empties the tokens. The rest is kept, so that the next sign-in registers nothing anew."""
+
+    host_id: str = ""
+    issuer: str = ""
+    client_id: str = ""
+    subject: str = ""
+    email: str = ""
+    base_url: str = ""  # where the access token may go
+    access_token: str = ""
+    refresh_token: str = ""
+    expires: float = 0
+
+
+def stored_account(home: Path) -> Account:
+    try:
+        return msgspec.json.decode(read_optional(home / ACCOUNT_FILE) or "{}", type=Account)
+    except msgspec.DecodeError as error:
+        advice = "remove it and run `baton setup`"
+        raise BatonError(f"Cannot read {home / ACCOUNT_FILE}", str(error), advice, "auth") from error
+
+
+def store_account(home: Path, account: Account) -> None:
+    write_private(home / ACCOUNT_FILE, msgspec.json.encode(account).decode())
 
 
 def stored_keys(home: Path) -> dict[str, str]:

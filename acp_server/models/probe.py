@@ -1,7 +1,8 @@
 """Finding out whether a provider works, for `baton setup` and `baton doctor`."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -9,37 +10,46 @@ from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.events import Notice, Said, Thought
-from acp_server.messages import ModelRef, Text, UserMessage
-from acp_server.models.dialects import load_dialect
-from acp_server.models.embedded.process import Embedded
-from acp_server.models.endpoints import Endpoint, require_key
-from acp_server.models.exchange import Exchanges, check_status, read_up_to
+from acp_server.messages import Message, ModelRef, Text, ToolResult, ToolSpec, UserMessage
+from acp_server.models.client import Models
+from acp_server.models.dialects import headers_for
+from acp_server.models.endpoints import Endpoint
+from acp_server.models.exchange import check_status, read_up_to
 from acp_server.models.request import Request
 from acp_server.models.transport import Transport
 from acp_server.settings import Settings
 
 LISTING_SECONDS = 10
 MAX_LISTING_BYTES = 16 * 2**20
+MOST_CHARACTERS = 2000  # of text in place of the call; a small model may never stop
+
+_WORD = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
+_CHECK = ToolSpec("check_connection", "Shows that tool calls work.", _WORD)
+_PROMPT = UserMessage((Text(f"Call {_CHECK.name} with the word `ready`, then reply with that word."),))
 
 
 class Listed(Struct):
-    id: str
+    id: str = ""
+    slug: str = ""  # a ChatGPT plan's list has these two instead
+    visibility: str = "list"
 
 
 class ModelListing(Struct):
     data: list[Listed] | None = None
+    models: list[Listed] | None = None
 
 
-class _Answered(Exception):
+class _HeardEnough(Exception):
     pass
 
 
-async def list_models(settings: Settings, endpoint: Endpoint) -> list[str]:
-    transport, headers = Transport(), load_dialect(endpoint.dialect).headers(endpoint.key)
+async def list_models(home: Path, settings: Settings, endpoint: Endpoint) -> list[str]:
+    endpoint, transport = await Models(home).unlocked(settings, endpoint), Transport()
+    route = "/models?limit=1000" if endpoint.host == "api.anthropic.com" else "/models"
     try:
         async with (
             asyncio.timeout(LISTING_SECONDS),
-            transport.open(settings.network, endpoint, "/models", headers, None) as response,
+            transport.open(settings.network, endpoint, route, headers_for(endpoint), None) as response,
         ):
             await check_status(endpoint, response)
             body = await read_up_to(response.chunks(), MAX_LISTING_BYTES)
@@ -48,25 +58,47 @@ async def list_models(settings: Settings, endpoint: Endpoint) -> list[str]:
         raise BatonError(f"{endpoint.base_url} did not list its models", next="check the address") from error
     finally:
         await transport.close()
-    return [model.id.removeprefix("models/") for model in listing.data or ()]  # Gemini adds the prefix
+    shown = (
+        model.id or model.slug for model in listing.data or listing.models or () if model.visibility == "list"
+    )
+    return [name.removeprefix("models/") for name in shown if name]  # Gemini adds the prefix
 
 
-async def try_model(settings: Settings, endpoint: Endpoint, model: ModelRef) -> None:
-    """Send one real request, and hang up at the first word of the reply."""
+async def try_model(
+    home: Path, settings: Settings, endpoint: Endpoint, model: ModelRef, tools: Sequence[ToolSpec]
+) -> list[str]:
+    """Have the model call a tool and read its result, with a turn's settings. No call is run.
 
-    def hang_up(delta: Said | Thought | Notice) -> None:
-        if not isinstance(delta, Notice):
-            raise _Answered
+    Raises if the provider refuses either request, and otherwise gives what the user should know.
+    """
+    doubts: list[str] = []
+    heard = 0
 
-    require_key(settings, endpoint)
-    once = replace(settings, network=replace(settings.network, retries=0))
-    request = Request("", [UserMessage((Text("Reply with the one word: ready"),))])
-    exchanges, embedded = Exchanges(set()), Embedded()
+    def listen(delta: Said | Thought | Notice) -> None:
+        nonlocal heard
+        if isinstance(delta, Notice):
+            doubts.append(delta.text)
+        elif isinstance(delta, Said) and ((heard := heard + len(delta.text)) > MOST_CHARACTERS or not tools):
+            raise _HeardEnough
+
+    once, models = replace(settings, network=replace(settings.network, retries=0)), Models(home)
+    messages: list[Message] = [_PROMPT]
+    request = (
+        Request("You are a coding agent.", messages, (*tools, _CHECK), "check")
+        if tools
+        else Request("", messages)
+    )
     try:
-        if endpoint.dialect == "local":
-            endpoint = await embedded.serve(settings, model)
-        with suppress(_Answered):
-            await exchanges.ask(once, endpoint, model, request, hang_up)
+        reply = (await models.ask_at(once, endpoint, model, request, listen)).reply
+        if reply.calls:
+            messages += (reply, *(ToolResult(call.id, "It works.") for call in reply.calls))
+            await models.ask_at(once, endpoint, model, request, listen)
+    except _HeardEnough:
+        pass
     finally:
-        await exchanges.close()
-        await embedded.close()
+        await models.close()
+    if tools and len(messages) == 1:
+        doubts.append(
+            f"{model} did not call a tool when asked to, so it may be unable to read or edit files."
+        )
+    return list(dict.fromkeys(doubts))

@@ -1,14 +1,16 @@
-"""Choosing a model, from flags, the environment and the settings. Nothing here uses the network."""
+"""Choosing a model, from flags, the environment and the settings. Only logging out uses the network."""
 
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from acp_server.config import load_settings
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef, Value
 from acp_server.models.catalog import BUILT_IN, usual_window
 from acp_server.models.endpoints import (
     chosen_provider,
+    configured_address,
     current_address,
     find_endpoint,
     known,
@@ -92,22 +94,28 @@ def auth_status(home: Path, settings: Settings) -> AuthStatus:
         endpoint = find_endpoint(home, settings, model)
     except BatonError as error:
         return AuthStatus("unauthenticated", error.summary)
-    if endpoint.key:
-        return AuthStatus("authenticated", f"{model}, with the key from {endpoint.key_source}")
+    if endpoint.credentials:
+        return AuthStatus("authenticated", f"{model}, with {endpoint.credentials}")
     if lacks_key(settings, endpoint):
         return AuthStatus("unauthenticated", f"{model} has no key")
     return AuthStatus("not_required", str(model))
 
 
-def logout(home: Path) -> None:
+async def logout(home: Path) -> None:
+    from acp_server.models.credentials import chatgpt
+
     forget_keys(home)
+    settings = Settings()
+    with suppress(BatonError):  # a broken setting must not keep anyone signed in
+        settings = load_settings(home)
+    await chatgpt.sign_out(home, settings.network)
 
 
 def secret_variables(settings: Settings) -> frozenset[str]:
     """The environment variables that may hold a provider's key."""
     usual = (name for provider in BUILT_IN.values() for name in provider.key_variables)
     own = (provider.api_key_env for provider in settings.providers.values() if provider.api_key_env)
-    return frozenset(("BATON_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AZURE_OPENAI_API_KEY", *usual, *own))
+    return frozenset(("BATON_API_KEY", "ANTHROPIC_CUSTOM_HEADERS", *usual, *own))
 
 
 def context_window(settings: Settings, model: ModelRef) -> int:
@@ -119,7 +127,7 @@ def _named(home: Path, settings: Settings, name: str, provider: str, slashes: bo
     prefix, slash, rest = name.partition("/")
     if slash and (prefix in BUILT_IN or prefix in settings.providers):
         # On OpenRouter and its like, `anthropic/...` is a model's name, unless Anthropic is set up too.
-        nested = slashes or provider in ("openrouter", "lmstudio")
+        nested = slashes or provider in ("openrouter", "lmstudio", "groq")
         if prefix == provider or not nested or _is_set_up(home, settings, prefix):
             return _reference(settings, prefix, rest)
     if not provider:
@@ -137,10 +145,13 @@ def _reference(settings: Settings, provider: str, name: str) -> ModelRef:
 
 
 def offered_models(settings: Settings, provider: str, address: str) -> tuple[str, ...]:
-    chosen = (settings.model.name,) if settings.model.name and settings.model.provider == provider else ()
+    named = settings.model.name if settings.model.provider == provider else ""
+    chosen: tuple[str, ...] = (named,) if named else ()
     own, vendor = section(settings, provider).models, known(settings, provider)
     # A gateway to Anthropic serves the usual models; a server that only speaks OpenAI's dialect may not.
-    usual = provider == "anthropic" or address == vendor.base_url
+    usual = provider == "anthropic" or address == vendor.base_url or bool(vendor.login)
+    if provider == "anthropic" and variable(vendor.url_variable) and (name := variable("ANTHROPIC_MODEL")):
+        chosen += (name,)  # gateways tell their users to set both
     if vendor.dialect == "local":  # its default is of no use until it is downloaded
         usual = not chosen
     return chosen + (own or (vendor.models if usual else ()))
@@ -149,7 +160,15 @@ def offered_models(settings: Settings, provider: str, address: str) -> tuple[str
 def _is_set_up(home: Path, settings: Settings, provider: str) -> bool:
     if provider == chosen_provider(settings) or provider in settings.providers:
         return not lacks_key(settings, find_endpoint(home, settings, ModelRef(provider, "")))
-    return bool(find_endpoint(home, settings, ModelRef(provider, "")).key)
+    return _has_key(home, settings, provider)
+
+
+def _has_key(home: Path, settings: Settings, provider: str) -> bool:
+    """A cloud's credentials do not count: many have them, and use no model there."""
+    if not configured_address(settings, provider):
+        return False
+    endpoint = find_endpoint(home, settings, ModelRef(provider, ""))
+    return bool(endpoint.key) or endpoint.login in ("command", "chatgpt")
 
 
 def _provider_by_key(home: Path, settings: Settings) -> str:
@@ -157,6 +176,6 @@ def _provider_by_key(home: Path, settings: Settings) -> str:
         # Servers that OPENAI_BASE_URL points to seldom speak Responses.
         if name == "responses" and variable(provider.url_variable):
             continue
-        if provider.key_variables and find_endpoint(home, settings, ModelRef(name, "")).key:
+        if provider.key_variables and _has_key(home, settings, name):
             return name
     return ""

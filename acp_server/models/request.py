@@ -33,6 +33,10 @@ class StreamBroken(BatonError):
     """The stream failed, in a way worth retrying, after part of the reply was passed on."""
 
 
+class KeyRejected(BatonError):
+    """The provider does not accept credentials that were fetched, and can be fetched again."""
+
+
 class ContextTooLong(BatonError):
     """The provider refused the request for its length."""
 

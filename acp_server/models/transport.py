@@ -42,12 +42,14 @@ class Transport:
         """A POST of `body`, or a GET without one. Leaving before the response's end drops the connection."""
         sent = {"user-agent": f"baton/{__version__}", "content-type": "application/json"} | headers
         sent |= {name.lower(): value for name, value in endpoint.headers.items()}
+        base = urlsplit(endpoint.base_url)
+        path = quote(base.path + route + (f"?{base.query}" if base.query else ""), safe="%/:?=&@[]+,;")
+        if endpoint.sign:
+            sent |= endpoint.sign(f"{base.scheme}://{base.netloc}{path}", body)
         for name, value in sent.items():
             if not ((name + value).isascii() and (name + value).isprintable()):
                 reason = f"the {name!r} header would hold a line break or a character outside ASCII"
                 raise BatonError("Bad key or header", reason, "copy it again, or run `baton setup`", "auth")
-        base = urlsplit(endpoint.base_url)
-        path = quote(base.path + route + (f"?{base.query}" if base.query else ""), safe="%/:?=&@[]+,;")
         response = Response(self.origin(network, endpoint.base_url), path, sent, body, network.stall_seconds)
         try:
             try:

@@ -74,12 +74,12 @@ def test_titles_stay_with_the_sessions_provider_unless_the_user_says_otherwise(t
     assert str(providers.auxiliary_model(tmp_path, told, private)) == "anthropic/small"
 
 
-def test_status_follows_stored_keys(tmp_path):
+async def test_status_follows_stored_keys(tmp_path):
     hosted = settings('model.provider = "anthropic"')
     store_key(tmp_path, "https://api.anthropic.com/v1", "stored-key")
     status = providers.auth_status(tmp_path, hosted)
     assert status.state == "authenticated" and "stored-key" not in status.label
-    providers.logout(tmp_path)
+    await providers.logout(tmp_path)
     assert providers.auth_status(tmp_path, hosted).state == "unauthenticated"
     assert providers.auth_status(tmp_path, settings('model.name = "ollama/q"')).state == "not_required"
 

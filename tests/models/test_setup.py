@@ -34,7 +34,7 @@ def test_setup_checks_saves_and_keeps_the_rest(fresh, model, dialect):
     fresh.configure('\ufeff# Mine\r\n[model]\r\neffort = "low" # cheap\r\n\r\n[agent]\r\nmax_steps = 7\r\n')
     done = set_up(fresh, "--dialect", dialect, key=f"\ufeff{model.key}\r\n")
     assert done.returncode == 0, done.stderr
-    assert [request.dialect for request in model.asides] == [dialect]
+    assert [request.dialect for request in model.asides] == [dialect] * 2
     assert saved(fresh) == {
         "model": {"effort": "low", "provider": "work", "name": NAME},
         "agent": {"max_steps": 7},
@@ -143,7 +143,7 @@ def test_ctrl_c_saves_nothing(fresh):
 def test_doctor_is_content_with_a_working_machine(world, model):
     done = world.run("doctor")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert f"openai/{NAME} answers" in done.stdout and len(model.asides) == 1
+    assert f"openai/{NAME} answers" in done.stdout and len(model.asides) == 2
 
 
 def test_doctor_names_each_fault_and_its_remedy(world):

@@ -29,6 +29,7 @@ from tests.support.model_requests import Invalid, Request
 
 NAME = "scripted"
 TITLE = "A scripted session title"
+PROBE = "check_connection"  # `setup` and `doctor` offer this tool; their requests count as asides
 _DIALECTS = {"chat/completions": "openai", "messages": "anthropic", "responses": "responses"}
 
 
@@ -121,6 +122,7 @@ class ScriptedModel:
         self.requests, self.asides, self.problems = [], [], []
         self.otherwise = None  # the step for a request that finds its script empty
         self.aside_otherwise = say(TITLE)
+        self.probe = lambda request: "Ready." if request.all_results else call(PROBE, word="ready")
         self._script, self._aside_script = defaultdict(deque), defaultdict(deque)
         self._lock, self._numbers = threading.Lock(), itertools.count(1)
         self._server = _Server(self)
@@ -168,12 +170,13 @@ class ScriptedModel:
         assert not self.problems, "The model server refused requests:\n" + "\n".join(self.problems)
 
     def _answer(self, request):
-        (self.requests if request.tools else self.asides).append(request)
+        probe = PROBE in request.tools
+        (self.requests if request.tools and not probe else self.asides).append(request)
         if self.key and request.key != self.key:
             return fail(401, "Incorrect API key provided")
         if self.check:
             request.check(self.origin)
-        step = self._next(request)
+        step = self.probe if probe else self._next(request)
         if step is None:
             raise Invalid(f"no step is scripted for request {len(self.requests)}: {request.messages[-1]}")
         step = step(request) if callable(step) else step

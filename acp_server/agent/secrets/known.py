@@ -7,7 +7,7 @@ from pathlib import Path
 
 from acp_server.config import load_settings, read_optional
 from acp_server.errors import BatonError
-from acp_server.models.keys import stored_keys
+from acp_server.models.keys import stored_account, stored_keys
 from acp_server.models.providers import secret_variables
 from acp_server.settings import McpServer, Settings
 from acp_server.workspace.secrets.masking import Secrets, is_distinctive
@@ -27,13 +27,18 @@ _ENDINGS = (
 )
 
 
-def known_secrets(home: Path, root: str = "", more: Iterable[str] = ()) -> Secrets:
+def known_secrets(
+    home: Path, root: str = "", more: Iterable[str] = (), fetched_keys: Iterable[str] = ()
+) -> Secrets:
     """A broken file is reported by whatever needs it, and must not stop a log line or an export."""
-    settings, keys, others = Settings(), list[str](), list(more)
+    settings, keys, others = Settings(), list(fetched_keys), list(more)
     with suppress(BatonError):
         settings = load_settings(home, root)
     with suppress(BatonError):
         keys += stored_keys(home).values()
+    with suppress(BatonError):
+        account = stored_account(home)
+        keys += (account.access_token, account.refresh_token)
     variables = secret_variables(settings) | settings.gateway.token_variables()
     keys += (os.environ.get(name, "").strip() for name in variables if name)
     for provider in settings.providers.values():

@@ -40,7 +40,7 @@ def new_session(
     settings = engine.settings(root)
     while (name := sessions.new_id(source)) in engine.sessions:
         pass
-    session = engine.sessions[name] = Session(name, engine.store, engine.tasks)
+    session = engine.sessions[name] = Session(name, engine.store, engine.tasks, engine.models.fetched_keys)
     session.hold(ev.Started(source, root, workspace_of(root), mode or settings.agent.mode, parent))
     if role:
         session.hold(ev.RoleSet(role))

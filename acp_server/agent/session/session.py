@@ -47,7 +47,7 @@ class Session:
     They are called after the state has taken in the whole batch that the event came in.
     """
 
-    def __init__(self, id: str, store: Store, tasks: Tasks) -> None:
+    def __init__(self, id: str, store: Store, tasks: Tasks, fetched_keys: Sequence[str] = ()) -> None:
         self.id, self.store, self._tasks = id, store, tasks
         self.state = State()
         self.cursor = 0  # the last stored event that `state` has taken in
@@ -62,14 +62,19 @@ class Session:
         self._unsaved: list[Event] = []
         self._saving: asyncio.TimerHandle | None = None
         self._secrets: Secrets | None = None
+        self._fetched_keys, self._keys_known = fetched_keys, 0  # the list grows as the process fetches keys
+        self._of_client: Iterable[str] = ()
 
     @property
     def secrets(self) -> Secrets:
         """All that is appended is masked or sealed with these. Plans and texts are read back as they were."""
-        return self._secrets or self.renew_secrets()
+        if self._secrets and self._keys_known == len(self._fetched_keys):
+            return self._secrets
+        return self.renew_secrets(self._of_client)
 
     def renew_secrets(self, of_client: Iterable[str] = ()) -> Secrets:
-        self._secrets = known_secrets(self.store.home, self.state.root, of_client)
+        self._of_client, self._keys_known = tuple(of_client), len(self._fetched_keys)
+        self._secrets = known_secrets(self.store.home, self.state.root, self._of_client, self._fetched_keys)
         return self._secrets
 
     @property

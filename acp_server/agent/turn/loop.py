@@ -19,6 +19,8 @@ _GO_ON = "A network fault cut your reply off. Go on from exactly where it stoppe
 
 async def work(run: RunContext) -> Stop:
     run.tools = await tools_for(run)
+    if run.state.model:
+        await run.engine.models.fetch_key(run.settings, run.state.model)
     session, state, reminded = run.session, run.state, 0
     while True:
         await run_calls(run)

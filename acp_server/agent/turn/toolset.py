@@ -27,6 +27,7 @@ _BUILT_IN: tuple[Tool[Any], ...] = (
     *(run_command.TOOL, jobs.TOOL, web_fetch.TOOL),
     *(planning.UPDATE, planning.PROPOSE, ask_user.TOOL, remember.TOOL),
 )
+BUILT_IN_SPECS = (*(tool.spec for tool in _BUILT_IN), search_sessions.SPEC, research.SPEC)
 NAMES = (*(tool.spec.name for tool in _BUILT_IN), search_sessions.SPEC.name, research.SPEC.name)
 
 

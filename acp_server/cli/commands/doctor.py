@@ -9,6 +9,7 @@ from collections.abc import Awaitable
 from pathlib import Path
 
 from acp_server import __version__
+from acp_server.agent.turn.toolset import BUILT_IN_SPECS
 from acp_server.config import load_settings
 from acp_server.errors import BatonError
 from acp_server.models.endpoints import current_address, find_endpoint
@@ -102,11 +103,12 @@ async def _model(home: Path, settings: Settings) -> str:
         [main, auxiliary_model(home, settings, main)] if settings.model.auxiliary else [main]
     ):
         endpoint = find_endpoint(home, settings, model)
-        await try_model(settings, endpoint, model)
+        doubt = await try_model(home, settings, endpoint, model, BUILT_IN_SPECS if model == main else ())
         where = f" at {endpoint.base_url}" if endpoint.base_url else ""
         lines.append(
-            f"{model} answers{where}" + (f", with the key from {endpoint.key_source}" if endpoint.key else "")
+            f"{model} answers{where}" + (f", with {endpoint.credentials}" if endpoint.credentials else "")
         )
+        lines += doubt
     return "\n".join(lines)
 
 

@@ -3,12 +3,12 @@
 import argparse
 import asyncio
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
-from acp_server.cli.manage import setup_questions
+from acp_server.agent.turn.toolset import BUILT_IN_SPECS
+from acp_server.cli.manage import setup_questions, setup_sign_in
 from acp_server.config import checked, load_settings, parse_toml, write_private
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
@@ -19,13 +19,13 @@ from acp_server.models.endpoints import (
     configured_address,
     dialect_of,
     find_endpoint,
-    known,
     origin,
     section,
     tidy_address,
     variable,
+    with_key,
 )
-from acp_server.models.failures import Refused
+from acp_server.models.failures import NeedsWorkspace, Refused
 from acp_server.models.keys import store_key
 from acp_server.models.probe import list_models, try_model
 from acp_server.models.providers import offered_models
@@ -35,6 +35,7 @@ from acp_server.text import decode, printable, shorten
 
 MAX_KEY_BYTES = 8192
 MENU_LENGTH = 12
+_PROVIDER_FLAGS = ("base_url", "dialect", "api_key_command", "workspace_id", "region", "project")
 _OVERRIDES = ("BATON_PROVIDER", "BATON_MODEL", "BATON_BASE_URL", "BATON_API_KEY")
 
 
@@ -46,16 +47,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--dialect", choices=list(setup_questions.DIALECTS), help="what a provider of your own speaks"
     )
     parser.add_argument("--key-stdin", action="store_true", help="read the API key from standard input")
+    parser.add_argument(
+        "--key-command",
+        dest="api_key_command",
+        metavar="COMMAND",
+        help="a shell command that prints the API key",
+    )
+    parser.add_argument(
+        "--workspace-id", metavar="ID", help="for an Anthropic key that serves several workspaces"
+    )
+    parser.add_argument("--region", help="for bedrock and vertex")
+    parser.add_argument(
+        "--aws-profile", dest="aws_profile", metavar="NAME", help="the AWS profile, for bedrock"
+    )
+    parser.add_argument("--project", help="the Google Cloud project, for vertex")
+    parser.add_argument("--new-account", action="store_true", help="for chatgpt: sign in to another account")
+    parser.add_argument("--sign-out", action="store_true", help="end the sign-in with ChatGPT")
     parser.add_argument("--yes", action="store_true", help="agree to download the embedded model")
     parser.add_argument("--no-check", action="store_true", help="save without sending a request")
 
 
 def run(args: argparse.Namespace) -> int:
     settings = load_settings(args.home)
-    if args.provider:
-        _set_up(args, settings, args.provider, args.base_url, args.dialect, interactive=False)
+    if args.sign_out:
+        setup_sign_in.sign_out(args.home, settings)
         return 0
-    if args.key_stdin or args.base_url or args.dialect or not (sys.stdin.isatty() and sys.stdout.isatty()):
+    flags = {name: getattr(args, name) for name in _PROVIDER_FLAGS} | {"profile": args.aws_profile}
+    given = {name: value for name, value in flags.items() if value is not None}
+    if args.provider:
+        _set_up(args, settings, args.provider, given, interactive=False)
+        return 0
+    if args.key_stdin or given or not (sys.stdin.isatty() and sys.stdout.isatty()):
         advice = (
             "run `baton setup` alone in a terminal, or as in: baton setup --provider anthropic --key-stdin"
         )
@@ -82,48 +104,72 @@ def _set_up(
     args: argparse.Namespace,
     settings: Settings,
     provider: str,
-    address: str | None,
-    dialect: str | None,
+    given: dict[str, str],
     interactive: bool,
 ) -> None:
+    """`given` holds settings for the provider's section."""
     path = args.home / "config.toml"
-    own = _provider_changes(path, settings, provider, address, dialect)
+    own = {name: value for name, value in given.items() if name not in ("base_url", "dialect")}
+    own |= _provider_changes(path, settings, provider, given.get("base_url"), given.get("dialect"))
     changes: dict[str, Any] = {"providers": {provider: own}} if own else {}
-    settings = checked(parse_toml(with_changes(path, changes), path), Settings, path)
-    key = ""
-    if dialect_of(settings, provider) == "local":
-        endpoint = Endpoint(provider, "local", "")
-        name = _fetch_weights(args.model or _default_weights(interactive), args.yes, interactive)
-    else:
-        endpoint = find_endpoint(args.home, settings, ModelRef(provider, ""), overrides=False)
-        key = (
-            setup_questions.ask_key(settings, endpoint)
-            if interactive
-            else _piped_key()
-            if args.key_stdin
-            else ""
-        )
-        if key:
-            endpoint = replace(endpoint, key=key, key_source="your input")
-        name = args.model or _choose_model(settings, endpoint, interactive)
-    model = ModelRef(provider, name, endpoint.base_url)
-    if not args.no_check:
+    settings, key, name = _with(path, changes), "", args.model or ""
+
+    def endpoint() -> Endpoint:
+        found = find_endpoint(args.home, settings, ModelRef(provider, name), overrides=False)
+        return with_key(found, key, "your input") if key else found
+
+    def check() -> list[str]:
+        model = ModelRef(provider, name, endpoint().base_url)
         print(f"Checking {printable(str(model))} …", flush=True)
-        asyncio.run(try_model(settings, endpoint, model))
+        return asyncio.run(try_model(args.home, settings, endpoint(), model, BUILT_IN_SPECS))
+
+    if dialect_of(settings, provider) == "local":
+        name = _fetch_weights(name or _default_weights(interactive), args.yes, interactive)
+    else:
+        if provider == "chatgpt":
+            setup_sign_in.sign_in(args.home, settings, args.new_account)
+        elif endpoint().login != "command":
+            key = (
+                setup_questions.ask_key(settings, endpoint())
+                if interactive
+                else _piped_key()
+                if args.key_stdin
+                else ""
+            )
+        elif args.key_stdin:
+            raise BatonError(
+                "This provider's key comes from a command", next="remove its `api_key_command`", kind="usage"
+            )
+        name = name or _choose_model(args.home, settings, endpoint(), interactive, not args.no_check)
+    try:
+        doubts = [] if args.no_check else check()
+    except NeedsWorkspace:
+        if not interactive:
+            raise
+        changes = {"providers": {provider: own | {"workspace_id": setup_questions.ask_workspace()}}}
+        settings = _with(path, changes)
+        doubts = check()
+    model = ModelRef(provider, name)
     text = with_changes(path, {"model": {"provider": provider, "name": name}} | changes)
     try:
         if key:
-            store_key(args.home, endpoint.base_url, key)
+            store_key(args.home, endpoint().base_url, key)
         write_private(path, text)
     except OSError as error:
         raise BatonError(
             f"Cannot write to {args.home}", str(error), "check the folder's permissions"
         ) from error
     print(f"✓ Baton will use {printable(str(model))}. Saved in {path}.")
+    for doubt in doubts:
+        print(f"! {printable(doubt)}")
     for override in filter(variable, (*_OVERRIDES, section(settings, provider).api_key_env if key else "")):
         print(f"! {override} is set, and takes precedence until you unset it.")
     if provider == "ollama":
         print("! Ollama cuts long conversations silently: start it with OLLAMA_CONTEXT_LENGTH=32768 or more.")
+
+
+def _with(path: Path, changes: dict[str, Any]) -> Settings:
+    return checked(parse_toml(with_changes(path, changes), path), Settings, path)
 
 
 def _provider_changes(
@@ -140,8 +186,8 @@ def _provider_changes(
             tidy_address(address, spoken),
             "" if is_new else configured_address(settings, provider),
         )
-        if (own.api_key_env or own.headers) and origin(address) != origin(before):
-            reason = f"its `api_key_env` or `headers` are meant for {before}"
+        if (own.api_key_env or own.api_key_command or own.headers) and origin(address) != origin(before):
+            reason = f"its `api_key_env`, `api_key_command` or `headers` are meant for {before}"
             advice = f"use --provider with a new name, or edit [providers.{provider}] in {path}"
             raise BatonError(f"Cannot move {provider} to another address", reason, advice, "usage")
         if address != before:
@@ -161,17 +207,21 @@ def _piped_key() -> str:
     return key
 
 
-def _choose_model(settings: Settings, endpoint: Endpoint, interactive: bool) -> str:
-    names = list(dict.fromkeys(offered_models(settings, endpoint.provider, endpoint.base_url)))
-    if not names or (interactive and not known(settings, endpoint.provider).key_variables):
-        try:
-            names = asyncio.run(list_models(settings, endpoint))
-        except Refused:  # not every server has a list
-            if not interactive:
-                raise
-        if not interactive and len(names) != 1:
-            reason = f"{endpoint.base_url} has {printable(shorten(', '.join(names), 600)) or 'no models'}"
-            raise BatonError("No model was named", reason, "choose one with --model", "usage")
+def _choose_model(home: Path, settings: Settings, endpoint: Endpoint, interactive: bool, ask: bool) -> str:
+    """The provider's own list says what there is. The names that Baton knows only say what comes first."""
+    usual = list(dict.fromkeys(offered_models(settings, endpoint.provider, endpoint.base_url)))
+    listed: list[str] = []
+    own = section(settings, endpoint.provider).models or settings.model.provider == endpoint.provider
+    if interactive or not usual or (ask and not own):
+        # Not every server has a list, and the check that follows reports a bad key.
+        with suppress(*((BatonError,) if usual else (Refused, NeedsWorkspace) if interactive else ())):
+            listed = asyncio.run(list_models(home, settings, endpoint))
+    # A list may give only dated names, such as `model-20270101` for `model`.
+    current = [name for name in usual if not listed or any(each.startswith(name) for each in listed)]
+    names = list(dict.fromkeys(current + listed))
+    if not (interactive or current or len(names) == 1 or (names and endpoint.login == "chatgpt")):
+        reason = f"{endpoint.base_url} has {printable(shorten(', '.join(names), 600)) or 'no models'}"
+        raise BatonError("No model was named", reason, "choose one with --model", "usage")
     if not interactive:
         return names[0]
     menu = {name: printable(name) for name in names[:MENU_LENGTH]} | {"": "Another …"}

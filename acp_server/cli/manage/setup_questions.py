@@ -12,28 +12,41 @@ DIALECTS = {
     "anthropic": "Anthropic Messages",
     "responses": "OpenAI Responses",
 }
+_CLOUD_QUESTIONS = {
+    "bedrock": ("region", "AWS region: "),
+    "vertex": ("project", "Google Cloud project: "),
+    "azure": ("base_url", "Endpoint, as in https://NAME.openai.azure.com: "),
+}
 
 
-def ask_provider(settings: Settings) -> tuple[str, str | None, str | None]:
-    """A provider, and its address and dialect where they may be new."""
+def ask_provider(settings: Settings) -> tuple[str, dict[str, str]]:
+    """A provider, and those of its settings that may be new."""
     kinds = {
-        "hosted": "A hosted provider   Anthropic, OpenAI, OpenRouter, Gemini, DeepSeek",
+        "hosted": "A hosted provider   Anthropic, OpenAI, a ChatGPT plan, Gemini, your cloud, and more",
         "server": "Your own server     Ollama, LM Studio, llama.cpp, or any address",
         "local": "The embedded model  no key; runs on this computer",
     }
     kind = choose("Where should Baton's model run?", kinds)
     if kind == "local":
-        return "local", None, None
+        return "local", {}
     if kind == "hosted":
-        hosted = {name: provider.label for name, provider in BUILT_IN.items() if provider.keys_page}
-        return choose("Which provider?", hosted), None, None
+        hosted = {
+            name: provider.label
+            for name, provider in BUILT_IN.items()
+            if provider.keys_page or provider.login
+        }
+        provider = choose("Which provider?", hosted)
+        if configured_address(settings, provider):
+            return provider, {}
+        setting, question = _CLOUD_QUESTIONS[provider]
+        return provider, {setting: ask(question)}
     own = {name: printable(name) for name in settings.providers if name not in BUILT_IN}
     menu = {name: BUILT_IN[name].label for name in LOCAL_SERVERS} | own | {"": "Another …"}
     if provider := choose("Which server?", menu):
-        return provider, ask("Address: ", default=configured_address(settings, provider)), None
+        return provider, {"base_url": ask("Address: ", default=configured_address(settings, provider))}
     address = ask("Address: ")
     dialect = choose("Which API does it speak?", DIALECTS)
-    return ask("A name for it: ", default="custom"), address, dialect
+    return ask("A name for it: ", default="custom"), {"base_url": address, "dialect": dialect}
 
 
 def ask_key(settings: Settings, endpoint: Endpoint) -> str:
@@ -43,8 +56,17 @@ def ask_key(settings: Settings, endpoint: Endpoint) -> str:
         if page := known(settings, endpoint.provider).keys_page:
             print(f"Get a key at {page}")
         return ask("API key: ", hidden=True)
-    hint = f"Enter keeps the one from {endpoint.key_source}" if endpoint.key else "Enter for none"
+    if endpoint.login == "vertex":
+        return ""
+    hint = f"Enter uses {endpoint.credentials}" if endpoint.credentials else "Enter for none"
     return prompt(f"API key ({hint}): ", is_password=True).strip()
+
+
+def ask_workspace() -> str:
+    print(
+        "This key serves several workspaces. Their ids are in the Claude Console, under Settings → Workspaces."
+    )
+    return ask("Workspace id: ")
 
 
 def ask(question: str, default: str = "", among: Sequence[str] = (), hidden: bool = False) -> str:

@@ -31,7 +31,7 @@ CACHE = {"cache_control": {"type": "ephemeral"}}
 MAX_OUTPUT, MAX_ADAPTIVE_OUTPUT = 32_000, 64_000
 # From version 4.6 on, models decide how long to think. Earlier ones are given a budget.
 ADAPTIVE = r"claude-[a-z]+-([5-9]|4[.-][6-9])"
-BUDGETS = {"low": 2_048, "medium": 8_192, "high": 24_000}
+BUDGETS = {"low": 2_048, "medium": 8_192, "high": 24_000, "xhigh": 32_000, "max": 48_000}
 LEAST_BUDGET = 1_024
 
 
@@ -44,6 +44,9 @@ def body(request: Request, history: History) -> bytes:
     adaptive = bool(re.search(ADAPTIVE, target.model))
     limit = target.max_output or (MAX_ADAPTIVE_OUTPUT if adaptive else MAX_OUTPUT)
     fields: dict[str, Any] = {"model": target.model, "stream": True, "max_tokens": limit}
+    if target.provider == "vertex":  # the model is named in the address
+        del fields["model"]
+        fields["anthropic_version"] = "vertex-2023-10-16"
     if "effort" not in target.without:
         fields |= _thinking(target.effort if request.session else "off", adaptive, limit)
     # A top-level cache mark applies to the last message, so messages that are already encoded stay as they are.

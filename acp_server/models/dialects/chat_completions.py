@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions, which most providers and every local server speak."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -24,6 +25,7 @@ from acp_server.models.history import (
 from acp_server.models.repeats import PartialCall
 from acp_server.models.request import OnDelta, Request
 from acp_server.models.stream import from_span, to_span
+from acp_server.text import digest
 
 ROUTE = "/chat/completions"
 DETAIL_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
@@ -39,7 +41,10 @@ def body(request: Request, history: History) -> bytes:
     if "usage" not in target.without:
         fields["stream_options"] = {"include_usage": True}
     if target.max_output:
-        fields[target.quirks.output_limit_field] = target.max_output
+        name = "max_completion_tokens" if "max_tokens" in target.without else target.quirks.output_limit_field
+        fields[name] = target.max_output
+    if request.session and target.quirks.session_field:
+        fields[target.quirks.session_field] = request.session
     if target.effort != "default" and "effort" not in target.without:
         fields |= _effort(target)
     if request.session and "cache" not in target.without:
@@ -71,6 +76,12 @@ def translate(unit: Unit, target: Target) -> list[Any]:
     if isinstance(unit, Reply):
         return [_assistant(unit, target)] if unit.text.strip() or unit.calls else []
     return _results(unit, target)
+
+
+def _id(issued: str, target: Target) -> str:
+    if target.quirks.short_call_ids:
+        return issued if re.fullmatch(r"[A-Za-z0-9]{9}", issued) else digest(issued)[:9]
+    return call_id(issued)
 
 
 def _user(content: list[str | Image]) -> dict[str, Any]:
@@ -105,7 +116,7 @@ def _assistant(reply: Reply, target: Target) -> dict[str, Any]:
         extras = [{"google": {"thought_signature": quirks.placeholder_signature}}]
     for position, call in enumerate(reply.calls):
         function = {"name": call_name(call), "arguments": call_arguments(call)}
-        entry = {"id": call_id(call.id), "type": "function", "function": function}
+        entry = {"id": _id(call.id, target), "type": "function", "function": function}
         if position < len(extras) and extras[position]:
             entry["extra_content"] = extras[position]
         message.setdefault("tool_calls", []).append(entry)
@@ -117,10 +128,10 @@ def _results(results: list[ToolResult], target: Target) -> list[Any]:
     images: list[str | Image] = []
     for result in results:
         content = result_parts(result, target)
-        messages.append({"role": "tool", "tool_call_id": call_id(result.call), "content": plain(content)})
+        messages.append({"role": "tool", "tool_call_id": _id(result.call, target), "content": plain(content)})
         if has_image(content):  # a tool's message holds only text
             images += [
-                f"From tool call {call_id(result.call)}:",
+                f"From tool call {_id(result.call, target)}:",
                 *(p for p in content if isinstance(p, Image)),
             ]
     return [*messages, _user(images)] if images else messages

@@ -29,6 +29,7 @@ from acp_server.models.request import OnDelta, Request
 from acp_server.models.stream import from_span, to_span
 
 ROUTE = "/responses"
+NAMESPACE = "baton"
 REASONS = r"gpt-[5-9](?!.*chat)|\bo[1-9]|codex"
 
 
@@ -39,7 +40,7 @@ def headers(key: str) -> dict[str, str]:
 def body(request: Request, history: History) -> bytes:
     target = history.target
     fields: dict[str, Any] = {"model": target.model, "stream": True, "store": False}
-    if target.max_output:
+    if target.max_output and not target.quirks.plan_route:
         fields["max_output_tokens"] = target.max_output
     if (re.search(REASONS, target.model) or target.effort != "default") and "effort" not in target.without:
         fields["reasoning"] = {"summary": "auto"} if request.session else {"effort": "low"}
@@ -53,6 +54,9 @@ def body(request: Request, history: History) -> bytes:
     if request.tools:  # strict, the default, would make every optional argument a required one
         common = {"type": "function", "strict": False}
         fields["tools"] = [common | msgspec.structs.asdict(tool) for tool in request.tools]
+        if target.quirks.plan_route:
+            about = {"type": "namespace", "name": NAMESPACE, "description": "Tools on the user's computer."}
+            fields["tools"] = [about | {"tools": fields["tools"]}]
     return history.body(fields, "input", [], request.messages)
 
 
@@ -83,7 +87,8 @@ def _reply(reply: Reply, target: Target) -> list[dict[str, Any]]:
         return message | ({"phase": item["phase"]} if item.get("phase") else {})
 
     layout = target.native(reply) or [{"type": "message", "text": reply.text}]
-    calls = [_call(call) for call in reply.calls]
+    namespace = {"namespace": NAMESPACE} if target.quirks.plan_route else {}
+    calls = [_call(call) | namespace for call in reply.calls]
     return rebuild(layout, calls, restore, "function_call", ("reasoning",))
 
 

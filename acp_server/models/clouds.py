@@ -1,0 +1,56 @@
+"""Where Bedrock, Vertex AI and Azure serve each family of models."""
+
+import os
+import re
+from urllib.parse import quote, urlsplit
+
+from acp_server.settings import Dialect, ProviderSettings
+
+CLOUDS = ("bedrock", "vertex", "azure")
+# What a cloud's address is made from, for the error when there is none.
+NEEDS = {
+    "bedrock": "set AWS_REGION, or run `baton setup --provider bedrock --region REGION`",
+    "vertex": "set GOOGLE_CLOUD_PROJECT, or run `baton setup --provider vertex --project PROJECT`",
+    "azure": "set AZURE_OPENAI_ENDPOINT, or run `baton setup --provider azure --base-url URL`",
+}
+
+
+def aws_region(own: ProviderSettings) -> str:
+    return own.region or _name_in("AWS_REGION", "AWS_DEFAULT_REGION")
+
+
+def cloud_address(cloud: str, own: ProviderSettings) -> str:
+    """Empty where a part of it is not set."""
+    if cloud == "bedrock" and (region := aws_region(own)):
+        return f"https://bedrock-mantle.{region}.api.aws"
+    if cloud == "vertex" and (
+        project := own.project or _name_in("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT")
+    ):
+        region = own.region or _name_in("CLOUD_ML_REGION", "GOOGLE_CLOUD_LOCATION") or "global"
+        hosts = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
+        host = hosts.get(region, f"{region}-aiplatform")
+        return f"https://{host}.googleapis.com/v1/projects/{project}/locations/{region}"
+    return ""
+
+
+def routed(cloud: str, address: str, model: str, chosen: Dialect | None) -> tuple[Dialect, str, str]:
+    """The dialect, the base URL, and the route if it is not the dialect's own."""
+    dialect = chosen or (
+        "anthropic" if "claude" in model.lower() else "responses" if cloud == "bedrock" else "openai"
+    )
+    parts = urlsplit(address)
+    if cloud == "vertex":
+        base = parts._replace(path=re.sub(r"/(endpoints/openapi|v1)$", "", parts.path)).geturl()
+        if dialect == "anthropic":
+            return dialect, base, f"/publishers/anthropic/models/{quote(model, safe='@')}:streamRawPredict"
+        return dialect, f"{base}/endpoints/openapi", ""
+    # Portals show addresses with a deployment and an API version, which the `v1` routes do not take.
+    root = re.sub(r"/(openai|anthropic)(/.*)?$|/v1$", "", parts.path)
+    family = "anthropic" if dialect == "anthropic" else "openai"
+    return dialect, parts._replace(path=f"{root}/{family}/v1", query="").geturl(), ""
+
+
+def _name_in(*variables: str) -> str:
+    """It becomes part of an address that credentials are sent to, so it may hold no slash."""
+    values = (os.environ.get(name, "").strip() for name in variables)
+    return next((value for value in values if re.fullmatch(r"[\w.:-]+", value)), "")
