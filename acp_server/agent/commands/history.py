@@ -8,7 +8,8 @@ from acp_server.agent.approvals.plan_text import plan_text
 from acp_server.agent.commands import CommandCall, CommandResult
 from acp_server.agent.context.compaction import compact
 from acp_server.agent.context.size import estimate
-from acp_server.agent.session.lifecycle import between_turns, first_model
+from acp_server.agent.session.between_turns import between_turns
+from acp_server.agent.session.lifecycle import first_model
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.turn.runner import close_abandoned

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from acp_server import events as ev
 from acp_server.agent.engine import Engine
 from acp_server.agent.session.session import Session
-from acp_server.agent.turn import queue
+from acp_server.agent.turn import prompts
 from acp_server.store import log, sessions
 from acp_server.store.gateway import handoffs, mail, routes
 from acp_server.store.gateway.mail import Post
@@ -39,7 +39,7 @@ def route_once_stored(chat: Chat, session: Session) -> None:
 
 
 async def drop_orphaned_prompts(engine: Engine, session: Session) -> None:
-    if orphans := queue.orphaned_prompts(engine, session):
+    if orphans := prompts.orphaned_prompts(engine, session):
         await session.append(*orphans)
 
 

@@ -13,7 +13,7 @@ from acp_server.agent import commands
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Listener, Session
 from acp_server.agent.session.state import Review
-from acp_server.agent.turn import queue
+from acp_server.agent.turn import prompts, queue
 from acp_server.errors import BatonError
 from acp_server.messages import Block, typed_text
 
@@ -82,7 +82,7 @@ class Handle:
         unattended: ev.Unattended | None = None,
     ) -> Submission:
         """It runs when its place in the queue comes or, to `steer`, joins the running turn at its next step."""
-        prompt = queue.new_prompt(
+        prompt = prompts.new_prompt(
             self.engine, self._acting(by), content, cwd=cwd, mode=mode, unattended=unattended
         )
         prompt = replace(prompt, origin=origin)

@@ -5,18 +5,15 @@ from pathlib import Path
 from typing import Literal
 
 from acp_server.agent.context import roles
-from acp_server.agent.engine import Engine
+from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session import lifecycle
 from acp_server.agent.session.lifecycle import (
-    belongs_in,
-    check_root,
-    check_workspace,
     find,
     opening_notes,
-    repin,
     sweep,
     take_after,
 )
+from acp_server.agent.session.pinning import belongs_in, check_root, check_workspace
 from acp_server.agent.session.session import Session, scratch_folder
 from acp_server.errors import BatonError
 from acp_server.events import INTERACTIVE, Mode, Titled
@@ -113,7 +110,9 @@ async def set_pinned(engine: Engine, session_id: str, pinned: bool) -> None:
 async def delete(engine: Engine, session_id: str) -> None:
     """One that is already gone is no error."""
     if row := await row_of(engine, session_id):
-        await lifecycle.delete(engine, [row])
+        from acp_server.agent.session import deleting  # most processes never delete
+
+        await deleting.delete(engine, [row])
 
 
 def output_folder(engine: Engine, session: Session) -> Path:
@@ -134,3 +133,9 @@ async def changes(engine: Engine, at_least_every: float | None = None) -> AsyncI
 def look_again(engine: Engine) -> None:
     """Wake all in this process who follow `changes`."""
     engine.store.doorbell.written.fire()
+
+
+async def repin(engine: Engine, session: Session, surface: Surface, folder: str) -> None:
+    from acp_server.agent.session import moving  # it loads all that a turn needs
+
+    await moving.repin(engine, session, surface, folder)

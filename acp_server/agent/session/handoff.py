@@ -3,7 +3,8 @@
 import time
 
 from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session import lifecycle
+from acp_server.agent.session import pinning
+from acp_server.agent.session.between_turns import between_turns
 from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
 from acp_server.events import Notice
@@ -21,7 +22,7 @@ _CHECK_SECONDS = 0.25  # a gateway that dies rings no doorbell
 async def hand_off(engine: Engine, session: Session, surface: Surface, platform: str) -> None:
     """If this raises or is cancelled before the gateway has finished, the session stays where it was."""
     await _check(engine, session, platform)
-    async with lifecycle.between_turns(engine, session, surface, "hand off"):
+    async with between_turns(engine, session, surface, "hand off"):
         if session.state.turn:
             raise BatonError("Cannot hand off now", "a turn is unfinished", "answer or cancel it first")
         number = await engine.store.write(handoffs.ask, session.id, platform, engine.process)
@@ -47,7 +48,7 @@ async def _check(engine: Engine, session: Session, platform: str) -> None:
         raise BatonError(f"{platform} has no home channel", "the session has nowhere to go", advice)
     if not session.stored:
         raise BatonError("Nothing to hand off", "the session has no prompt yet", "send a prompt first")
-    lifecycle.check_root(session)
+    pinning.check_root(session)
 
 
 async def _wait(engine: Engine, session: Session, number: int) -> tuple[str, str]:

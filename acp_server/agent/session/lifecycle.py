@@ -1,24 +1,18 @@
-"""Making, finding, configuring, pinning and deleting sessions."""
+"""Making, finding and configuring sessions."""
 
 import os
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from acp_server import events as ev
 from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session.session import Session, scratch_folder
+from acp_server.agent.session.session import Session
 from acp_server.config import WORKSPACE_SETTINGS, has_untrusted_settings
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models import providers
 from acp_server.store import sessions, titles
-from acp_server.store.sessions import SessionRow
 from acp_server.workspace.roots import real_folder, workspace_of
-
-if TYPE_CHECKING:
-    from acp_server.agent.turn.run_context import RunContext
 
 
 def new_session(
@@ -66,15 +60,6 @@ def first_model(engine: Engine, session: Session, flag: str | None = None) -> Mo
     return providers.default_model(engine.home, engine.settings(session.state.root), wanted)
 
 
-def warm_up(engine: Engine, session: Session) -> None:
-    """Load what a turn needs, at a moment when the user is not waiting."""
-    from acp_server.agent.turn import runner  # noqa: F401
-
-    if session.state.model:
-        with suppress(BatonError):  # the first prompt reports it
-            engine.models.warm_up(engine.settings(session.state.root), session.state.model)
-
-
 def say_once(engine: Engine, session: Session) -> None:
     if engine.store.warning:
         session.stream(ev.Notice(engine.store.warning, "warning"))
@@ -109,30 +94,6 @@ async def sweep(engine: Engine) -> None:
     """Archive idle sessions, if the user asked for that. Done before listing, as only lists show it."""
     if days := engine.settings().session.archive_after_days:
         await engine.store.write(sessions.archive_idle, days)
-
-
-def check_root(session: Session, cwd: str = "") -> None:
-    """`cwd` is where it works this once, if not in its root."""
-    if not os.path.isdir(root := cwd or session.state.root):
-        advice = f"pin the session to its new folder: baton --resume {session.id} --in DIR"
-        raise BatonError("The session's folder is gone", f"{root} no longer exists", advice)
-
-
-def belongs_in(session: Session, folder: str) -> bool:
-    root = session.state.root
-    return workspace_of(folder) in (session.state.workspace, workspace_of(root))
-
-
-def check_workspace(session: Session, folder: str) -> None:
-    """For an editor's window. A session whose root is gone may open anywhere, as it must move to go on."""
-    root = session.state.root
-    if os.path.isdir(root) and not belongs_in(session, folder):
-        advice = f"open {root}, or move the session here with `baton sessions move {session.id} {folder}`"
-        error = BatonError(
-            "That session belongs to another workspace", f"it is pinned to {root}", advice, "usage"
-        )
-        error.details = {"root": root}
-        raise error
 
 
 async def set_mode(session: Session, mode: str) -> None:
@@ -170,61 +131,3 @@ async def set_directories(session: Session, directories: Sequence[str]) -> None:
     real = tuple(dict.fromkeys(map(real_folder, directories)))
     if real != session.state.directories:
         await session.append(ev.DirectoriesSet(real))
-
-
-@asynccontextmanager
-async def between_turns(
-    engine: Engine, session: Session, surface: Surface, doing: str
-) -> AsyncIterator["RunContext"]:
-    """Hold the turn lock for something other than a turn. A parked turn is left as it is."""
-    from acp_server.agent.turn.run_context import RunContext
-
-    for _ in range(10):  # others hold the lock for a moment when they look whether it is free
-        if lock := session.try_lock():
-            break
-        await session.changed.wait(0.02)
-    else:
-        raise BatonError(f"Cannot {doing} now", "a turn is running", "wait for it to end, or cancel it")
-    with lock:
-        await session.catch_up()
-        yield RunContext(engine, session, surface)
-
-
-async def repin(engine: Engine, session: Session, surface: Surface, folder: str) -> None:
-    from acp_server.agent.approvals import standalone
-    from acp_server.agent.turn.runner import close_abandoned
-
-    root = real_folder(folder)
-    if root != session.state.root:
-        async with between_turns(engine, session, surface, "move the session") as run:
-            await close_abandoned(run, "the session moved to another folder")
-            await standalone.withdraw(run, "the session moved to another folder", drafts=True)
-            await engine.release(session.id)
-            await session.append(ev.Moved(root, workspace_of(root)))
-            await standalone.settle(run)  # its draft is offered again, on the new folder's files
-
-
-async def delete(engine: Engine, rows: Sequence[SessionRow]) -> None:
-    """Leave nothing of these sessions behind, and give the space back."""
-    from acp_server.agent.session.upkeep import remove_output
-    from acp_server.store import breadcrumbs, deleting, search
-    from acp_server.workspace.draft import overlay
-
-    gone: list[str] = []
-    try:
-        for row in rows:
-            session = Session(row.id, engine.store, engine.tasks)  # its log need not be read to be deleted
-            async with between_turns(engine, session, Surface(""), f"delete session {row.latest_id}"):
-                for name in await engine.store.write(deleting.delete, row.id):
-                    gone.append(name)
-                    engine.sessions.pop(name, None)
-                    await engine.release(name)
-                    overlay.remove(engine.home, name)
-                    remove_output(scratch_folder(engine.home, name))
-            if not await engine.store.read(sessions.uses_root, row.root):
-                with suppress(BatonError):
-                    await engine.checkpoints(row.root).drop()
-    finally:
-        breadcrumbs.drop(engine.home, gone)
-        await engine.store.write(search.scrub)
-        await engine.store.give_space_back()

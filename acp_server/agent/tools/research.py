@@ -1,12 +1,14 @@
 """The tool that hands research to a sub-agent: a child session that can only read."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from acp_server import events as ev
 from acp_server.agent.approvals.policy import tool_rule
 from acp_server.agent.engine import Surface
 from acp_server.agent.session import lifecycle
-from acp_server.agent.turn import queue
+from acp_server.agent.turn import prompts
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.messages import Text
 from acp_server.text import shorten
@@ -29,23 +31,25 @@ class Research(Struct):
 SPEC = describe("research", Research)
 
 
-def _role(parent: ev.Role | None) -> ev.Role:
+def _role(parent: ev.Role | None, names: Sequence[str]) -> ev.Role:
     """Only reading tools, each under the parent's own rule. With no rule, `shell` is left to plan mode."""
-    from acp_server.agent.turn.toolset import NAMES
-
-    hidden = [name for name in NAMES if name not in _READING]
+    hidden = [name for name in names if name not in _READING]
     rules: list[tuple[str, ev.Rule]] = [(name, "deny") for name in hidden]
     rules += ((name, rule) for name in _READING if (rule := tool_rule(parent, name)))
     return ev.Role("sub-agent", prompt=PROMPT, tools=tuple(rules), commands=parent.commands if parent else ())
 
 
-def tool(run: RunContext) -> Tool[Research]:
+def tool(run: RunContext, names: Sequence[str]) -> Tool[Research]:
+    """`names` are those of all built-in tools."""
+
     async def research(context: ToolContext, arguments: Research) -> ToolOutput:
         engine, state = run.engine, run.state
-        assert state.model
+        assert state.model and run.run_turn
         child = lifecycle.new_session(engine, state.cwd, "tool", mode="plan", parent=run.session.id)
         child.hold(
-            ev.RoleSet(_role(state.role)), ev.ModelSet(state.model), ev.DirectoriesSet(state.directories)
+            ev.RoleSet(_role(state.role, names)),
+            ev.ModelSet(state.model),
+            ev.DirectoriesSet(state.directories),
         )
         child.hold(ev.Titled(shorten(arguments.task, 60), "rule"))
 
@@ -56,9 +60,9 @@ def tool(run: RunContext) -> Tool[Research]:
         child.listeners.append(show_progress)
         surface = Surface("sub-agent", client=run.surface.client, environment=run.surface.environment)
         surface.draft = run.draft if run.sees_draft else None
-        prompt = queue.new_prompt(engine, surface, [Text(arguments.task)], unattended=_NOBODY)
+        prompt = prompts.new_prompt(engine, surface, [Text(arguments.task)], unattended=_NOBODY)
         with engine.using(child):
-            ended = await queue.run_within(engine, child, surface, prompt)
+            ended = await run.run_turn(engine, child, surface, prompt)
         stopped = "" if ended.stop == "completed" else f"\n[The sub-agent stopped early: {ended.stop}]"
         return ToolOutput(
             (child.state.answer[:LONGEST_RESULT] or "(no report)") + stopped, failed=bool(stopped)

@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from acp_server import events as ev
@@ -11,31 +10,14 @@ from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session import lifecycle
 from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
-from acp_server.events import Event, Mode, Prompt, TurnEnded
-from acp_server.messages import Block, Text, typed_text
+from acp_server.events import Event, Prompt, TurnEnded
 from acp_server.store.locks import Lock
 from acp_server.tasks import uninterrupted
-from acp_server.text import shorten
 
 log = logging.getLogger(__name__)
 # A lock rings no doorbell when it is freed, or when its holder dies.
 _NEXT_IN_LINE_SECONDS, _HOLDER_CHECK_SECONDS = 0.01, 0.25
 _WARM_UP_SECONDS = 0.05
-
-
-def new_prompt(
-    engine: Engine,
-    surface: Surface,
-    content: Sequence[Block],
-    *,
-    cwd: str = "",
-    mode: Mode | None = None,
-    unattended: ev.Unattended | None = None,
-) -> Prompt:
-    blocks = tuple(block for block in content if not isinstance(block, Text) or block.text.strip())
-    if not blocks:
-        raise BatonError("The prompt is empty", "it has no text and no attachment", "say what to do", "usage")
-    return Prompt(os.urandom(6).hex(), blocks, surface.name, engine.process, cwd, mode, unattended)
 
 
 def submit(
@@ -68,7 +50,7 @@ async def _submit(
         if isinstance(place, TurnEnded):
             return place
         with place:
-            return await runner.start(runner.RunContext(engine, session, surface), prompt)
+            return await runner.start(runner.RunContext(engine, session, surface, run_within), prompt)
     except asyncio.CancelledError:
         return TurnEnded(prompt.id, "cancelled")
     finally:
@@ -114,19 +96,6 @@ async def _wait_in_line(engine: Engine, session: Session, queued: ev.Queued) -> 
         session.listeners.remove(listen)
 
 
-def orphaned_prompts(engine: Engine, session: Session) -> list[Event]:
-    """A prompt whose sender has gone does not run unwatched; its text stays in the log."""
-    events: list[Event] = []
-    for name, queued in session.state.queue.items():
-        if not engine.store.doorbell.is_alive(queued.prompt.process):
-            text = shorten(typed_text(queued.prompt.content), 2000)
-            events += (
-                ev.Unqueued(name),
-                ev.Notice(f"This queued prompt never ran, as its sender closed: {text}"),
-            )
-    return events
-
-
 async def cancel(engine: Engine, session: Session, surface: Surface) -> None:
     """Stop the session's turn, whichever process runs it."""
     if session.running:
@@ -148,7 +117,7 @@ async def take_over_if_free(engine: Engine, session: Session, surface: Surface, 
         with lock:
             from acp_server.agent.turn import runner
 
-            await runner.take_over(runner.RunContext(engine, session, surface), resume=resume)
+            await runner.take_over(runner.RunContext(engine, session, surface, run_within), resume=resume)
 
 
 def keep_open(engine: Engine, session: Session, surface: Surface) -> Callable[[], asyncio.Task[None]]:
@@ -175,7 +144,7 @@ async def _keep_open(engine: Engine, session: Session, surface: Surface) -> None
     lifecycle.say_once(engine, session)
     with suppress(BatonError):  # the first prompt reports a bad setting
         lifecycle.start_servers(engine, session, surface)
-    lifecycle.warm_up(engine, session)
+    _warm_up(engine, session)
     while not surface.leaving:
         seen = session.changed.count
         at_rest = state.waiting and not any(review.unfinished for review in state.waiting)
@@ -194,3 +163,12 @@ async def _keep_open(engine: Engine, session: Session, surface: Surface) -> None
         )
         if state.turn and not session.running:
             await asyncio.sleep(_NEXT_IN_LINE_SECONDS)  # a follower need not try the lock for every delta
+
+
+def _warm_up(engine: Engine, session: Session) -> None:
+    """Load what a turn needs, at a moment when the user is not waiting."""
+    from acp_server.agent.turn import runner  # noqa: F401
+
+    if session.state.model:
+        with suppress(BatonError):  # the first prompt reports it
+            engine.models.warm_up(engine.settings(session.state.root), session.state.model)

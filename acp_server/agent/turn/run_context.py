@@ -1,6 +1,7 @@
 """What the holder of a session's turn lock works with."""
 
 import os
+from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from acp_server.agent.secrets.redaction import for_call
 from acp_server.agent.session.session import Session, scratch_folder
 from acp_server.agent.session.state import State, Turn
 from acp_server.agent.undo.checkpointing import Checkpointer
-from acp_server.events import Output
+from acp_server.events import Output, Prompt, TurnEnded
 from acp_server.models.providers import secret_variables
 from acp_server.settings import Settings
 from acp_server.tools.resources import Resources
@@ -25,11 +26,14 @@ if TYPE_CHECKING:
     from acp_server.agent.draft.draft import Draft
     from acp_server.workspace.draft.overlay import Overlay
 
+RunTurn = Callable[[Engine, Session, Surface, Prompt], Awaitable[TurnEnded]]
+
 
 class RunContext(Struct, dict=True):
     engine: Engine
     session: Session
     surface: Surface
+    run_turn: RunTurn | None = None  # for sub-agents; given only where a turn runs
     tools: dict[str, Tool[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

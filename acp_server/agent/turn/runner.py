@@ -8,10 +8,10 @@ from typing import Any
 from acp_server import events as ev
 from acp_server.agent.approvals.proposing import review_of
 from acp_server.agent.context import system_prompt
-from acp_server.agent.session import lifecycle, titles, upkeep
+from acp_server.agent.session import lifecycle, pinning, titles, upkeep
 from acp_server.agent.turn.arguments import failure
 from acp_server.agent.turn.loop import work
-from acp_server.agent.turn.queue import orphaned_prompts
+from acp_server.agent.turn.prompts import orphaned_prompts
 from acp_server.agent.turn.run_context import RunContext as RunContext
 from acp_server.errors import BatonError, explained
 from acp_server.events import Event, Stop, TurnEnded
@@ -25,7 +25,7 @@ async def start(run: RunContext, prompt: ev.Prompt) -> TurnEnded:
     await session.catch_up()
     if state.turn and prompt.id in state.turn.joined:  # steered in just as its holder died
         return await close_abandoned(run, "its process ended") or TurnEnded(prompt.id, "interrupted")
-    lifecycle.check_root(session, prompt.cwd)
+    pinning.check_root(session, prompt.cwd)
     events: list[Event] = [] if state.model else [ev.ModelSet(lifecycle.first_model(run.engine, session))]
     events += system_prompt.instruct(run)
     in_place.recover(run.engine.home)  # before a command or a search can see a half-written file

@@ -32,7 +32,7 @@ NAMES = (*(tool.spec.name for tool in _BUILT_IN), search_sessions.SPEC.name, res
 
 
 async def tools_for(run: RunContext) -> dict[str, Tool[Any]]:
-    tools = [*_BUILT_IN, search_sessions.tool(run), research.tool(run)]
+    tools = [*_BUILT_IN, search_sessions.tool(run), research.tool(run, NAMES)]
     if not run.state.is_subagent and (run.settings.mcp or run.surface.mcp):
         from acp_server.agent.tools.mcp_tools import mcp_tools
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session import lifecycle
+from acp_server.agent.session import moving
 from acp_server.cli.manage import output
 from acp_server.cli.manage.options import find_session, find_workspace
 from acp_server.cli.manage.session_reports import as_json, session_table
@@ -43,7 +43,7 @@ async def move(args: Namespace, store: Store) -> None:
     row = await find_session(store, args.session)
     async with Engine(args.home) as engine:
         session = await engine.open(row.id)
-        await lifecycle.repin(engine, session, Surface("cli"), os.path.expanduser(args.folder))
+        await moving.repin(engine, session, Surface("cli"), os.path.expanduser(args.folder))
     output.say(f"Moved {_label(row)} to {session.state.root}")
 
 
@@ -101,7 +101,7 @@ async def _remove(args: Namespace, store: Store, rows: list[SessionRow]) -> None
     listed = [as_json(args.home, row) for row in rows]
     before = await store.read(stats.size)
     async with Engine(args.home) as engine:
-        await lifecycle.delete(engine, rows)
+        await deleting.delete(engine, rows)
     freed = max(before - await store.read(stats.size), 0)
     if args.json:
         output.print_json(listed)

@@ -1,0 +1,31 @@
+"""Which folder a session belongs in."""
+
+import os
+
+from acp_server.agent.session.session import Session
+from acp_server.errors import BatonError
+from acp_server.workspace.roots import workspace_of
+
+
+def check_root(session: Session, cwd: str = "") -> None:
+    """`cwd` is where it works this once, if not in its root."""
+    if not os.path.isdir(root := cwd or session.state.root):
+        advice = f"pin the session to its new folder: baton --resume {session.id} --in DIR"
+        raise BatonError("The session's folder is gone", f"{root} no longer exists", advice)
+
+
+def belongs_in(session: Session, folder: str) -> bool:
+    root = session.state.root
+    return workspace_of(folder) in (session.state.workspace, workspace_of(root))
+
+
+def check_workspace(session: Session, folder: str) -> None:
+    """For an editor's window. A session whose root is gone may open anywhere, as it must move to go on."""
+    root = session.state.root
+    if os.path.isdir(root) and not belongs_in(session, folder):
+        advice = f"open {root}, or move the session here with `baton sessions move {session.id} {folder}`"
+        error = BatonError(
+            "That session belongs to another workspace", f"it is pinned to {root}", advice, "usage"
+        )
+        error.details = {"root": root}
+        raise error
