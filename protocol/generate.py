@@ -50,6 +50,7 @@ class UpdateExtras(Params, frozen=True):
     """`_meta.baton` of an update: `edit` when a call has changed a file, `ending` when a turn ends early."""
 
     edit: events.EditOutcome | None = None
+    edit_text: str = ""
     ending: Ending | None = None
 
 

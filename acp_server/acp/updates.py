@@ -10,6 +10,7 @@ import msgspec
 from acp_server import events as ev
 from acp_server.acp.connection import Json
 from acp_server.agent.door.core import Review
+from acp_server.agent.door.views.edit import edit_lines
 from acp_server.agent.door.views.ending import ending_of
 from acp_server.messages import Block, Image, Text, ToolCall
 from acp_server.plans import Create, Edit, Item
@@ -87,7 +88,8 @@ class Translator:
                 self._output.pop(ended.id, None)
                 update = _update(ended.id, status="failed" if result.failed else "completed")
                 if event.edit:
-                    update["_meta"] = {"baton": {"edit": msgspec.to_builtins(event.edit)}}
+                    said = "\n".join(edit_lines(event.edit))
+                    update["_meta"] = {"baton": {"edit": msgspec.to_builtins(event.edit), "editText": said}}
                 if ended.kind == "edit" and not result.failed:  # its diff stays in view
                     yield update | {"rawOutput": result.text}
                 else:

@@ -46,7 +46,7 @@ class LspClient:
         return self.name.startswith("Neovim")
 
     def capability(self, name: str) -> Any:
-        """By its dotted name in lsprotocol's spelling; None if the editor does not have it."""
+        """By its dotted name as lsprotocol writes it; None if the editor does not have it."""
         found: Any = self.capabilities
         for part in name.split("."):
             found = getattr(found, part, None)

@@ -41,6 +41,8 @@ def item_text(item: Item, base: list[str] | None = None) -> str:
         case Ask(question, choices):
             rows = (f"{n}. {one}\n" if item.numbered else f"• {one}\n" for n, one in enumerate(choices, 1))
             return "".join([f"{question}\n", *rows])
+        case _:
+            assert_never(item)
 
 
 def what_changes(item: Replace) -> str:

@@ -46,7 +46,11 @@ async def show(args: Namespace, store: Store) -> None:
     approval = trail.proposed.approval
     if approval_trail.review_of(trail).undecided:
         option = (
-            " ANSWER" if isinstance(approval.items[0], Ask) else " [--hunk N]" * (len(approval.items) > 1)
+            " ANSWER"
+            if isinstance(approval.items[0], Ask)
+            else " [--hunk N]"
+            if len(approval.items) > 1
+            else ""
         )
         output.say(f"\nAnswer with `baton approvals accept {approval.id}{option}`, or with `reject`.")
         if approval.grants:
@@ -80,7 +84,7 @@ async def answer(args: Namespace, store: Store) -> int:
         print(output.line(f"{'Accepted' if args.accept else 'Rejected'}: {review.approval.title}"))
         for number in range(len(review.approval.items)):
             if len(review.approval.items) > 1 or (review.changes_files and number in review.results):
-                print(f"  hunk {number + 1}: {output.line(approval_trail.fate(review, number))}")
+                print(f"  hunk {number + 1}: {output.line(approval_trail.describe_result(review, number))}")
         if parked and not review.undecided:
             output.say(f"The turn goes on where the session is open, or with `baton --resume {session.id}`.")
     missed = any(review.results[n].result != "done" for n in items if n in review.results)

@@ -80,11 +80,11 @@ async def as_json(store: Store, trail: Trail) -> dict[str, Any]:
         )
     return {
         **{name: getattr(approval, name) for name in ("id", "kind", "title", "risk", "summary", "guarded")},
+        "warnings": approval.warnings,
         "session_id": trail.session.latest_id,
         "root": trail.session.root,
         "at": output.timestamp(trail.at),
         "asked": review.asked,
-        "warnings": approval.warnings,
         "checks": msgspec.to_builtins(approval.purpose.checks)
         if isinstance(approval.purpose, DraftReview)
         else [],
@@ -96,13 +96,18 @@ async def print_trail(store: Store, trail: Trail) -> None:
     trail, plans = await _masked(store, trail)
     review, approval, session = review_of(trail), trail.proposed.approval, trail.session
     print(output.paint(output.line(f"{approval.id}  {approval.title}"), output.BOLD))
-    about = [output.clock(trail.at), approval.kind, f"{approval.risk} risk", "guarded" * approval.guarded]
+    about = [
+        output.clock(trail.at),
+        approval.kind,
+        f"{approval.risk} risk",
+        "guarded" if approval.guarded else "",
+    ]
     about.append(f"{session.title} ({session.latest_id})" if session.title else session.latest_id)
     print(output.paint(output.line(" · ".join(filter(None, about))), output.DIM))
     if approval.summary != approval.title and approval.summary not in plans[0]:
         output.say(approval.summary)
     for warning in approval.warnings:
-        output.say(f"⚠ {warning}")
+        print(output.paint(output.line(f"⚠ {warning}"), output.YELLOW))
     path = ""
     for number, (item, text) in enumerate(zip(approval.items, plans, strict=True)):
         if isinstance(item, FileItem) and item.path != path:
@@ -113,10 +118,10 @@ async def print_trail(store: Store, trail: Trail) -> None:
         for line in printable(text).removesuffix("\n").split("\n") if text else ():
             colour = _COLOURS.get(line[:1]) if isinstance(item, FileItem) else None
             print(output.paint(line, colour) if colour else line)
-        print(output.paint(f"→ {output.line(fate(review, number))}", output.YELLOW))
+        print(output.paint(f"→ {output.line(describe_result(review, number))}", output.YELLOW))
 
 
-def fate(review: Review, number: int) -> str:
+def describe_result(review: Review, number: int) -> str:
     """Who decided what and why, and what came of it."""
     if (decision := review.decisions.get(number)) is None:
         return "waiting"

@@ -13,6 +13,7 @@ export type {
   ReplyExtras,
   SessionView,
   StatusView,
+  UpdateExtras,
 } from "./generated/acp";
 export type {
   DiagnosticsResult,

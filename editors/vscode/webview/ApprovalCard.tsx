@@ -8,25 +8,24 @@ import { Icon } from "./controls";
 import { act, post } from "./host";
 import { Prose } from "./Prose";
 
-const ICONS: Record<Card["kind"], string> = {
-  edit: "diff",
+const ICONS: Record<Card["body"], string> = {
+  diff: "diff",
   command: "terminal",
-  access: "shield",
-  plan: "checklist",
+  text: "shield",
+  markdown: "checklist",
   question: "question",
-  unsaved: "save",
 };
 
 export const ApprovalCard = memo(({ card }: { card: Card }) => {
-  const { id, kind, items, options } = card;
+  const { id, kind, body, items, options } = card;
   const [words, setWords] = useState("");
   const answer = (given: Omit<AnswerParams, "approvalId">) =>
     post({ type: "answer", answer: { approvalId: id, ...given } });
   const changes = items.filter(({ path }) => path);
-  const asks = kind === "question";
+  const asks = card.typedText === "answer";
   const refusal = options.find((option) => option.kind === "reject_once");
   const always = options.find((option) => option.kind === "allow_always");
-  const title = asks ? "Baton asks" : visible(card.title);
+  const title = visible(asks ? card.heading : card.title);
 
   function onSubmit(event: Event): void {
     event.preventDefault();
@@ -49,7 +48,7 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
   return (
     <section class={`card ${kind}`} aria-label={`Approval: ${card.title}`} onClickCapture={dropSecondClick}>
       <h2>
-        <Icon name={ICONS[kind]} />
+        <Icon name={ICONS[body]} />
         <span>{title}</span>
         {card.risk === "high" && <span class="risk">High risk</span>}
       </h2>
@@ -61,8 +60,11 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
           </button>
         </p>
       )}
+      {card.warnings.map((warning) => (
+        <p class="caution">⚠ {visible(warning)}</p>
+      ))}
       <div class="plan-of-change">
-        {kind === "plan" || asks ? <Prose text={card.summary} /> : <Details card={card} />}
+        {body === "markdown" || asks ? <Prose text={card.summary} /> : <Details card={card} />}
         {changes.length > 0 && (
           <Changes
             items={changes}
@@ -97,14 +99,13 @@ function dropSecondClick(event: MouseEvent): void {
   if (event.detail > 1) event.stopPropagation();
 }
 
-function Details({ card: { items, summary, title, kind, risk } }: { card: Card }) {
+function Details({ card: { items, summary, title, body, notes } }: { card: Card }) {
   const shown = items.filter(({ path, type }) => !path && type !== "ask");
-  // The summary of an ordinary edit says no more than its diff.
-  const ordinary = kind === "edit" && risk === "low" && !items.some(({ type }) => type === "move");
-  const repeats = ordinary || summary === title || shown.some(({ text }) => text.includes(summary));
+  const repeats = summary === title || shown.some(({ text }) => text.includes(summary));
+  const about = body === "diff" || repeats ? notes.join("\n") : summary;
   return (
     <>
-      {summary && !repeats && <p class="summary">{visible(summary)}</p>}
+      {about && <p class="summary">{visible(about)}</p>}
       {shown.map(({ text }) => (
         <pre class="plain">{visible(text.trimEnd())}</pre>
       ))}

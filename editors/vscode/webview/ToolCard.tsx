@@ -1,6 +1,7 @@
 import type { ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { useRef } from "preact/hooks";
 import { visible } from "../src/common/text";
+import type { UpdateExtras } from "../src/protocol";
 import { FileLink, Fold, Icon, relative } from "./controls";
 import { Diff } from "./Diff";
 import { Prose } from "./Prose";
@@ -54,7 +55,11 @@ export function ToolCard({ call, root }: { call: ToolCall; root: string }) {
           {!content.length && call.rawInput !== undefined && (
             <pre class="plain">{JSON.stringify(call.rawInput, null, 2)}</pre>
           )}
-          {typeof call.rawOutput === "string" && <p class="result">{call.rawOutput}</p>}
+          {typeof call.rawOutput === "string" && (
+            <p class="result">
+              {(call._meta?.baton as UpdateExtras | undefined)?.editText ?? call.rawOutput}
+            </p>
+          )}
         </>
       )}
     </Fold>

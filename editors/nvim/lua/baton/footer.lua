@@ -77,28 +77,28 @@ local function files(rows, approval, root)
 end
 
 local function approval_card(chat, approval)
-  local item = approval.items[1]
-  local title = item.type == "run" and "Run this command?"
-    or item.type == "ask" and "Question"
-    or approval.title
+  local title = approval.body == "diff" and approval.title or approval.heading
   local risk = approval.risk == "high" and "  high risk" or ""
   local rows =
     { row({ { "? ", "BatonWarning" }, { text.one_line(title), "BatonTitle" }, { risk, "BatonError" } }) }
   if approval.sessionId and approval.sessionId ~= chat.id then
     indented(rows, "From the session " .. text.one_line(approval.sessionTitle), "BatonMuted")
   end
-  if approval.kind == "plan" then
+  for _, warning in ipairs(approval.warnings) do
+    indented(rows, "⚠ " .. warning, "BatonWarning")
+  end
+  if approval.body == "markdown" then
     vim.list_extend(rows, markdown.rows(markdown.append(markdown.new(), approval.summary)))
-  elseif item.path ~= "" then
+  elseif approval.body == "diff" then
     files(rows, approval, chat.root)
-    if approval.risk == "high" or item.type == "move" then
-      indented(rows, approval.summary, "BatonMuted")
+    for _, note in ipairs(approval.notes) do
+      indented(rows, note, "BatonMuted")
     end
     indented(rows, keys.hint({ { "next", "review" }, { "diff", "side by side" } }), "BatonMuted")
   else
     indented(rows, approval.summary)
   end
-  if approval.kind == "question" and chat.status.state == "waiting" then
+  if approval.typedText == "answer" and chat.status.state == "waiting" then
     indented(rows, "Choose, or send an answer of your own.", "BatonMuted")
   end
   card(chat, rows, answers.choices(approval))

@@ -16,7 +16,7 @@ end
 
 local function announce(approval)
   if approval and not require("baton.panel").is_open() then
-    local how = approval.kind == "edit" and ":Baton review" or ":Baton answer"
+    local how = approval.body == "diff" and ":Baton review" or ":Baton answer"
     text.inform(("waiting: %s (%s)"):format(text.shorten(approval.title, 30), how))
   end
 end

@@ -103,7 +103,8 @@ function RENDERERS.tool(entry)
       output_rows(rows, text.string(part.content.text), entry.finished)
     end
   end
-  output_rows(rows, text.string(call.rawOutput), true)
+  local outcome = call.rawOutput and vim.tbl_get(call, "_meta", "baton", "editText")
+  output_rows(rows, text.string(outcome or call.rawOutput), true)
   rows[1] = M.row({
     STATUSES[call.status] or STATUSES.pending,
     { text.one_line(call.title) },

@@ -1,6 +1,6 @@
 // Sending a prompt, and what follows from its reply.
 import { existsSync } from "node:fs";
-import type { ContentBlock, StopReason } from "@agentclientprotocol/sdk";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
 import * as vscode from "vscode";
 import { describe, detailsOf, report } from "../errors";
 import { plain } from "../labels";
@@ -12,13 +12,6 @@ import type { Entry } from "../common/transcript";
 import type { Chats } from "./chats";
 import { editorContext } from "./context";
 import type { Conversation } from "./conversation";
-
-const EARLY_ENDS: Partial<Record<StopReason, string>> = {
-  cancelled: "Stopped.",
-  max_tokens: "The reply reached the model's output limit.",
-  max_turn_requests: "The turn reached its limit of steps.",
-  refusal: "The model declined to go on.",
-};
 
 interface Options {
   steer?: boolean;
@@ -54,8 +47,6 @@ export async function send(
     const next = reply._meta?.baton as ReplyExtras | undefined;
     if (next?.switchTo) await openSession(chats, next.switchTo, next.root);
     if (reply.stopReason === "cancelled" && !since().some((entry) => says(entry, draft.text))) return false;
-    const ending = EARLY_ENDS[reply.stopReason];
-    if (ending && !steer) conversation.notice("info", ending);
     return true;
   } catch (error) {
     const { summary } = detailsOf(error);

@@ -57,7 +57,7 @@ end
 --- The question that the chat's draft would answer.
 function M.question(chat)
   local first = (chat.status.approvals or {})[1]
-  return first and first.kind == "question" and first or nil
+  return first and first.typedText == "answer" and first or nil
 end
 
 --- An approval's undecided items, perhaps only those of one file.
