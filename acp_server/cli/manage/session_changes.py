@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session import moving
+from acp_server.agent.session import deleting, lifecycle, moving
 from acp_server.cli.manage import output
 from acp_server.cli.manage.options import find_session, find_workspace
 from acp_server.cli.manage.session_reports import as_json, session_table
