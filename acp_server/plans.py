@@ -62,6 +62,7 @@ class RunCommand(Value, frozen=True, tag="run"):
     command: str
     cwd: str
     sandboxed: bool = False
+    network: bool = False  # in the sandbox, which otherwise has none
 
 
 class Use(Value, frozen=True, tag="use"):
@@ -96,7 +97,7 @@ class Grant(Value, frozen=True):
     scope: str = ""
 
     def __str__(self) -> str:
-        return self.scope or self.tool
+        return f"{self.scope} with the network" if self.tool == "network" else self.scope or self.tool
 
 
 class Undo(Value, frozen=True, tag="undo"):

@@ -64,6 +64,7 @@ class Need(Struct, frozen=True):
     changes: bool = False  # plan mode refuses it
     always_ask: bool = False  # no mode, grant or role allows it
     guarded: bool = False
+    leaves_sandbox: bool = False  # a command that would otherwise run in it
     grants: tuple[Grant, ...] = ()  # having all of these allows it
     warnings: tuple[str, ...] = ()
     drafted: bool = False  # it changes only the session's draft

@@ -106,7 +106,9 @@ async def test_auto_mode_asks_to_leave_the_sandbox_or_stay_running_whatever_the_
     editor.answer = REJECT
     await session.set_mode("auto")
     assert await turn(session, shell("echo touch ../out > check.sh")) == 0
-    assert await turn(session, shell("sh check.sh", unsandboxed=True), shell("sleep 9", background=True)) == 2
+    assert (
+        await turn(session, shell("sh check.sh", unsandboxed=True), shell("sh check.sh", network=True)) == 2
+    )
     assert not (world.folder / "out").exists()
 
 

@@ -1,5 +1,7 @@
 """Whether a call is allowed, refused or put to the user: the modes, the role and the grants."""
 
+import asyncio
+import shlex
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -11,8 +13,9 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Role, Rule
 from acp_server.plans import Grant
 from acp_server.store import approvals
+from acp_server.tools.shell.jobs import Jobs
 from acp_server.tools.tool import Need
-from acp_server.workspace.roots import workspace_of
+from acp_server.workspace.roots import relative, workspace_of
 
 
 class Ruling(NamedTuple):
@@ -68,41 +71,50 @@ async def _judge_other(run: RunContext, tools: Collection[str], need: Need) -> R
 async def _judge_command(run: RunContext, need: Need, item: plans.RunCommand) -> tuple[Need, Ruling]:
     from acp_server.tools.shell.analysis import command_rules, readonly
 
-    role, roots = run.state.role, (item.cwd, *run.state.directories)
-    parsed, env = command_rules.parse(item.command), run.environment
+    role, cwd, env = run.state.role, run.state.cwd, run.environment
+    roots, kind = (cwd, *run.state.directories), "network" if item.network else "shell"
+    parsed = as_given = command_rules.parse(item.command)
+    if item.cwd != cwd:  # the analysis knows what a `cd` means for paths and grants
+        folder = relative(item.cwd, cwd)
+        folder = f"./{folder}" if folder.startswith(("-", "~", "+")) else folder
+        parsed = command_rules.parse(f"cd {shlex.quote(folder)} && {item.command}")
     need = replace(
         need,
         risk=command_rules.risk(parsed),
-        grants=tuple(Grant("shell", s) for s in command_rules.grant_scopes(parsed)),
+        grants=tuple(Grant(kind, s) for s in command_rules.grant_scopes(parsed)),
     )
-    if guarded := command_rules.touches_guarded(parsed, item.cwd, str(run.engine.home)):
+    # Most grants would undo the sandbox, since they are for scripts that sandboxed commands can rewrite.
+    if need.leaves_sandbox and (
+        run.resources.get(Jobs).any_running
+        or not await asyncio.to_thread(readonly.only_commits, parsed, cwd, roots, env)
+    ):
+        need = replace(need, always_ask=True)
+    if guarded := command_rules.touches_guarded(parsed, cwd, str(run.engine.home)):
         need = replace(
             need, summary=f"{need.summary}\n(guarded: {guarded})", risk="high", always_ask=True, guarded=True
         )
     if run.turn.edit_rejected:  # or a command could make the change that the user just turned down
         need = replace(need, always_ask=True)
-    rules = {_command_rule(role, words) for words in parsed.commands} or {tool_rule(role, "shell")}
+    rules = {_command_rule(role, words) for words in as_given.commands} or {tool_rule(role, "shell")}
     if role and "deny" in rules:
         return need, Ruling("deny", f"role {role.name}", "the role forbids this command")
-    read_only = await readonly.is_read_only(parsed, item.cwd, roots, env)
+    read_only = await readonly.is_read_only(parsed, cwd, roots, env)
     if run.state.turn_mode == "plan" and not read_only:
         return need, _PLAN_MODE
     if need.always_ask or "ask" in rules:
         return need, ASK
     if read_only:
         return need, _READ_ONLY
-    if role:
+    if role and not need.leaves_sandbox:
         prefixes = [prefix for prefix, rule in role.commands if rule == "allow"]
         if tool_rule(role, "shell") == "allow" or (
-            prefixes and command_rules.is_allowed(parsed, prefixes, item.cwd, roots, env)
+            prefixes and command_rules.is_allowed(parsed, prefixes, cwd, roots, env)
         ):
             return need, Ruling("allow", f"role {role.name}")
-    if item.sandboxed and (mode := run.state.turn_mode) in ("auto", "draft"):
+    if item.sandboxed and not item.network and (mode := run.state.turn_mode) in ("auto", "draft"):
         return need, Ruling("allow", f"{mode} mode", "it runs in the sandbox")
-    scopes = [grant.scope for grant in await _granted(run) if grant.tool == "shell"]
-    return need, _GRANTED if scopes and command_rules.is_granted(
-        parsed, scopes, item.cwd, roots, env
-    ) else ASK
+    scopes = [grant.scope for grant in await _granted(run) if grant.tool == kind]
+    return need, _GRANTED if scopes and command_rules.is_granted(parsed, scopes, cwd, roots, env) else ASK
 
 
 def _command_rule(role: Role | None, words: Sequence[str]) -> Rule | None:

@@ -20,6 +20,8 @@ from acp_server.settings import Settings
 from acp_server.store import health
 from acp_server.text import plural, printable
 from acp_server.tools.sandbox import launch
+from acp_server.workspace.draft import overlay
+from acp_server.workspace.roots import workspace_of
 
 _INDENT = " " * 12
 
@@ -50,6 +52,10 @@ async def run(args: argparse.Namespace) -> int:
         _line(
             "!" if passed[-1] else "✗", "Sandbox", f"none works, so `auto` mode asks before commands{advice}"
         )
+    if reason := overlay.why_unavailable(home, workspace_of(os.getcwd())):
+        _line("!", "Drafts", f"hold edits only, and are reviewed before a command runs: {reason}")
+    else:
+        _line("✓", "Drafts", "commands run on them, in an overlay")
     print("\nAll is well." if all(passed) else f"\n{plural(passed.count(False), 'problem')} found.")
     return 0 if all(passed) else 1
 

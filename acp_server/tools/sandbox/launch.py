@@ -8,25 +8,37 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from acp_server.config import read_optional, write_private
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
 from acp_server.tools.sandbox import linux, macos
+from acp_server.tools.sandbox.guarded_files import GuardedFiles
 from acp_server.tools.sandbox.layout import Layout, lay_out
-from acp_server.tools.sandbox.layout import self_running as self_running
+from acp_server.tools.sandbox.layout import Place as Place
 from acp_server.tools.sandbox.stand_ins import with_stand_ins
 
 _SCRATCH_PREFIX = "baton-scratch-"
 _SCRATCH_NOTE = "scratch-folder"
+_CACHES = ("GOCACHE", "UV_CACHE_DIR", "npm_config_cache")  # these tools fail when theirs is read-only
+# Without the network these would try again and again, npm for over a minute.
+_NO_RETRIES = (
+    "npm_config_fetch_retries",
+    "PIP_RETRIES",
+    "UV_HTTP_RETRIES",
+    "CARGO_NET_RETRY",
+    "YARN_HTTP_RETRY",
+)
 
 
 @cache
 def available() -> bool:
     try:
-        trial = _confined(["/bin/sh", "-c", ":"], "/", Layout())
+        trial = _confined(["/bin/sh", "-c", ":"], "/", Layout(), Place())
         return (
             subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, timeout=10).returncode == 0
         )
@@ -34,24 +46,36 @@ def available() -> bool:
         return False
 
 
-def wrap(
-    argv: Sequence[str], cwd: str, writable: Sequence[str], home: Path, scratch: Path, own: Path | None = None
-) -> list[str]:
-    """Looks through `writable` for guarded files, which in a large tree is work for a thread.
+class Sandbox(Struct, frozen=True, dict=True):
+    """For one command. Looking for guarded files in a large tree is work for a thread."""
 
-    `own` is the session's folder in the home, for files that stand in for hidden ones.
-    """
-    temporary = os.path.realpath(private_folder(scratch))
-    layout = lay_out([os.path.realpath(root) for root in writable], os.path.realpath(home), temporary)
-    # These tools fail outright when their usual cache is read-only.
-    caches = [f"{name}={temporary}/{name.lower()}" for name in ("GOCACHE", "UV_CACHE_DIR")]
-    start = ["/usr/bin/env", f"TMPDIR={temporary}", *caches]
+    guarded: GuardedFiles
+    writable: Sequence[str]
+    roots: Sequence[str]  # where secrets are looked for, writable or not
+    home: Path
+    scratch: Path
+    own: Path  # the session's folder in the home, with its logs and the files that stand in for hidden ones
+    place: Place = Place()
 
-    def confine(command: Sequence[str], folder: str) -> list[str]:
-        return _confined([*start, *command], os.path.realpath(folder), layout)
+    @cached_property
+    def layout(self) -> Layout:
+        writable, roots = ([os.path.realpath(root) for root in some] for some in (self.writable, self.roots))
+        found = [*self.guarded.in_roots(roots), *self.guarded.secrets_of_user()]
+        folders = (os.path.realpath(private_folder(one)) for one in (self.home, self.scratch, self.own))
+        layout, offline = lay_out(writable, found, *folders), self.place._replace(network=False)
+        return with_stand_ins(
+            layout, self.own / "stand-ins", lambda argv, cwd: self._wrap(argv, cwd, layout, offline)
+        )
 
-    layout = with_stand_ins(layout, (own or home / "run") / "stand-ins", confine)
-    return confine(argv, cwd)
+    def wrap(self, argv: Sequence[str], cwd: str) -> list[str]:
+        return self._wrap(argv, cwd, self.layout, self.place)
+
+    def _wrap(self, argv: Sequence[str], cwd: str, layout: Layout, place: Place) -> list[str]:
+        temporary = os.path.realpath(self.scratch)
+        settings = [f"TMPDIR={temporary}", *(f"{name}={temporary}/{name.lower()}" for name in _CACHES)]
+        if not place.network:
+            settings += (f"{name}=0" for name in _NO_RETRIES)
+        return _confined(["/usr/bin/env", *settings, *argv], os.path.realpath(cwd), layout, place)
 
 
 def scratch_for(session_folder: Path) -> Path:
@@ -81,9 +105,9 @@ def _scratch(session_folder: Path) -> Path | None:
     return None
 
 
-def _confined(argv: Sequence[str], cwd: str, layout: Layout) -> list[str]:
+def _confined(argv: Sequence[str], cwd: str, layout: Layout, place: Place) -> list[str]:
     if sys.platform == "darwin":
-        return macos.confined(argv, cwd, layout)
+        return macos.confined(argv, layout, network=place.network)
     if sys.platform == "linux":
-        return linux.confined(argv, cwd, layout)
+        return linux.confined(argv, cwd, layout, place)
     raise BatonError("There is no sandbox on this system")

@@ -2,17 +2,18 @@
 
 import os
 import platform
-import shutil
+import stat
 import struct
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from acp_server.errors import BatonError
-from acp_server.tools.sandbox.layout import Layout
+from acp_server.tools.sandbox.layout import Layout, Place
+from acp_server.workspace.draft.folder import Folder
+from acp_server.workspace.draft.namespace import SYSTEM_PATH, system_program
+from acp_server.workspace.roots import is_within
 
-# Never the user's PATH, which may lead into a folder that an earlier sandboxed command could write.
-_SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin"
 # A mount needs something to cover, so these are made, empty, where a root lacks them. Every sandbox
 # shares a lock on the root, and a detached process removes them once the last has ended or been killed.
 _RESERVE = """
@@ -28,32 +29,64 @@ _PASS_FILTER = 'filter=$1; shift; printf "$filter" | "$@" 9<&0 </dev/null'
 _MACHINES = {"x86_64": (0xC000003E, 41, 53, 250), "aarch64": (0xC00000B7, 198, 199, 219)}
 
 
-def confined(argv: Sequence[str], cwd: str, layout: Layout) -> list[str]:
-    outside: list[str] = []
+def confined(argv: Sequence[str], cwd: str, layout: Layout, place: Place) -> list[str]:
+    outside = place.namespace.enter(loopback=not place.network) if place.namespace else []
+    if place.view and layout.roots:
+        layout = _in_draft(layout, layout.roots[0], place.view)
     rules = dict(layout.rules)
-    for root in layout.roots:
-        if names := _reserved(root):
-            outside += ["/bin/sh", "-c", _RESERVE % _SYSTEM_PATH, "sh", root, " ".join(names)]
-            for name in names:
-                rules.setdefault(os.path.join(root, name), "read")
     mounts, sealed = list[str](), list[str]()
+    for root in layout.roots:
+        missing = [name for name in _reserved(root) if os.path.join(root, name) not in rules]
+        if place.view:  # what else a command makes there is reviewed
+            if ".git" in missing:
+                rules[os.path.join(root, ".git")] = "none"
+        elif names := _reserved(root):
+            outside += ["/bin/sh", "-c", _RESERVE % SYSTEM_PATH, "sh", root, " ".join(names)]
+            rules |= {os.path.join(root, name): "read" for name in missing}
     stand_ins = dict(layout.stand_ins)
     for path, access in sorted((rules | dict.fromkeys(stand_ins, "read")).items()):
         if path in stand_ins:
             mounts += ["--ro-bind", stand_ins[path], path]
         elif access != "none":
             mounts += ["--bind" if access == "write" else "--ro-bind-try", path, path]
-        elif os.path.isdir(path):
+        elif os.path.isdir(path) or (os.path.basename(path) == ".git" and not os.path.lexists(path)):
             mounts += ["--tmpfs", path]
             sealed += ["--remount-ro", path]  # last, as a root may have to be mounted inside
         else:
             mounts += ["--ro-bind", "/dev/null", path]  # a device on such a mount cannot be opened
+    shared = ["--share-net"] if place.namespace or place.network else []
     return [
         *(*outside, "/bin/sh", "-c", _PASS_FILTER, "sh", _socket_filter()),
-        *(_bubblewrap(), "--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--seccomp", "9"),
+        *(
+            _bubblewrap(),
+            "--unshare-all",
+            *shared,
+            "--cap-drop",
+            "ALL",
+            "--die-with-parent",
+            "--seccomp",
+            "9",
+        ),
         *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"),
         *(*mounts, *sealed, "--chdir", cwd, "--", *argv),
     ]
+
+
+def _in_draft(layout: Layout, root: str, view: Folder) -> Layout:
+    """Without the paths that the draft has removed or replaced, which mounting on them would bring back."""
+
+    def is_there(path: str) -> bool:
+        if path == root or not is_within(path, [root]):
+            return True
+        status = view.status(os.path.relpath(path, root))
+        if status is None or stat.S_ISLNK(status.st_mode):
+            return False
+        return stat.S_ISDIR(status.st_mode) == os.path.isdir(path)
+
+    return layout._replace(
+        rules=[rule for rule in layout.rules if is_there(rule[0])],
+        stand_ins=[pair for pair in layout.stand_ins if is_there(pair[0])],
+    )
 
 
 def _reserved(root: str) -> list[str]:
@@ -63,20 +96,17 @@ def _reserved(root: str) -> list[str]:
     return [name for name in names if not os.path.islink(os.path.join(root, name))]
 
 
-@cache
 def _bubblewrap() -> str:
-    for name in ("flock", "setsid", "bwrap"):
-        found = shutil.which(name, path=_SYSTEM_PATH)
-        if not found:
-            raise BatonError("There is no sandbox", f"{name} is not installed", "install bubblewrap")
-    return str(found)
+    for name in ("flock", "setsid"):
+        system_program(name)
+    return system_program("bwrap")
 
 
 @cache
 def _socket_filter() -> str:
     """Classic BPF, escaped for printf. A read-only mount does not stop a connection to a socket on it.
 
-    So only network sockets, which lead nowhere, and connected stream pairs may be made.
+    So only network sockets, which reach only the sandbox's network, and connected stream pairs may be made.
     """
     if platform.machine() not in _MACHINES:
         raise BatonError("There is no sandbox", f"{platform.machine()} processors are not supported")

@@ -1,6 +1,7 @@
 """Commands that go on in the background, such as a dev server. They end when their session is closed."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +18,8 @@ _UNREAD = 30_000
 class _Job(Struct):
     log: Path
     task: asyncio.Task[int | None]
+    explain: Callable[[str], str]  # its output, to a note on why it failed
+    is_sandboxed: bool
     read_to: int = 0
 
 
@@ -28,6 +31,10 @@ class Jobs:
 
     def running(self) -> list[asyncio.Task[int | None]]:
         return [job.task for job in self.by_name.values() if not job.task.done()]
+
+    @property
+    def any_running(self) -> bool:
+        return bool(self.running())
 
     async def close(self) -> None:
         if tasks := self.running():
@@ -45,17 +52,19 @@ class JobOutput(Struct):
     stop: bool = False
 
 
-async def start(context: ToolContext, argv: list[str], environment: dict[str, str], log: Path) -> ToolOutput:
-    from acp_server.tools.shell import process
-
-    children, jobs = context.resources.get(process.Children), context.resources.get(Jobs)
+async def start(
+    context: ToolContext,
+    run: Callable[[], Awaitable[int | None]],
+    log: Path,
+    explain: Callable[[str], str],
+    is_sandboxed: bool,
+) -> ToolOutput:
+    """`run` writes to `log`."""
+    jobs = context.resources.get(Jobs)
     if len(jobs.running()) >= MOST_JOBS:
         raise BatonError(f"{MOST_JOBS} background commands are running already", next="stop one first")
     private_folder(log.parent)
-    task = asyncio.create_task(
-        process.run_logged(children, argv, context.cwd, environment, log, context.secrets)
-    )
-    job = jobs.by_name[log.stem] = _Job(log, task)
+    job = jobs.by_name[log.stem] = _Job(log, asyncio.ensure_future(run()), explain, is_sandboxed)
     await asyncio.wait([job.task], timeout=_SETTLE_SECONDS)
     return _report(job)
 
@@ -82,7 +91,9 @@ def _report(job: _Job) -> ToolOutput:
         start = file.seek(max(unread, size - _UNREAD))
         output, job.read_to = file.read(size - start).decode(errors="replace"), size
     skipped = f"[Earlier output is in {job.log}]\n" if start > unread else ""
-    return ToolOutput(f"Job {job.log.stem} {state}.\n{skipped}{output}".rstrip())
+    failed = job.task.done() and not job.task.cancelled() and job.task.result()
+    note = job.explain(output) if failed else ""
+    return ToolOutput(f"Job {job.log.stem} {state}.\n{skipped}{output.rstrip()}\n{note}".rstrip())
 
 
 TOOL = Tool(

@@ -1,84 +1,101 @@
 """Running a shell command, in the foreground or the background."""
 
-import asyncio
+import os
 import time
-from typing import Annotated
+from collections.abc import Awaitable
+from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from acp_server.errors import BatonError
-from acp_server.events import Notice
 from acp_server.plans import RunCommand
-from acp_server.text import digest, printable, shorten
+from acp_server.text import digest, shorten
 from acp_server.tools.tool import Need, Tool, ToolContext, ToolOutput, describe
-from acp_server.workspace.programs import without_credentials
-from acp_server.workspace.roots import relative
+from acp_server.workspace.roots import is_within, relative, resolve
+
+T = TypeVar("T")
 
 
 class Shell(Struct):
-    """Run a bash command in the working folder, with no input. Each call is a new shell. Use the file
-    tools, not the shell, to read, search and edit."""
+    """Run a bash command, with no input. Each call is a new shell. Use the file tools, not the shell, to
+    read, search and edit."""
 
     command: str
+    workdir: str = ""
     timeout: Annotated[float, Meta(gt=0, le=3600, description="Seconds; 120 by default")] = 120
     background: Annotated[bool, Meta(description="For servers and watchers; see job_output")] = False
+    network: Annotated[bool, Meta(description="Ask for it in the sandbox")] = False
     unsandboxed: Annotated[bool, Meta(description="Ask to leave the sandbox, after it blocked this")] = False
 
 
 def _title(arguments: Shell) -> str:
-    return f"Run {shorten(arguments.command, 100)}"
+    where = f" in {shorten(arguments.workdir, 60)}" if arguments.workdir not in ("", ".") else ""
+    return f"Run {shorten(arguments.command, 100)}{where}"
+
+
+def _item(context: ToolContext, arguments: Shell) -> RunCommand:
+    if not arguments.command.strip() or "\0" in arguments.command:
+        raise BatonError("The command is empty or holds a NUL character")
+    cwd = resolve(context.cwd, arguments.workdir) if arguments.workdir else context.cwd
+    # A draft may have folders that the root lacks. There, a missing one is reported when the command starts.
+    if (
+        arguments.workdir
+        and not os.path.isdir(cwd)
+        and not (context.overlay and is_within(cwd, [context.cwd]))
+    ):
+        raise BatonError(f"Not run: the workdir {cwd} is not a folder")
+    sandboxed = context.sandbox and not arguments.unsandboxed
+    return RunCommand(arguments.command, cwd, sandboxed, network=sandboxed and arguments.network)
 
 
 def _need(context: ToolContext, arguments: Shell) -> Need:
-    if not arguments.command.strip() or "\0" in arguments.command:
-        raise BatonError("The command is empty or holds a NUL character")
-    item = RunCommand(arguments.command, context.cwd, context.sandbox and not arguments.unsandboxed)
-    notes = ["in the background"] if arguments.background else []
-    if context.sandbox and not item.sandboxed:
+    item = _item(context, arguments)
+    notes = [f"in {relative(item.cwd, context.cwd)}"] if item.cwd != context.cwd else []
+    if arguments.background:
+        notes.append("in the background")
+    if item.network:
+        notes.append("in the sandbox, with the network")
+    if leaves := context.sandbox and not item.sandboxed:
         notes.append("outside the sandbox")
     summary = arguments.command + (f"\n({', '.join(notes)})" if notes else "")
-    # Unasked, either would undo the sandbox: a grant is for a script that sandboxed commands can rewrite,
-    # and a command that stays running can swap a folder for a link under the file tools.
-    always_ask = context.sandbox and (arguments.unsandboxed or arguments.background)
-    return Need("command", _title(arguments), summary, (item,), changes=True, always_ask=always_ask)
+    return Need("command", _title(arguments), summary, (item,), changes=True, leaves_sandbox=leaves)
 
 
 async def _run(context: ToolContext, arguments: Shell) -> ToolOutput:
-    from acp_server.tools.shell import process
+    from acp_server.tools.shell import jobs, process
     from acp_server.tools.shell.analysis import readonly
 
-    argv, environment = process.shell_argv(arguments.command), context.environment | readonly.QUIET_ENV
-    if sandboxed := context.sandbox and not arguments.unsandboxed:
-        from acp_server.tools.sandbox import launch
-        from acp_server.tools.shell import committed_secrets
+    item, box = _item(context, arguments), None
+    argv, environment, secrets = process.shell_argv(item.command), context.environment, context.secrets
+    if item.sandboxed:
+        from acp_server.tools.sandbox import advice
+        from acp_server.tools.shell import sandboxed
 
-        environment = without_credentials(environment)  # nobody is asked, and `env` would print them
-        present = await asyncio.to_thread(launch.self_running, context.roots)
-        places = (
-            context.cwd,
-            context.roots,
-            context.home,
-            launch.scratch_for(context.scratch),
-            context.scratch,
-        )
-        argv = await asyncio.to_thread(launch.wrap, argv, *places)
-        if committed_secrets.may_print_history(arguments.command):
-            listing = await asyncio.to_thread(launch.wrap, committed_secrets.LISTING, *places)
-            secrets = await asyncio.to_thread(
-                committed_secrets.with_committed, context.secrets, listing, environment
-            )
-            context = replace(context, secrets=secrets)
+        box = await sandboxed.prepare(context, item.command, item.cwd, network=item.network)
+        argv, environment, secrets = box.argv, box.environment, box.secrets
+    cwd = context.cwd if box and context.overlay else item.cwd
+    start = context.resources.get(process.Children), argv, cwd, environment | readonly.QUIET_ENV
     spill = context.scratch / f"{digest(context.call)[:8]}.log"
-    if arguments.background:
-        from acp_server.tools.shell import jobs
 
-        return await jobs.start(context, argv, environment, spill)
-    began, children = time.time(), context.resources.get(process.Children)
-    try:
-        ran = await process.run(
-            children, argv, context.cwd, environment, arguments.timeout, context.show, spill, context.secrets
+    def watched(running: Awaitable[T]) -> Awaitable[T]:
+        return sandboxed.watched(context, box, running) if box else running
+
+    def explain(output: str) -> str:
+        in_draft = context.overlay is not None
+        note = advice.explain(output, box.closed, network=item.network, in_draft=in_draft) if box else ""
+        return f"[{note}]" if note else ""
+
+    if arguments.background:
+        return await jobs.start(
+            context,
+            lambda: watched(process.run_logged(*start, spill, secrets)),
+            spill,
+            explain,
+            box is not None,
         )
+    began = time.time()
+    try:
+        ran = await watched(process.run(*start, arguments.timeout, context.show, spill, secrets))
     finally:
         if context.files.client:
             context.files.client.command_ran(began)
@@ -87,23 +104,9 @@ async def _run(context: ToolContext, arguments: Shell) -> ToolOutput:
         notes.append(f"[Stopped after {arguments.timeout:g} s. Raise timeout, or run it in the background.]")
     elif ran.code:
         notes.append(f"[Exit code {ran.code}]")
-        if sandboxed:
-            notes.append("[It ran in the sandbox, with no network and writes only in the working folder.]")
-    text = "\n".join(filter(None, [ran.output.rstrip("\n"), *notes]))
-    warnings = await _planted(context, present) if sandboxed else ()
-    return ToolOutput(text or "(no output)", failed=bool(notes), events=warnings)
-
-
-async def _planted(context: ToolContext, before: set[str]) -> tuple[Notice, ...]:
-    """A sandbox can freeze only what exists, so it cannot stop these from being made."""
-    from acp_server.tools.sandbox import launch
-
-    if not (new := await asyncio.to_thread(launch.self_running, context.roots) - before):
-        return ()
-    names = printable(shorten(", ".join(relative(path, context.cwd) for path in sorted(new)), 400))
-    return (
-        Notice(f"That command made {names}, which can run things outside the sandbox. Check it.", "warning"),
-    )
+    text = "\n".join(filter(None, [ran.output.rstrip("\n"), *notes, explain(ran.output) if notes else ""]))
+    warnings = await sandboxed.planted(context, box) if box else ()
+    return ToolOutput(text or "(no output)", failed=bool(notes), events=warnings, exit_code=ran.code)
 
 
 TOOL = Tool(describe("shell", Shell), Shell, "execute", title=_title, need=_need, run=_run)

@@ -63,14 +63,14 @@ def _stamp(path: str) -> object:
 def ignored_among(git: Git, paths: Sequence[str]) -> set[str]:
     if not paths:
         return set()
-    (git.folder / "info/exclude").write_bytes(b"\n".join(_outer_rules(Path(git.root))))
+    (git.folder / "info/exclude").write_bytes(b"\n".join(outer_rules(Path(git.root))))
     # The dot keeps a name that starts with a colon from being read as an option of the path.
     feed = joined(f"./{path}" for path in paths)
     found = git.run("check-ignore", "--no-index", "-z", "--stdin", feed=feed, fine=(0, 1))
     return {path.removeprefix("./") for path in split(found)}
 
 
-def _outer_rules(root: Path) -> Iterator[bytes]:
+def outer_rules(root: Path) -> Iterator[bytes]:
     """The rules that git would find outside the root's own ignore files."""
     yield from _ALWAYS_IGNORED
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from acp_server.tools.sandbox import launch
+from acp_server.tools.sandbox.guarded_files import GuardedFiles
 from acp_server.tools.shell import process
 
 
@@ -14,9 +15,13 @@ from acp_server.tools.shell import process
 def confined(root, user, children):
     (user / "state").mkdir()
     (user / "state/state.db").write_text("private")
+    guarded = GuardedFiles()
 
     def start(command, home=user / "state", cwd=root, shown=lambda text: None):
-        argv = launch.wrap(process.shell_argv(command), str(cwd), [str(cwd)], home, root.parent / "scratch")
+        box = launch.Sandbox(
+            guarded, [str(cwd)], [str(cwd)], home, root.parent / "scratch", root.parent / "own"
+        )
+        argv = box.wrap(process.shell_argv(command), str(cwd))
         return process.run(children, argv, str(cwd), os.environ, 60, shown, root.parent / "spill")
 
     return start

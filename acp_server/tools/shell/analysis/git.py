@@ -83,6 +83,24 @@ def may_be_covered(
     return True
 
 
+def runs_nothing(cwd: str, env: Mapping[str, str]) -> bool:
+    """Whether adding and committing here start no program that a sandboxed command could have written.
+
+    That takes harmless settings, no hooks, and no second repository waiting to be added with its own.
+    """
+    try:
+        if not (top := _vetted_top(env, cwd, compares_files=True)):
+            return False
+        asked = _ask(env, top, "rev-parse", "--git-common-dir", "--git-path", "hooks").splitlines()
+        own, hooks = (os.path.realpath(os.path.join(top, path)) for path in asked)
+        names = os.listdir(hooks) if os.path.exists(hooks) else []
+        if not is_within(hooks, [own]) or not all(name.endswith(".sample") for name in names):
+            return False
+        return "/\0" not in _ask(env, top, "ls-files", "-z", "--others", "--exclude-standard")
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return False
+
+
 def _without_pager(words: Words) -> Words:
     return words[1:] if words[:1] == ("--no-pager",) else words
 

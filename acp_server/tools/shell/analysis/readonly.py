@@ -80,6 +80,18 @@ def git_stays_covered(line: Parsed, cwd: str, roots: Sequence[str], env: Environ
     )
 
 
+def only_commits(line: Parsed, cwd: str, roots: Sequence[str], env: Environment) -> bool:
+    """Whether, reading aside, it only adds and commits, and none of the project's files can make git run more."""
+    writes = {words[:2] for words in line.outer if not is_listed(words)}
+    if not line.plain or not writes or not writes <= {("git", "add"), ("git", "commit")}:
+        return False
+    roots = [os.path.realpath(root) for root in roots]
+    return stays_inside(line.commands, cwd, roots) and all(
+        not _shadowed("git", place, roots, env) and git.runs_nothing(place, _git_environment(env))
+        for place in _places(line, cwd)
+    )
+
+
 def _places(line: Parsed, cwd: str) -> list[str]:
     return [os.path.realpath(place) for place in folders(line.outer, cwd) if os.path.isdir(place)]
 
