@@ -95,7 +95,9 @@ async def test_auto_mode_confines_commands_and_asks_to_leave(launch, model, worl
 
 
 async def test_auto_mode_asks_where_there_is_no_sandbox(launch, model, world):
-    no_bubblewrap = "import acp_server.tools.sandbox.linux as linux\nlinux._SYSTEM_PATH = '/no/such/folder'"
+    no_bubblewrap = (
+        "import acp_server.workspace.draft.namespace as linux\nlinux.SYSTEM_PATH = '/no/such/folder'"
+    )
     editor = await launch(answer=REJECT, command=with_prelude(no_bubblewrap))
     model.script(call("shell", command="touch a"), "Done.")
     await (await editor.new(mode="auto")).prompt("Try.")

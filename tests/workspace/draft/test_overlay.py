@@ -135,23 +135,23 @@ async def test_a_running_command_sees_what_the_user_and_the_draft_change(draft):
         "exec 3<a 4<src/deep/c; while read -r; do echo $(cat a new src/b src/deep/c 2>&-); done < ../pipe"
     )
     os.mkfifo(pipe := draft.root.parent / "pipe")
-    with draft.overlay.in_use(), subprocess.Popen(draft.argv(script), stdout=subprocess.PIPE) as server:
-        with open(pipe, "wb", buffering=0) as ask:
+    server = subprocess.Popen(draft.argv(script), stdout=subprocess.PIPE)
+    with draft.overlay.in_use(), server, open(pipe, "wb", buffering=0) as ask:
 
-            async def seen():
-                assert (await draft.overlay.written()).changes == {}
-                await draft.show()
-                ask.write(b"\n")
-                return server.stdout.readline()
+        async def seen():
+            assert (await draft.overlay.written()).changes == {}
+            await draft.show()
+            ask.write(b"\n")
+            return server.stdout.readline()
 
-            assert await seen() == b"a b drafted\n"
-            outside(draft.root, "echo A > t; mv t a; echo N > new; echo B > t; mv t src/b")
-            assert await seen() == b"A N B drafted\n"
-            draft.contents = {"new": None}
-            assert await seen() == b"A B c\n"
-            draft.contents = {}
-            outside(draft.root, "rm a; echo C > src/deep/c")
-            assert await seen() == b"N B C\n"
+        assert await seen() == b"a b drafted\n"
+        outside(draft.root, "echo A > t; mv t a; echo N > new; echo B > t; mv t src/b")
+        assert await seen() == b"A N B drafted\n"
+        draft.contents = {"new": None}
+        assert await seen() == b"A B c\n"
+        draft.contents = {}
+        outside(draft.root, "rm a; echo C > src/deep/c")
+        assert await seen() == b"N B C\n"
 
 
 async def test_a_write_by_a_running_command_is_not_undone_before_it_was_reported(draft):
