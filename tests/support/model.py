@@ -16,6 +16,7 @@ A request that a real provider would refuse, or that no step answers, gets a 400
 
 import itertools
 import json
+import re
 import socket
 import sys
 import threading
@@ -30,7 +31,12 @@ from tests.support.model_requests import Invalid, Request
 NAME = "scripted"
 TITLE = "A scripted session title"
 PROBE = "check_connection"  # `setup` and `doctor` offer this tool; their requests count as asides
-_DIALECTS = {"chat/completions": "openai", "messages": "anthropic", "responses": "responses"}
+_DIALECTS = {
+    "chat/completions": "openai",
+    "messages": "anthropic",
+    "responses": "responses",
+    ":streamRawPredict": "anthropic",
+}
 
 
 class Step:
@@ -119,6 +125,7 @@ class ScriptedModel:
     def __init__(self, key="scripted-secret-key", check=True):
         self.key, self.check = key, check
         self.names = [NAME]  # what GET /models lists
+        self.listing = None  # its whole answer, where that has another form
         self.requests, self.asides, self.problems = [], [], []
         self.otherwise = None  # the step for a request that finds its script empty
         self.aside_otherwise = say(TITLE)
@@ -237,13 +244,19 @@ class _Handler(BaseHTTPRequestHandler):
         elif model.key and Request("", self.path, self.headers, b"{}").key != model.key:
             self._play(fail(401, "Incorrect API key provided"))
         else:
-            self._play(_json({"object": "list", "data": [{"id": name} for name in model.names]}))
+            self._play(
+                _json(model.listing or {"object": "list", "data": [{"id": name} for name in model.names]})
+            )
 
     def do_POST(self):
         model, size = self.server.model, int(self.headers.get("content-length", 0))
         if len(data := self.rfile.read(size)) < size:
             raise ConnectionResetError
-        dialect = _DIALECTS.get(self.path.partition("?")[0].partition("/v1/")[2])
+        route = self.path.partition("?")[0].partition("/v1/")[2]
+        route = re.sub(
+            r"^projects/.+/(endpoints/openapi/|publishers/anthropic/models/[^:]+)", "", route
+        )  # Vertex AI
+        dialect = _DIALECTS.get(route)
         if dialect is None:
             return self._play(fail(404, "no such path"))
         try:

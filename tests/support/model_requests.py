@@ -45,7 +45,8 @@ class Request:
 
     @property
     def key(self):
-        return self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
+        named = self.headers.get("x-api-key") or self.headers.get("api-key")
+        return named or self.headers.get("authorization", "").removeprefix("Bearer ")
 
     @property
     def model(self):
@@ -54,7 +55,10 @@ class Request:
     @cached_property
     def tools(self):
         """The names of the tools on offer."""
-        return [tool.get("function", tool).get("name") for tool in self.body.get("tools") or ()]
+        tools = (
+            tool for entry in self.body.get("tools") or () for tool in entry.get("tools", [entry])
+        )  # namespaces
+        return [tool.get("function", tool).get("name") for tool in tools]
 
     @cached_property
     def messages(self):
@@ -108,7 +112,7 @@ class Request:
         return "\n".join(t for m in self.messages for t in (m.text, *(call.arguments for call in m.calls)))
 
     def check(self, issuer):
-        _require(self.model, "no model is named")
+        _require(self.model or self.path.endswith(":streamRawPredict"), "no model is named")
         _require(len(set(self.tools)) == len(self.tools), "two tools have one name")
         talk = [message for message in self.messages if message.role != "system"]
         _require(talk and talk[-1].role != "assistant", "the conversation must end with the user or a result")
