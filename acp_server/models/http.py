@@ -1,4 +1,4 @@
-"""A streamed HTTP response for asyncio, read by urllib3 in a thread.
+"""A streamed HTTP response for asyncio, read in a thread.
 
 The async clients each take longer to load than all the rest of a first request.
 """
@@ -11,12 +11,9 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from urllib3 import BaseHTTPResponse
-
-from acp_server.models.connections import Origin, underlying
+from acp_server.models.connections import Answer, Origin
 from acp_server.tasks import Signal
 
-_READ_SIZE = 2**16
 _MOST_UNREAD_CHUNKS = 2048
 
 
@@ -84,29 +81,24 @@ class Response:
             with origin.send(path, headers, body, stall, self._hold) as response:
                 self._read(response)
         except Exception as error:
-            self._error = underlying(error)
+            self._error = error
         finally:
             self._socket, self._ended = None, True
             self._wake()
 
-    def _hold(self, sock: socket.socket) -> None:
+    def _hold(self, sock: socket.socket | None) -> None:
         self._socket = sock
-        if self._dropped:
+        if sock and self._dropped:
             raise _Dropped
 
-    def _read(self, response: BaseHTTPResponse) -> None:
-        self.headers = {name.lower(): value for name, value in response.headers.items()}
-        self.status = response.status
+    def _read(self, response: Answer) -> None:
+        status, headers, pieces = response
+        self.headers = {name.lower(): value for name, value in headers}
+        self.status = status
         self._wake()
-        # `stream` is the faster of the two, but unless the body is chunked it waits for a full buffer.
-        pieces = (
-            response.stream(_READ_SIZE) if response.chunked else iter(lambda: response.read1(_READ_SIZE), b"")
-        )
         for chunk in pieces:
             if self._dropped:
                 return
-            if response.connection is None:  # that was all, and the connection is back in the pool
-                self._socket = None
             self._chunks.append(chunk)
             self._wake()
             while len(self._chunks) > _MOST_UNREAD_CHUNKS and not self._dropped:

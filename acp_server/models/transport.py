@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 
 from acp_server import __version__
 from acp_server.errors import BatonError
-from acp_server.models.connections import Origin, Unreachable
+from acp_server.models.connections import Origin, PlainOrigin, Unreachable
 from acp_server.models.endpoints import Endpoint
 from acp_server.models.failures import Retryable, redacted
 from acp_server.models.http import Response
@@ -24,7 +24,7 @@ class Transport:
         key = (base_url, network.proxy, network.ca_file)
         if key not in self._origins:
             try:
-                self._origins[key] = Origin(network, base_url)
+                self._origins[key] = _origin(network, base_url)
             except ValueError:  # its text may hold the proxy's password
                 advice = "correct the provider's `base_url`, or the proxy"
                 raise BatonError("Bad address", "it is not a valid URL", advice) from None
@@ -67,6 +67,14 @@ class Transport:
     async def close(self) -> None:
         while self._origins:
             self._origins.popitem()[1].close()
+
+
+def _origin(network: NetworkSettings, url: str) -> Origin:
+    if urlsplit(url).scheme == "http" and not proxy_for(network, url):
+        return PlainOrigin(url)
+    from acp_server.models.pooled import PooledOrigin
+
+    return PooledOrigin(network, url)
 
 
 def _failure(error: Exception, network: NetworkSettings, endpoint: Endpoint) -> BatonError:

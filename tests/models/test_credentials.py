@@ -186,11 +186,8 @@ def test_vertex_trades_a_service_account_for_a_token(offline, model):
     )
     with token_server(answer) as address:
         account = {"type": "service_account", "project_id": "p", "client_email": "made-up@p.invalid"}
-        account |= {
-            "private_key": pem.decode(),
-            "token_uri": f"{address}/token",
-            "quota_project_id": "billed",
-        }
+        account |= {"private_key": pem.decode(), "token_uri": f"{address}/token"}
+        offline.env["GOOGLE_CLOUD_QUOTA_PROJECT"] = "billed"
         offline.env["GOOGLE_APPLICATION_CREDENTIALS"] = offline.write(
             offline.user / "key.json", json.dumps(account)
         )
@@ -228,8 +225,10 @@ def test_azure_takes_a_key_or_an_entra_token(offline, model):
     )
 
 
-def test_a_plain_key_loads_no_library_for_signing_in(world, model):
+def test_a_plain_key_to_a_local_server_loads_no_library_that_it_does_not_need(world, model):
     model.script("Done.")
     loaded = world.run("chat", "Hi", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "acp_server.models.exchange" in loaded
-    assert not re.findall(r"\| +(botocore|google|azure|jwt|requests|acp_server.models.credentials)\b", loaded)
+    assert not re.findall(
+        r"\| +(botocore|google|azure|jwt|requests|urllib3|acp_server.models.credentials)\b", loaded
+    )

@@ -95,9 +95,19 @@ async def relays(model, tmp_path):
         yield made
 
 
-async def test_one_connection_serves_many_requests(asker, model, dialect):
+@pytest.fixture(params=["plain", "pooled"])
+def aim(request, asker):
+    """Points the client at a server: directly, or with the server as its proxy, which takes urllib3."""
+    if request.param == "plain":
+        return lambda origin, dialect="openai": asker.use(dialect, BATON_BASE_URL=origin)
+    return lambda origin, dialect="openai": asker.use(
+        dialect, BATON_BASE_URL=f"http://{HOST}", HTTP_PROXY=origin
+    )
+
+
+async def test_one_connection_serves_many_requests(asker, aim, model, dialect):
     model.otherwise = "Again."
-    await asker.use(dialect).ask()
+    await aim(model.origin, dialect).ask()
     first = set(model._server.connections)
     for _ in range(3):
         await asker.ask()
@@ -184,7 +194,7 @@ async def test_cancelling_hangs_up_on_a_silent_server(asker, relays, route, sent
     assert asking.cancelled()
 
 
-async def test_a_kept_connection_that_closes_under_a_request_is_replaced_without_a_word(asker):
+async def test_a_kept_connection_that_closes_under_a_request_is_replaced_without_a_word(asker, aim):
     body = b'{"choices": [{"message": {"content": "Again."}, "finish_reason": "stop"}]}'
 
     async def answer_once(reader, writer):
@@ -195,7 +205,7 @@ async def test_a_kept_connection_that_closes_under_a_request_is_replaced_without
         writer.close()
 
     async with await asyncio.start_server(answer_once, "127.0.0.1", 0) as server:
-        asker.use("openai", BATON_BASE_URL=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        aim(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
         for _ in range(3):
             assert (await asker.ask()).reply.text == "Again." and not asker.notices
         await asker.models.close()
@@ -210,7 +220,8 @@ async def test_a_socks_proxy_is_given_the_hosts_name(asker, relays):
     assert HOST.encode() in relays.heads[0]
 
 
-async def test_a_connection_closed_while_idle_is_replaced_without_a_word(asker, model):
+async def test_a_connection_closed_while_idle_is_replaced_without_a_word(asker, aim, model):
+    aim(model.origin)
     model.otherwise = "Again."
     await asker.ask()
     for connection in list(model._server.connections):
@@ -245,7 +256,7 @@ async def test_a_bad_proxy_is_named_without_its_password(asker):
 
 
 @asynccontextmanager
-async def answering_at_once(asker, answer):
+async def answering_at_once(aim, answer):
     """A server that answers a request's head, and hangs up without reading its body."""
 
     async def serve(reader, writer):
@@ -254,23 +265,24 @@ async def answering_at_once(asker, answer):
         writer.close()
 
     async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
-        yield asker.use("openai", BATON_BASE_URL=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        yield aim(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
 
 
-async def test_a_refusal_that_comes_before_the_request_is_sent_whole_is_heard(asker):
-    async with answering_at_once(asker, b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n"):
+async def test_a_refusal_that_comes_before_the_request_is_sent_whole_is_heard(asker, aim):
+    async with answering_at_once(aim, b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n"):
         with pytest.raises(ContextTooLong):
             await asker.ask(user("x" * 2**24))
 
 
-async def test_an_interim_status_is_passed_over(asker):
+async def test_an_interim_status_is_passed_over(asker, aim):
     answer = b"HTTP/1.1 102 Processing\r\n\r\nHTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n"
-    async with answering_at_once(asker, answer):
+    async with answering_at_once(aim, answer):
         with pytest.raises(BatonError, match="rejected the key"):
             await asker.ask()
 
 
-async def test_no_connection_from_before_the_machine_slept_is_used(asker, model, monkeypatch):
+async def test_no_connection_from_before_the_machine_slept_is_used(asker, aim, model, monkeypatch):
+    aim(model.origin)
     model.otherwise = "Again."
     await asker.ask()
     before, now = set(model._server.connections), time.time

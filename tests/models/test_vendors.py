@@ -82,23 +82,8 @@ def test_a_plain_schema_keeps_the_meaning_that_it_can():
     }
 
 
-KEYWORDS = st.sampled_from(
-    [
-        "type",
-        "properties",
-        "items",
-        "anyOf",
-        "oneOf",
-        "allOf",
-        "$ref",
-        "enum",
-        "const",
-        "required",
-        "exclusiveMinimum",
-        "prefixItems",
-        "a",
-    ]
-)
+KEYWORDS = st.sampled_from(["type", "properties", "items", "anyOf", "oneOf", "allOf", "$ref", "enum", "a"])
+KEYWORDS |= st.sampled_from(["const", "required", "exclusiveMinimum", "prefixItems"])
 LEAVES = st.sampled_from(["object", "array", "null", "integer", "#", "#/properties/a", "a", 1, True, None])
 JSON = st.recursive(
     LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYWORDS, inner), max_leaves=15
