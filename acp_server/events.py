@@ -9,7 +9,9 @@ from acp_server.plans import Approval, Grant, Hunk, Result, Stored, Verdict
 
 Mode = Literal["ask", "accept-edits", "auto", "draft", "plan"]
 Rule = Literal["allow", "ask", "deny"]
-Stop = Literal["completed", "cancelled", "interrupted", "max_iterations", "output_limit", "refusal", "error"]
+Stop = Literal[
+    "completed", "cancelled", "interrupted", "max_iterations", "budget", "output_limit", "refusal", "error"
+]
 # Who sent a prompt: a user in a terminal or an editor, a user in a chat app, or a script.
 Origin = Literal["local", "chat", "script"]
 EditStatus = Literal["applied", "partly_applied", "rejected", "conflict", "failed", "unknown"]
@@ -217,6 +219,13 @@ class ToolEnded(Value, frozen=True, tag="tool_ended"):
     edit: EditOutcome | None = None
 
 
+class Spent(Value, frozen=True, tag="spent"):
+    """Tokens that no reply of this session accounts for: a summary's, or a sub-agent's."""
+
+    usage: Usage
+    by_subagent: bool = False  # then its own session has them too
+
+
 class Planned(Value, frozen=True, tag="planned"):
     steps: tuple[Step, ...]
 
@@ -337,6 +346,27 @@ class Compacted(Value, frozen=True, tag="compacted"):
     successor: str
     summary: str
     kept: tuple[Message, ...] = ()
+    spent: Usage | None = None  # so far, since a successor is opened without the events before it
+
+
+class Mask(Value, frozen=True):
+    """What the model is sent in place of a result.
+
+    `removed` leaves a note, and `cut` the part that fits. `shared` leaves out the lines that are also in the
+    result that it `repeats`; without a text, it gives the whole result back.
+    """
+
+    call: str
+    how: Literal["removed", "cut", "shared"]
+    text: str = ""
+    repeats: str = ""
+
+
+class Masked(Value, frozen=True, tag="masked"):
+    """A change to what the model is sent, and to nothing that the user sees."""
+
+    results: tuple[Mask, ...] = ()
+    images: tuple[str, ...] = ()  # notes in place of the oldest images in prompts
 
 
 class Checkpointed(Value, frozen=True, tag="checkpointed"):
@@ -390,6 +420,7 @@ Event = (
     | Output
     | Replied
     | ToolEnded
+    | Spent
     | Planned
     | Noted
     | Notice
@@ -403,6 +434,7 @@ Event = (
     | Drafted
     | LandingsChecked
     | Compacted
+    | Masked
     | Checkpointed
     | Undone
     | Rewound

@@ -90,6 +90,27 @@ class Usage(Value, frozen=True):
     input: int = 0  # cached tokens included
     output: int = 0
     cached: int = 0
+    cache_written: int = 0  # where the provider charges more for these
+    cost: float | None = None  # in US dollars, where a price is known
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cached + other.cached,
+            self.cache_written + other.cache_written,
+            sum(costs) if costs else None,
+        )
+
+    def __str__(self) -> str:
+        share = f" ({self.cached / self.input:.0%} cached)" if self.input else ""
+        price = "" if self.cost is None else f", {dollars(self.cost)}"
+        return f"{self.input:,} tokens in{share}, {self.output:,} out{price}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
 class ModelRef(Value, frozen=True):

@@ -31,6 +31,14 @@ class ModelSettings(Section, frozen=True):
     effort: Effort = "default"
 
 
+class Price(Section, frozen=True):
+    """In US dollars for a million tokens."""
+
+    input: Annotated[float, Meta(ge=0, le=1e6)]
+    output: Annotated[float, Meta(ge=0, le=1e6)]
+    cached: Annotated[float, Meta(ge=0, le=1e6)] | None = None
+
+
 class ProviderSettings(Section, frozen=True):
     """A provider of the user's own, or changes to a built-in one of the same name."""
 
@@ -47,6 +55,7 @@ class ProviderSettings(Section, frozen=True):
     headers: dict[str, str] = field(default_factory=dict)
     context_window: Positive | None = None
     max_output: Positive | None = None
+    price: Price | None = None
 
 
 class NetworkSettings(Section, frozen=True):
@@ -60,6 +69,9 @@ class NetworkSettings(Section, frozen=True):
 class AgentSettings(Section, frozen=True):
     mode: Mode = "ask"
     max_steps: Positive = 200
+    budget_usd: Annotated[float, Meta(gt=0)] | None = None  # of one turn
+    budget_tokens: Positive | None = None
+    compact_at: Annotated[int, Meta(ge=10_000)] = 200_000  # tokens, where the window allows that many
     checkpoints: bool = True
 
 

@@ -14,6 +14,7 @@ from acp_server import events
 from acp_server.acp import extensions, views, wire
 from acp_server.acp.wire import Params
 from acp_server.agent.door.views.ending import Ending
+from acp_server.agent.door.views.usage import UsageView
 from acp_server.cli.commands.chat import Report
 from acp_server.errors import Kind
 from acp_server.gateway.address import GREETING, Greeting
@@ -43,6 +44,7 @@ class ReplyExtras(Params, frozen=True):
     stop: events.Stop = "completed"
     text: str = ""
     denied: tuple[views.ApprovalView, ...] = ()
+    usage: UsageView | None = None
     ending: Ending | None = None
 
 

@@ -8,10 +8,12 @@ from acp_server.acp.connection import Json
 from acp_server.acp.open_session import OpenSession
 from acp_server.acp.views import approval_view
 from acp_server.agent.door import providers
-from acp_server.agent.door.core import Review
+from acp_server.agent.door.core import Review, Turn
 from acp_server.agent.door.views.approval import card_of
 from acp_server.agent.door.views.ending import ending_of
+from acp_server.agent.door.views.usage import usage_view
 from acp_server.events import Decided, Event, Proposed, TurnEnded
+from acp_server.messages import Usage
 
 _ALIVE_SECONDS = 0.5
 
@@ -21,6 +23,7 @@ class TurnReport:
         self._opened, self._session, self._turn = opened, opened.session, turn
         self._reviews: dict[str, Review] = {}
         self._text: str | None = None  # once the turn has ended
+        self._record: Turn | None = None
         self._heartbeat: asyncio.Task[None] | None = None
         self._session.listeners.append(self._listen)
 
@@ -32,10 +35,13 @@ class TurnReport:
     def at_end(self, ended: TurnEnded) -> Json:
         turn = "" if self._text is None else ended.turn
         report: Json = {"turn": turn, "stop": ended.stop, "text": self._text or "", "denied": self._denied()}
+        report["usage"] = msgspec.to_builtins(usage_view(self._record.spent if self._record else Usage()))
         return report | {"ending": msgspec.to_builtins(ending)} if (ending := ending_of(ended)) else report
 
     def _listen(self, event: Event) -> None:
         state = self._session.state
+        if state.turn and state.turn.prompt.id == self._turn:
+            self._record = state.turn
         match event:
             case TurnEnded(self._turn):
                 self._text = state.answer

@@ -32,10 +32,14 @@ _REFUSED: tuple[tuple[Feature, str], ...] = (
 _TOO_LONG = (
     r"context.(length|size|window|limit)|prompt is too long|input is too long|maximum prompt length"
     r"|input token count.{0,40}exceeds|too many (input )?tokens|request_too_large|token limit"
+    r"|max_model_len|maximum (model|sequence|input) length|max_seq_len|n_ctx|context overflow"
+    r"|(prompt|input|conversation|history|messages)( is| are| was)? too (long|large|big)"
+    r"|reduce the length of|tokens \+ .max_new_tokens. must be|range of input length"
 )
 _LIMITS = (
     r"maximum (?:context|prompt) length (?:is|of) (\d+)|> (\d+) maximum|tokens allowed \((\d+)\)"
     r"|\"n_ctx\": ?(\d+)|context (?:size|length of only) \(?(\d+)|limit of (\d+) tokens"
+    r"|maximum model length of (\d+)|n_ctx: (\d+)|.max_new_tokens. must be <= (\d+)"
 )
 _MOST_OUTPUT = (
     r"max_tokens: \d+ > (\d+)|supports at most (\d+) completion tokens"

@@ -11,7 +11,7 @@ import msgspec
 from acp_server import events as ev
 from acp_server.errors import BatonError
 from acp_server.events import Event
-from acp_server.messages import typed_text
+from acp_server.messages import Usage, typed_text
 from acp_server.store import approvals, titles
 from acp_server.text import as_bytes, as_string, shorten
 
@@ -163,6 +163,13 @@ def _index(db: sqlite3.Connection, session: str, entry: Entry) -> None:
     def update(assignments: str, *values: object) -> None:
         db.execute(f"UPDATE sessions SET {assignments} WHERE id = ?", (*values, session))
 
+    def spend(usage: Usage, messages: int) -> None:
+        update(
+            "messages = messages + ?, input_tokens = input_tokens + ?, output_tokens = output_tokens + ?,"
+            " cached_tokens = cached_tokens + ?, cost = cost + ?",
+            *(messages, usage.input, usage.output, usage.cached, usage.cost or 0),
+        )
+
     def drop_deltas() -> None:
         db.execute("DELETE FROM events WHERE session = ? AND life = 'draft'", (session,))
 
@@ -176,11 +183,9 @@ def _index(db: sqlite3.Connection, session: str, entry: Entry) -> None:
     match entry.event:
         case ev.Replied(usage=usage):
             drop_deltas()
-            tokens = (usage.input, usage.output) if usage else (0, 0)
-            update(
-                "messages = messages + 1, input_tokens = input_tokens + ?, output_tokens = output_tokens + ?",
-                *tokens,
-            )
+            spend(usage or Usage(), messages=1)
+        case ev.Spent(usage, by_subagent=False):
+            spend(usage, messages=0)
         case ev.ToolEnded():
             drop_deltas()
         case ev.TurnStarted(prompt):

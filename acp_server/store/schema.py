@@ -114,6 +114,12 @@ INSERT INTO search_state VALUES (0, 0);
 MIGRATIONS = {
     2: """
 ALTER TABLE sessions ADD COLUMN drafted INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN cached_tokens INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN cost REAL NOT NULL DEFAULT 0;
+UPDATE sessions SET cached_tokens = (
+    SELECT total(iif(json_valid(CAST(body AS TEXT)), json_extract(CAST(body AS TEXT), '$.usage.cached'), 0))
+    FROM events WHERE session = sessions.id AND kind = 'replied'
+);
 ALTER TABLE approvals ADD COLUMN is_draft INTEGER NOT NULL DEFAULT 0;
 """,
 }

@@ -9,13 +9,19 @@ class Totals(NamedTuple):
     messages: int
     input_tokens: int
     output_tokens: int
+    cached_tokens: int  # of the input
+    cost: float  # in US dollars, of the requests whose price is known
 
 
 def by_source(db: sqlite3.Connection) -> dict[str, Totals]:
     """The source with the most sessions first."""
-    query = """SELECT source, count(*), total(messages), total(input_tokens), total(output_tokens)
+    query = """SELECT source, count(*), total(messages), total(input_tokens), total(output_tokens),
+        total(cached_tokens), total(cost)
         FROM sessions GROUP BY source ORDER BY 2 DESC, 1"""
-    return {source: Totals(*map(int, numbers)) for source, *numbers in db.execute(query)}
+    return {
+        source: Totals._make((*map(int, counts), round(cost, 6)))
+        for source, *counts, cost in db.execute(query)
+    }
 
 
 def size(db: sqlite3.Connection) -> int:

@@ -80,6 +80,9 @@ async def every_kind(world, model, editor):
     for command in ("/accept", "/mode ask"):
         await session.prompt(command)
     editor.answer = ALLOW
+    count = call("shell", command="seq 2000")  # the second output is sent as a repeat of the first
+    model.script(count, count, "Counted.")
+    await session.prompt("Count twice")
     model.otherwise = "A long reply. " * 200
     for _ in range(2):
         await session.prompt("Say more")

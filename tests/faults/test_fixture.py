@@ -77,7 +77,7 @@ async def test_each_session_loads_and_goes_on(world, model, launch, version):
         sent[title] = model.last.text
     assert (
         "The total is mended. 合计已修复。" in shown["Every kind of event"]
-        and shown["Killed in a reply"] == "Half"
+        and shown["Killed in a reply"].endswith("Half")
     )
     assert (
         "mind the taxes" in sent["Every kind of event"] and "to take back" not in sent["Every kind of event"]

@@ -126,6 +126,7 @@ class ScriptedModel:
         self.key, self.check = key, check
         self.names = [NAME]  # what GET /models lists
         self.listing = None  # its whole answer, where that has another form
+        self.pages = {}  # JSON for other GETs, by path
         self.requests, self.asides, self.problems = [], [], []
         self.otherwise = None  # the step for a request that finds its script empty
         self.aside_otherwise = say(TITLE)
@@ -239,7 +240,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         model = self.server.model
-        if not self.path.partition("?")[0].endswith("/v1/models"):
+        if self.path in model.pages:
+            self._play(_json(model.pages[self.path]))
+        elif not self.path.partition("?")[0].endswith("/v1/models"):
             self._play(fail(404, "no such path"))
         elif model.key and Request("", self.path, self.headers, b"{}").key != model.key:
             self._play(fail(401, "Incorrect API key provided"))

@@ -24,7 +24,7 @@ async def status(call: CommandCall) -> CommandResult:
         "Mode": state.mode,
         "Role": state.role and state.role.name,
         "Context": window and f"{state.used:,} of {window:,} tokens ({state.used / window:.0%})",
-        "Used in all": row and f"{row.input_tokens:,} tokens in, {row.output_tokens:,} out",
+        "Used in all": state.spent.input and str(state.spent),
         "Waiting": "; ".join(review.approval.title for review in state.waiting),
         "Queued prompts": len(state.queue),
     }

@@ -2,24 +2,30 @@
 
 from collections.abc import Iterable
 
+import msgspec
+
+from acp_server.agent.session.state import State
 from acp_server.agent.turn.run_context import RunContext
+from acp_server.events import Notice
 from acp_server.messages import Block, Image, Message, Reply, UserMessage
 from acp_server.models.providers import context_window
+from acp_server.models.windows import ServedWindows
 
-FULL = 0.85
+BYTES_PER_TOKEN = 3
 _IMAGE_TOKENS = 1600
+_CRAMPED = 16_000
 
 
 def tokens_in(text: str) -> int:
     """An estimate that errs high, by bytes, so that it also holds for CJK text."""
-    return (len(text) if text.isascii() else len(text.encode())) // 3
+    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // BYTES_PER_TOKEN
 
 
 def estimate(messages: Iterable[Message]) -> int:
-    return sum(map(_tokens, messages))
+    return sum(map(tokens_of, messages))
 
 
-def _tokens(message: Message) -> int:
+def tokens_of(message: Message) -> int:
     if isinstance(message, UserMessage):
         return 4 + sum(map(_block_tokens, message.content))
     if isinstance(message, Reply):
@@ -36,7 +42,29 @@ def window_of(run: RunContext) -> int:
     return run.state.window or context_window(run.settings, run.state.model)
 
 
-def is_nearly_full(run: RunContext) -> bool:
+async def served_window(run: RunContext) -> int:
+    """What the user's own server says that it gives the model, or 0."""
+    assert run.state.model
+    window = await run.engine.resources.get(ServedWindows).of(run.engine.home, run.settings, run.state.model)
+    if 0 < window < _CRAMPED and window != run.state.window:
+        advice = "Start it with 32,768 or more: for Ollama, set OLLAMA_CONTEXT_LENGTH."
+        text = f"The server gives {run.state.model} a window of only {window:,} tokens. {advice}"
+        run.session.stream(Notice(text, "warning"))
+    return window
+
+
+def request_size(run: RunContext) -> int:
     """The provider's last count, and an estimate of what came after it."""
     state = run.state
-    return state.used + estimate(state.messages[state.counted :]) > FULL * window_of(run)
+    if state.counted:
+        return state.used + estimate(state.messages[state.counted :])
+    assert state.instructed
+    tools = msgspec.json.encode([tool.spec for tool in run.tools.values()])
+    # These are mostly English, which takes about four bytes a token.
+    return (len(state.instructed.system) + len(tools)) // 4 + estimate(state.messages)
+
+
+def first_unseen(state: State) -> int:
+    """Where the messages begin that came after the model's last reply."""
+    positions = reversed(range(len(state.messages)))
+    return next((index + 1 for index in positions if isinstance(state.messages[index], Reply)), 0)

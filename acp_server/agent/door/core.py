@@ -2,6 +2,6 @@
 
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import Review, State
+from acp_server.agent.session.state import Review, State, Turn
 
-__all__ = ["Engine", "Review", "Session", "State", "Surface"]
+__all__ = ["Engine", "Review", "Session", "State", "Surface", "Turn"]

@@ -3,8 +3,10 @@
 from msgspec import Struct, field
 
 from acp_server import events as ev
+from acp_server.agent.session import results
+from acp_server.agent.session.results import LongResult
 from acp_server.events import Event, Mode
-from acp_server.messages import Message, ModelRef, Text, ToolCall, UserMessage
+from acp_server.messages import Message, ModelRef, Text, ToolCall, Usage, UserMessage
 from acp_server.plans import Approval, Delete, FileItem, Move
 
 _KEPT_OUTPUT, _KEPT_CHECKS, _KEPT_WARNINGS = 8000, 20, 20
@@ -67,6 +69,7 @@ class Turn(Struct):
     open_calls: dict[str, ToolCall] = field(default_factory=dict)
     cancel_asked: bool = False
     edit_rejected: bool = False
+    spent: Usage = field(default_factory=Usage)
     draft_reviews: dict[str, Review] = field(default_factory=dict)  # by the call that had to wait for each
 
 
@@ -103,6 +106,7 @@ class State(Struct):
     # The model's context
     messages: list[Message] = field(default_factory=list)
     marks: dict[str, tuple[int, ev.Prompt]] = field(default_factory=dict)  # where each turn starts in it
+    results: dict[str, LongResult] = field(default_factory=dict)  # by call, oldest first
     call_ids: set[str] = field(default_factory=set)
     seen: dict[str, ev.Seen] = field(default_factory=dict)
     landings: dict[str, list[ev.Landing]] = field(default_factory=dict)  # its writes, oldest first
@@ -111,6 +115,7 @@ class State(Struct):
     used: int = 0  # tokens, as the provider counted the first `counted` messages
     counted: int = 0
     window: int = 0
+    spent: Usage = field(default_factory=Usage)  # by the whole session and its sub-agents
 
     # What is streaming now
     said: list[str] = field(default_factory=list)
@@ -179,6 +184,11 @@ def fold(state: State, event: Event) -> None:
             _replied(state, event)
         case ev.ToolEnded():
             _tool_ended(state, event)
+        case ev.Spent(usage):
+            _spend(state, usage)
+        case ev.Masked():
+            if results.apply(event, state.messages, state.results, state.seen) < state.counted:
+                state.counted = 0
         case ev.TurnStarted(prompt):
             state.turn = Turn(prompt, {prompt.id})
             state.reviews = {name: one for name, one in state.reviews.items() if one.approval.is_draft}
@@ -228,7 +238,8 @@ def fold(state: State, event: Event) -> None:
             state.landings, state.seen, state.instructed = {}, {}, None
         case ev.Compacted(summary=summary, kept=kept):
             _start_over(state, [note(f"Earlier in this session:\n{summary}"), *kept])
-            state.marks = {}
+            state.marks, state.spent = {}, event.spent or state.spent
+            state.results = results.long_results(state.messages)
             if state.turn:
                 _orient(state)
         case ev.Rewound(turn) if turn in state.marks:
@@ -278,6 +289,8 @@ def _replied(state: State, event: ev.Replied) -> None:
         state.messages.append(reply)
     state.call_ids.update(call.id for call in reply.calls)
     state.window = event.window or state.window
+    if event.usage:
+        _spend(state, event.usage)
     if event.usage and event.usage.input:
         state.used, state.counted = event.usage.input + event.usage.output, len(state.messages)
     if state.turn:
@@ -285,7 +298,19 @@ def _replied(state: State, event: ev.Replied) -> None:
         state.turn.open_calls = {call.id: call for call in reply.calls}
 
 
+def _spend(state: State, usage: Usage) -> None:
+    state.spent += usage
+    if state.turn:
+        state.turn.spent += usage
+
+
 def _tool_ended(state: State, event: ev.ToolEnded) -> None:
+    if (
+        state.turn
+        and results.is_long(event.result)
+        and (call := state.turn.open_calls.get(event.result.call))
+    ):
+        state.results[call.id] = LongResult(len(state.messages), call, event.result, event.seen)
     state.messages.append(event.result)
     state.seen.update((seen.path, seen) for seen in event.seen)
     state.output.pop(event.result.call, None)
@@ -362,4 +387,5 @@ def _orient(state: State) -> None:
 def _start_over(state: State, messages: list[Message]) -> None:
     state.messages, state.seen, state.told = messages, {}, ("", "")
     state.used = state.counted = 0
+    state.results = {call: long for call, long in state.results.items() if long.index < len(messages)}
     state.call_ids.update(call.id for message in messages for call in getattr(message, "calls", ()))

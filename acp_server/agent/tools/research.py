@@ -65,7 +65,9 @@ def tool(run: RunContext, names: Sequence[str]) -> Tool[Research]:
             ended = await run.run_turn(engine, child, surface, prompt)
         stopped = "" if ended.stop == "completed" else f"\n[The sub-agent stopped early: {ended.stop}]"
         return ToolOutput(
-            (child.state.answer[:LONGEST_RESULT] or "(no report)") + stopped, failed=bool(stopped)
+            (child.state.answer[:LONGEST_RESULT] or "(no report)") + stopped,
+            failed=bool(stopped),
+            events=(ev.Spent(child.state.spent, by_subagent=True),),
         )
 
     return Tool(

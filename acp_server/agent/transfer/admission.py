@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from acp_server import events as ev
 from acp_server.agent.context import roles
@@ -52,8 +52,8 @@ def fault(bundle: Bundle) -> str:
             return f"there is no source {event.source[:50]!r}"
         if isinstance(event, ev.Started | ev.Moved) and "\0" in event.root + event.workspace:
             return "its folder is not a path"
-        if isinstance(event, ev.Replied) and event.usage:
-            counts += (event.usage.input, event.usage.output)
+        if usage := getattr(event, "usage", None) or getattr(event, "spent", None):
+            counts += (count or 0 for count in astuple(usage))
     return "" if all(0 <= count < MOST_TOKENS for count in counts) else "its token counts are impossible"
 
 

@@ -4,20 +4,26 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from acp_server.agent.context.size import is_nearly_full
+from acp_server.agent.context.orientation import Orientation
+from acp_server.agent.context.room import make_room, window_after
+from acp_server.agent.context.size import estimate, served_window
+from acp_server.agent.context.spending import over_budget, priced
 from acp_server.agent.turn.arguments import labelled
 from acp_server.agent.turn.non_answers import remind
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.turn.tool_calls import run_calls
 from acp_server.agent.turn.toolset import tools_for
+from acp_server.errors import BatonError
 from acp_server.events import Noted, Notice, Replied, Said, Steered, Stop, Thought
 from acp_server.messages import Reply
-from acp_server.models.request import Completion, ContextTooLong, OnDelta, Request, StreamBroken
+from acp_server.models.request import Completion, OnDelta, Request, StreamBroken
 
+_MOST_REFUSALS = 3  # for length, in one step
 _GO_ON = "A network fault cut your reply off. Go on from exactly where it stopped, repeating nothing."
 
 
 async def work(run: RunContext) -> Stop:
+    orientation = Orientation(run)
     run.tools = await tools_for(run)
     if run.state.model:
         await run.engine.models.fetch_key(run.settings, run.state.model)
@@ -29,12 +35,17 @@ async def work(run: RunContext) -> Stop:
                 Notice(f"Stopped at the limit of {limit} steps. Prompt again to go on.", "warning")
             )
             return "max_iterations"
+        if notice := over_budget(run):
+            await session.append(notice)
+            return "budget"
+        await orientation.tell()
         if steers := _steers(run):
             await session.append(*steers)
         with run.checkpointer.while_the_model_thinks():
             completion = await _ask_within_context(run)
         reply = replace(completion.reply, calls=labelled(run, completion.reply.calls))
-        await session.append(Replied(reply, completion.usage, completion.window))
+        usage, window = await priced(run, completion.usage), await served_window(run) or completion.window
+        await session.append(Replied(reply, usage, window))
         reminded = reminded + 1 if await remind(session, completion, reminded) else 0
         if reminded:
             continue
@@ -49,15 +60,17 @@ def _steers(run: RunContext) -> list[Steered]:
 
 
 async def _ask_within_context(run: RunContext) -> Completion:
-    window = None
-    if not is_nearly_full(run):
+    await make_room(run)
+    for _ in range(_MOST_REFUSALS):
         try:
             return await _ask(run)
-        except ContextTooLong as error:
-            window = error.window or 0
-    from acp_server.agent.context.compaction import make_room
-
-    await make_room(run, refused_at=window)
+        except BatonError as error:
+            if not (window := window_after(run, error)):
+                raise
+            before = estimate(run.state.messages)
+            await make_room(run, window)
+            if estimate(run.state.messages) >= before:
+                raise
     return await _ask(run)
 
 

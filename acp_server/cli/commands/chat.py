@@ -25,16 +25,30 @@ class DeniedApproval(TypedDict):
     summary: str
 
 
+class TurnUsage(TypedDict):
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int  # of the input
+    cost: float | None  # in US dollars, where a price is known
+
+
 class Report(TypedDict):
     """What `baton chat --json` prints. `turn_id` is empty if no turn began."""
 
     session_id: str
     turn_id: str
     stop_reason: Literal[
-        "completed", "max_iterations", "output_limit", "refusal", "continuation_timeout", "cancelled"
+        "completed",
+        "max_iterations",
+        "budget",
+        "output_limit",
+        "refusal",
+        "continuation_timeout",
+        "cancelled",
     ]
     assistant_text: str
     approvals: list[DeniedApproval]
+    usage: TurnUsage
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -96,12 +110,19 @@ def _finish(args: Namespace, session: str, account: dict[str, Any]) -> int:
         DeniedApproval(id=a["id"], kind=a["kind"], title=a["title"], risk=a["risk"], summary=a["summary"])
         for a in account["denied"]
     ]
+    used = account.get("usage", {})
     report = Report(
         session_id=session,
         turn_id=account["turn"],
         stop_reason="cancelled" if stop == "aborted" else stop,
         assistant_text=account["text"],
         approvals=denied,
+        usage=TurnUsage(
+            input_tokens=used.get("inputTokens", 0),
+            output_tokens=used.get("outputTokens", 0),
+            cached_tokens=used.get("cachedTokens", 0),
+            cost=used.get("cost"),
+        ),
     )
     text = json.dumps(report, indent=2, ensure_ascii=False) if args.json else report["assistant_text"]
     if text:

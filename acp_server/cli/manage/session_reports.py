@@ -8,7 +8,7 @@ from acp_server import events as ev
 from acp_server.cli.manage import output
 from acp_server.cli.manage.options import find_session, find_workspace
 from acp_server.config import load_settings
-from acp_server.messages import typed_text
+from acp_server.messages import dollars, typed_text
 from acp_server.store import log, sessions, stats
 from acp_server.store.database import Store
 from acp_server.store.sessions import SessionRow
@@ -152,11 +152,19 @@ async def show(args: Namespace, store: Store) -> None:
 
 async def show_stats(args: Namespace, store: Store) -> None:
     sources, size = await store.read(stats.by_source), await store.read(stats.size)
-    total = stats.Totals(*map(sum, zip((0, 0, 0, 0), *sources.values(), strict=True)))
+    total = stats.Totals(*map(sum, zip((0,) * len(stats.Totals._fields), *sources.values(), strict=True)))
     if args.json:
         by_source = {source: totals._asdict() for source, totals in sources.items()}
         output.print_json({**total._asdict(), "by_source": by_source, "bytes": size, "path": str(store.path)})
         return
-    rows = [(name, *(f"{n:,}" for n in totals)) for name, totals in (*sources.items(), ("all", total))]
-    output.table(("Source", "Sessions", "Messages", "Tokens in", "Tokens out"), rows)
+    rows = [
+        (
+            name,
+            *(f"{n:,}" for n in (one.sessions, one.messages, one.input_tokens, one.output_tokens)),
+            f"{one.cached_tokens / max(one.input_tokens, 1):.0%}",
+            dollars(one.cost) if one.cost else "-",
+        )
+        for name, one in (*sources.items(), ("all", total))
+    ]
+    output.table(("Source", "Sessions", "Messages", "Tokens in", "Tokens out", "Cached", "Cost"), rows)
     output.say(f"\nStore: {output.byte_size(size)} in {store.path}")

@@ -216,7 +216,7 @@ class Reader(stream.Reader):
             given = msgspec.structs.astuple(counts)
             self._counts = [new or old for new, old in zip(given, self._counts, strict=True)]
             fresh, output, written, read = self._counts
-            self.usage = Usage(fresh + written + read, output, read)
+            self.usage = Usage(fresh + written + read, output, read, written)
 
     def native(self, text: str, thought: str) -> Any:
         layout: list[dict[str, Any]] = []

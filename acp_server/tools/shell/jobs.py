@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
+from acp_server.tools.shell.screen import rendered
 from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
 
 MOST_JOBS = 16  # of one session
@@ -89,7 +90,7 @@ def _report(job: _Job) -> ToolOutput:
         size = file.seek(0, 2)
         unread = job.read_to if job.read_to <= size else 0
         start = file.seek(max(unread, size - _UNREAD))
-        output, job.read_to = file.read(size - start).decode(errors="replace"), size
+        output, job.read_to = rendered(file.read(size - start)).decode(errors="replace"), size
     skipped = f"[Earlier output is in {job.log}]\n" if start > unread else ""
     failed = job.task.done() and not job.task.cancelled() and job.task.result()
     note = job.explain(output) if failed else ""

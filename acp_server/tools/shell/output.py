@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from acp_server.home import private_folder
+from acp_server.tools.shell.screen import Screen
 
 HEAD_BYTES = 10_000
 TAIL_BYTES = 20_000
@@ -33,9 +34,13 @@ class Capture:
         self._head = self._tail = b""
         self._size = self._saved = 0
         self._failure = ""
+        self._screen = Screen()
         self.cut = False
 
     def add(self, data: bytes) -> None:
+        self._keep(self._screen.feed(data))
+
+    def _keep(self, data: bytes) -> None:
         self._size += len(data)
         if not self.cut:
             self._head += data
@@ -54,6 +59,7 @@ class Capture:
             self._failure = error.strerror or str(error)
 
     def close(self) -> None:
+        self._keep(self._screen.finish())
         if self._file:
             with suppress(OSError):
                 self._file.close()

@@ -35,6 +35,7 @@ def test_it_prints_the_final_reply_and_its_session_goes_on(chat, world, model):
     said = report(done)
     assert done.stdout == json.dumps(said, indent=2) + "\n"
     assert said.pop("turn_id")
+    assert said.pop("usage")["input_tokens"] > 0
     assert said == {
         "session_id": name,
         "stop_reason": "completed",

@@ -26,7 +26,7 @@ class Ending(Struct, frozen=True):
 
 def ending_of(ended: TurnEnded) -> Ending | None:
     match ended.stop:
-        case "completed" | "max_iterations":  # the limit has its own notice, and then a last reply
+        case "completed" | "max_iterations" | "budget":  # each limit has its own notice
             return None
         case "cancelled":
             return Ending("Stopped")

@@ -1,0 +1,46 @@
+"""Starting the model off with the branch, the top of the tree and the changed files, which saves it a step."""
+
+import asyncio
+
+from acp_server.agent.approvals.policy import tool_rule
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.events import Noted
+from acp_server.workspace import overview
+from acp_server.workspace.roots import workspace_of
+
+_PATIENCE = 0.1  # seconds; in a small repository git takes a few milliseconds
+
+
+class Orientation:
+    """Only a session's first turn has one. What git is slow to say goes with a later request."""
+
+    def __init__(self, run: RunContext) -> None:
+        self._run, self._patience = run, 0.0
+        self._facts: list[str] = []
+        self._changes: asyncio.Future[str] | None = None
+        state = run.state
+        is_first = len(state.marks) == 1 and not state.call_ids and not state.spent.input
+        if not is_first or run.turn.steps or tool_rule(state.role, "glob") in ("deny", "ask"):
+            return
+        workspace = workspace_of(state.cwd)
+        if git := overview.git_folder(workspace):
+            self._changes = asyncio.get_running_loop().run_in_executor(
+                None, overview.changes, state.cwd, workspace
+            )
+            self._patience = _PATIENCE if overview.is_small(git) else 0
+        named = {"Branch": git and overview.branch(git), "Top level": overview.top_level(state.cwd)}
+        self._facts = [f"{name}: {value}" for name, value in named.items() if value]
+
+    async def tell(self) -> None:
+        if self._changes and self._patience:
+            assert self._run.state.model
+            self._run.engine.models.warm_up(self._run.settings, self._run.state.model)  # while git runs
+            await asyncio.wait([self._changes], timeout=self._patience)
+            self._patience = 0
+        if self._changes and self._changes.done():
+            if changes := self._changes.result():
+                self._facts.append(f"Uncommitted when the session began: {changes}")
+            self._changes = None
+        if self._facts:
+            self._run.session.hold(Noted("\n".join(self._facts)))
+            self._facts = []
