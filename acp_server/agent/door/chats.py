@@ -10,6 +10,7 @@ from acp_server.agent.turn import prompts
 from acp_server.store import log, sessions
 from acp_server.store.gateway import handoffs, mail, routes
 from acp_server.store.gateway.mail import Post
+from acp_server.store.gateway.pending import NewRoute
 from acp_server.store.gateway.routes import Chat, Route
 
 # The posts for a chat that loses a session, given the name of the one that it falls back to, if any.
@@ -35,7 +36,7 @@ async def set_home(engine: Engine, chat: Chat) -> None:
 
 def route_once_stored(chat: Chat, session: Session) -> None:
     """A new session gets its route in the transaction that stores its first prompt."""
-    session.along_with.append(lambda db: routes.bind(db, chat, session.id, 0))
+    session.chat_rows.append(NewRoute(chat, session.id))
 
 
 async def drop_orphaned_prompts(engine: Engine, session: Session) -> None:

@@ -2,7 +2,6 @@
 
 from acp_server.agent.engine import Engine
 from acp_server.workspace.files.holders import Files
-from acp_server.workspace.search.listing import Listings
 
 
 async def read(engine: Engine, path: str) -> str | None:
@@ -13,4 +12,6 @@ async def read(engine: Engine, path: str) -> str | None:
 
 async def suggest(engine: Engine, folder: str, typed: str) -> list[str]:
     """The names that complete what the user has typed."""
+    from acp_server.workspace.search.listing import Listings
+
     return await engine.resources.get(Listings).suggest(folder, typed)

@@ -7,6 +7,7 @@ from acp_server.agent.engine import Engine
 from acp_server.agent.session.session import Session
 from acp_server.store.gateway import mail, pairing
 from acp_server.store.gateway.mail import Post
+from acp_server.store.gateway.pending import Receipt
 from acp_server.store.gateway.routes import Chat
 
 
@@ -42,7 +43,7 @@ async def add_receipt(engine: Engine, platform: str, message_id: str) -> None:
 
 def add_receipt_with_prompt(session: Session, platform: str, message_id: str) -> None:
     """In the transaction that stores the next prompt, so that a crash neither loses nor repeats it."""
-    session.along_with.append(lambda db: mail.note_heard(db, platform, message_id))
+    session.chat_rows.append(Receipt(platform, message_id))
 
 
 async def bookmark(engine: Engine, account: str) -> str:

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from acp_server.agent.secrets import redaction
 from acp_server.agent.secrets.known import known_secrets
@@ -32,6 +32,9 @@ from acp_server.tasks import Signal, Tasks, uninterrupted
 from acp_server.text import as_bytes, digest
 from acp_server.workspace.secrets.masking import Secrets
 
+if TYPE_CHECKING:
+    from acp_server.store.gateway.pending import ChatRow
+
 log = logging.getLogger(__name__)
 Listener = Callable[[Event], None]
 SAVE_DELTAS_SECONDS = 0.05
@@ -56,7 +59,7 @@ class Session:
         self.running: asyncio.Task[Any] | None = None  # the turn, while this process runs it
         self.title_requested = False
         self.memo: dict[Any, Any] = {}  # for the model's dialect
-        self.along_with: list[Callable[[sqlite3.Connection], None]] = []  # for the next append's transaction
+        self.chat_rows: list[ChatRow] = []  # for the next append's transaction
         self.unopened: set[str] = set()  # approvals whose sealed secrets this home cannot open
         self._unshown: list[Delta | Notice] = []
         self._unsaved: list[Event] = []
@@ -151,7 +154,7 @@ class Session:
         if self._saving:
             self._saving.cancel()
         shown, self._unsaved, self._saving, cursor = self._unsaved, [], None, self.cursor
-        extras, self.along_with = self.along_with, []
+        chat_rows, self.chat_rows = self.chat_rows, []
         if any(isinstance(event, Replied | ToolEnded) for event in events):
             shown = [event for event in shown if not isinstance(event, Delta)]
 
@@ -159,14 +162,14 @@ class Session:
             others = store_log.since(db, self.id, cursor)
             held = store_log.append(db, self.id, _joined(shown))
             new = store_log.append(db, self.id, events, texts)
-            for extra in extras:
-                extra(db)
+            for row in chat_rows:
+                row.write(db)
             return others, held, new
 
         try:
             others, already_shown, ours = await self.store.write(write)
         except BaseException:
-            self._unsaved[:0], self.along_with[:0] = shown, extras
+            self._unsaved[:0], self.chat_rows[:0] = shown, chat_rows
             raise
         self.take(others)
         self.cursor = max(self.cursor, already_shown[-1].seq if already_shown else 0)

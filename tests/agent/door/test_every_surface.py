@@ -158,4 +158,4 @@ def test_no_front_end_reaches_the_store_through_the_engine():
         for path in (PACKAGE / package).rglob("*.py"):
             nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
             used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-            assert not used & {"store", "try_lock", "along_with"}, path
+            assert not used & {"store", "try_lock", "chat_rows"}, path
