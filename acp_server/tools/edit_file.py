@@ -1,6 +1,6 @@
-"""Replacing an exact piece of a file."""
+"""Replacing a quoted piece of a file."""
 
-from collections import Counter
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -8,9 +8,9 @@ from acp_server.errors import BatonError
 from acp_server.text import BOM
 from acp_server.tools.access import need_to_read
 from acp_server.tools.change_set import ChangeSet
-from acp_server.tools.tool import Tool, describe
+from acp_server.tools.missing import missing
+from acp_server.tools.tool import Part, Tool, describe
 from acp_server.workspace.diff.hunks import with_lf
-from acp_server.workspace.files.holders import not_found
 
 
 class EditFile(Struct):
@@ -24,62 +24,68 @@ class EditFile(Struct):
     replace_all: bool = False
 
 
-async def _plan(changes: ChangeSet, arguments: EditFile) -> None:
+class Replacement(Struct, forbid_unknown_fields=True):
+    old_text: str
+    new_text: str
+    replace_all: bool = False
+
+
+class MultiEdit(Struct):
+    """Several edits to one file, as other agents take them. It is accepted, but never offered."""
+
+    path: str
+    edits: list[Replacement]
+
+
+async def rewrite(
+    changes: ChangeSet, named: str, quoted: Iterable[str], edit: Callable[[str, str], str]
+) -> None:
+    """Plan a change to a file that exists. `edit` gets its text, a notebook's as cells, and its path."""
     context = changes.context
-    path, off_limits = changes.locate(arguments.path), need_to_read(context, "read_file", arguments.path)
+    path, off_limits = changes.locate(named), need_to_read(context, "read_file", named)
     if off_limits and path not in context.seen:
         raise BatonError(f"Read {path} first")  # or a failed match would tell what it holds
-    old, new = (with_lf(text.removeprefix(BOM)) for text in (arguments.old_text, arguments.new_text))
     change = await changes.open(path)
     if change.text is None:
-        raise not_found(path)
+        raise await missing(context, path)
     if off_limits and change.base != change.current:  # leave to read it did not cover what was added since
         raise BatonError(f"{path} has changed since you saw it", next="read it again")
-    if not old and change.text:
-        raise BatonError("old_text is empty", next="quote the text to replace, or use write_file")
-    if old not in change.text and change.base != change.current:
+    if change.base not in (None, change.current) and not all(part in change.text for part in quoted):
         change.catch_up()
-    matches = _starts(change.text, old)
-    if not matches:
-        raise BatonError(
-            f"old_text was not found in {path}, so nothing changed.\n{_nearest(change.text, old)}"
-        )
-    if len(matches) > 1 and not arguments.replace_all:
-        lines = ", ".join(str(change.text.count("\n", 0, start) + 1) for start in matches)
-        raise BatonError(
-            f"old_text matches more than once in {path} (lines {lines}), so nothing changed",
-            next="include more of the lines around it, or set replace_all",
-        )
-    change.text = change.text.replace(old, new)
+    change.text = _edited(path, change.text, edit)
 
 
-def _starts(text: str, part: str, most: int = 10) -> list[int]:
-    """Overlapping matches count, as either could be the one meant."""
-    starts = [text.find(part)]
-    while starts[-1] >= 0 and len(starts) <= most:
-        starts.append(text.find(part, starts[-1] + 1))
-    return starts[:-1]
+def _edited(path: str, text: str, edit: Callable[[str, str], str]) -> str:
+    from acp_server.tools.documents import notebook
+
+    if path.lower().endswith(".pdf"):
+        raise BatonError(f"{path} is a PDF, which can be read as text but not edited")
+    if (book := notebook.parse(path, text)) is None:
+        return edit(text, path)
+    cells = edit(book.text, path)
+    return text if cells == book.text else notebook.with_text(book, cells)
 
 
-def _nearest(text: str, old: str) -> str:
-    from difflib import get_close_matches
+async def _plan(changes: ChangeSet, arguments: EditFile) -> None:
+    from acp_server.tools.editing.replacing import replaced
 
-    lines, wanted = text.split("\n"), [line.strip() for line in old.split("\n")]
-    stripped = [line.strip() for line in lines]
-    offsets = {line: offset for offset, line in enumerate(wanted) if line}
-    votes = Counter(number - offsets[line] for number, line in enumerate(stripped) if line in offsets)
-    if votes:
-        first = max(votes.most_common(1)[0][0], 0)
-    elif close := get_close_matches(
-        max(wanted, key=len)[:200], [line[:200] for line in stripped[:20_000]], n=1
-    ):
-        first = next(number for number, line in enumerate(stripped) if line.startswith(close[0]))
-    else:
-        return "Nothing like it is there; read the file again"
-    shown = lines[first : first + min(len(wanted) + 1, 30)]
-    return "The nearest text is:\n" + "".join(
-        f"{n}\t{line[:400]}\n" for n, line in enumerate(shown, first + 1)
-    )
+    old, new = (with_lf(text.removeprefix(BOM)) for text in (arguments.old_text, arguments.new_text))
+
+    def edit(text: str, path: str) -> str:
+        if not old and text:
+            raise BatonError("old_text is empty", next="quote the text to replace, or use write_file")
+        return replaced(text, old, new, name=path, everywhere=arguments.replace_all)
+
+    await rewrite(changes, arguments.path, [old], edit)
+
+
+def _parts(arguments: MultiEdit) -> list[Part]:
+    if not arguments.edits:
+        raise BatonError("`edits` is empty")
+    return [
+        Part(TOOL, EditFile(arguments.path, one.old_text, one.new_text, one.replace_all))
+        for one in arguments.edits
+    ]
 
 
 TOOL = Tool(
@@ -89,4 +95,11 @@ TOOL = Tool(
     title=lambda arguments: f"Edit {arguments.path}",
     path=lambda arguments: arguments.path,
     plan=_plan,
+)
+SEVERAL = Tool(
+    describe("multi_edit", MultiEdit),
+    MultiEdit,
+    "edit",
+    title=lambda arguments: f"Edit {arguments.path}",
+    parts=_parts,
 )

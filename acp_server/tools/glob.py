@@ -10,7 +10,7 @@ from acp_server.tools.search_notes import Skipped
 from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
 from acp_server.workspace.roots import relative, resolve
 from acp_server.workspace.search import globs
-from acp_server.workspace.search.listing import Listings
+from acp_server.workspace.search.listing import Listing, Listings
 from acp_server.workspace.search.ripgrep import Ripgrep
 
 MOST_PATHS = 300
@@ -24,13 +24,17 @@ class Glob(Struct):
     include_ignored: bool = False
 
 
+async def listing_of(context: ToolContext, folder: str, include_ignored: bool = False) -> Listing:
+    ripgrep = Ripgrep(folder, context.roots, include_ignored=include_ignored)
+    return await context.shared.get(Listings).of(ripgrep)
+
+
 async def _run(context: ToolContext, arguments: Glob) -> ToolOutput:
     folder = resolve(context.cwd, arguments.path)
     if not os.path.isdir(folder):
         raise BatonError(f"{folder} is not a folder")
     matches = globs.matcher(arguments.pattern, folder)
-    ripgrep = Ripgrep(folder, context.roots, include_ignored=arguments.include_ignored)
-    listing = await context.shared.get(Listings).of(ripgrep)
+    listing = await listing_of(context, folder, arguments.include_ignored)
     found = sorted(filter(matches, listing.files()))
     rows = [relative(os.path.join(folder, name), context.cwd) for name in found[:MOST_PATHS]]
     if len(found) > MOST_PATHS:

@@ -12,10 +12,10 @@ from msgspec import Meta, Struct
 
 from acp_server.errors import BatonError
 from acp_server.tools.access import is_private, need_to_read
+from acp_server.tools.missing import missing
 from acp_server.tools.search_notes import Skipped
 from acp_server.tools.tool import LONGEST_RESULT, Tool, ToolContext, ToolOutput, describe
 from acp_server.workspace.files import disk
-from acp_server.workspace.files.holders import not_found
 from acp_server.workspace.roots import is_within, relative, resolve
 from acp_server.workspace.search import globs
 from acp_server.workspace.search.listing import Listing, Listings
@@ -41,6 +41,7 @@ class Grep(Struct):
     ignore_case: bool = False
     context: Annotated[int, Meta(ge=0, le=20, description="Lines around each match")] = 0
     files_only: bool = False
+    multiline: bool = False
     include_ignored: bool = False
 
 
@@ -101,7 +102,13 @@ class _Search:
         flags = ["--with-filename", "--line-number", "--max-columns=300", "--max-columns-preview", "--crlf"]
         flags += ["--no-context-separator", "--ignore-case" if arguments.ignore_case else "--case-sensitive"]
         flags += ["--max-count=1"] if arguments.files_only else [f"--context={arguments.context}"]
-        flags += [*self._type, "--regexp", arguments.pattern, "--", *paths]
+        pattern = arguments.pattern
+        if arguments.multiline:
+            flags.append("--multiline-dotall")
+        if arguments.multiline or _names_line_end(pattern):
+            flags.append("--multiline")
+            pattern = _for_any_line_end(pattern)
+        flags += [*self._type, "--regexp", pattern, "--", *paths]
         rows: Rows = {}
         count, unnamed = 0, b""
         async with aclosing(self.ripgrep.records(flags, b"\n", stdin)) as batches:
@@ -112,11 +119,23 @@ class _Search:
                     path, named, line = record.partition(b"\0")
                     unnamed = b"" if named else record
                     if named and wanted(name := path_from(path)):
+                        if arguments.files_only and name in rows:  # a match of several lines
+                            continue
                         text = "" if arguments.files_only else line.decode(errors="replace").rstrip("\r")
                         rows.setdefault(name, []).append(text)
                         if (count := count + 1) > MOST_ROWS:
                             return rows
         return rows
+
+
+def _names_line_end(pattern: str) -> bool:
+    return _for_any_line_end(pattern) != pattern
+
+
+def _for_any_line_end(pattern: str) -> str:
+    """The model sees every line end as LF, so outside a class `\\n` must match CRLF too."""
+    tokens = r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*\]|\n"
+    return re.sub(tokens, lambda token: r"(?:\r?\n)" if token[0] in ("\\n", "\n") else token[0], pattern)
 
 
 def _batches(names: Sequence[str]) -> Iterator[list[str]]:
@@ -150,7 +169,7 @@ async def _run(context: ToolContext, arguments: Grep) -> ToolOutput:
     target = resolve(context.cwd, arguments.path)
     unsaved = [path for path in await context.files.unsaved_paths() if is_within(path, [target])]
     if not unsaved and not os.path.exists(target):
-        raise not_found(target)
+        raise await missing(context, target)
     folder = target if os.path.isdir(target) else os.path.dirname(target)
     ripgrep = Ripgrep(folder, context.roots, include_ignored=arguments.include_ignored)
     prefix = "" if folder == context.cwd else f"{relative(folder, context.cwd)}/"

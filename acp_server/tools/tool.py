@@ -1,8 +1,8 @@
 """What a tool is, what it is given and what it returns."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -83,6 +83,17 @@ class Tool(Struct, Generic[A], frozen=True):
     plan: "Callable[[ChangeSet, A], Awaitable[None]] | None" = None
     path: Callable[[A], str] | None = None  # where editors can jump to
     parallel: bool = False
+    # In place of `plan`: the calls that this one stands for. They are planned all or none, under their own rules.
+    parts: "Callable[[A], Sequence[Part]] | None" = None
+
+    @property
+    def changes_files(self) -> bool:
+        return bool(self.plan or self.parts)
+
+
+class Part(NamedTuple):
+    tool: Tool[Any]
+    arguments: Any
 
 
 def describe(name: str, arguments: type[Struct]) -> ToolSpec:

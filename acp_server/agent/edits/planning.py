@@ -3,15 +3,19 @@
 import asyncio
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from acp_server.agent.approvals.policy import Ruling, judge
 from acp_server.agent.approvals.proposing import propose, refusal, review_of
 from acp_server.agent.edits import applying
 from acp_server.agent.edits.outcome import outcome
 from acp_server.agent.edits.summary import size_of, summarise, title_of
+from acp_server.agent.edits.syntax_notes import syntax_note
 from acp_server.agent.secrets.unmasking import unmasked
 from acp_server.agent.session.state import Review
-from acp_server.agent.turn.arguments import Invocation, failure
+from acp_server.agent.turn.arguments import Invocation, failure, invocation
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Noted, Seen, ToolEnded
@@ -21,8 +25,9 @@ from acp_server.text import digest
 from acp_server.tools.access import is_private
 from acp_server.tools.change_set import ChangeSet, FileChange, NeedsEarlierChange
 from acp_server.tools.tool import Need
+from acp_server.tools.write_file import WriteFile
 from acp_server.workspace.diff import hunks
-from acp_server.workspace.roots import relative
+from acp_server.workspace.roots import relative, resolve
 
 
 async def change_files(run: RunContext, invocations: Sequence[Invocation]) -> None:
@@ -49,16 +54,19 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
     changes = ChangeSet(run.context(""))
     planned_calls: list[ToolCall] = []
     ended: list[ToolEnded] = []
-    for call, tool, arguments in invocations:
-        before = changes.copy()
+    for one in invocations:
+        call, before = one.call, changes.copy()
         try:
-            assert tool.plan
-            await tool.plan(changes, await unmasked(changes.context, Invocation(call, tool, arguments)))
+            for part in one.parts:
+                assert part.tool.plan
+                await part.tool.plan(changes, await unmasked(changes.context, part))
             if run.state.is_drafting:
                 _check_draft(run, changes, bool(planned_calls))
             planned_calls.append(call)
         except NeedsEarlierChange:
             changes = before
+            if one is invocations[0]:  # so its own parts clash, and waiting would not help
+                ended.append(failure(call, _CLASH))
             break
         except (BatonError, OSError) as error:
             changes = before
@@ -67,14 +75,14 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
     planned = {item.path for item in (*items, *conflicts)}
     for call in list(planned_calls):
         paths = [path for path in call.paths if path in changes.files]
-        if not planned or (paths and planned.isdisjoint(paths)):
+        if not planned or (paths and planned.isdisjoint(call.paths)):
             planned_calls.remove(call)
             ended.append(ToolEnded(_unchanged(call, changes.files[paths[0]] if paths else None)))
     if ended:
         await run.session.append(*ended)
     if not planned_calls:
         return None
-    tools = {call.name for call in planned_calls}
+    tools = {part.call.name for one in invocations if one.call in planned_calls for part in one.parts}
     if items:
         need, ruling = await judge(run, tools, _need(run, changes, items, tools))
     else:
@@ -83,6 +91,7 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
 
 
 _NO_CHANGE = "Nothing to change: the file already reads so."
+_CLASH = "Nothing changed: the patch moves or deletes a file that it also changes elsewhere. Split it in two."
 _LONGEST_REFORMATTING = 4000
 
 
@@ -151,30 +160,41 @@ async def report(run: RunContext, review: Review) -> None:
     calls = [call for name in review.approval.calls if (call := run.turn.open_calls.get(name))]
     unnamed = [path for path in by_path if not any(path in call.paths for call in calls)]
     texts: dict[str, str] = {}
-    ended, told = [], dict[str, ToolResult]()
+    ended, told = [], dict[str, str]()
     for call in calls:
         # Some tools name no path, and a link may lead elsewhere than when the call was made.
-        path = next((path for path in (*call.paths, *unnamed) if path in by_path), None)
-        if path is None:
+        if not (paths := [path for path in call.paths if path in by_path] or unnamed[:1]):
             ended.append(ToolEnded(ToolResult(call.id, _NO_CHANGE)))
             continue
-        own = [item for n in by_path[path] if isinstance(item := review.approval.items[n], FileItem)]
-        edit = outcome(review, by_path[path], title_of(own, run.state.cwd), size_of(own))
-        if first := told.get(path):
-            ended.append(
-                ToolEnded(ToolResult(call.id, first.text.partition("\n")[0], first.failed), edit=edit)
-            )
-        else:
-            fates = {number: _fate(review, number) for number in by_path[path]}
-            seen = await _now_seen(run, review, by_path[path][0], call, texts)
-            account = _account(review, fates, run.state.cwd)
-            if seen:
-                account += _reformatting(review, by_path[path], shown=seen.whole and not any(fates.values()))
-                account += await _unread_changes(run, seen, texts[seen.digest])
-            told[path] = ToolResult(call.id, account, all(fates.values()))
-            ended.append(ToolEnded(told[path], (seen,) if seen else (), edit))
-            unnamed.sort(key=told.__contains__)
+        accounts, known = [], []
+        for path in paths:
+            if path in told:
+                accounts.append(told[path].partition("\n")[0])
+                continue
+            told[path], seen = await _file_report(run, review, by_path[path], call, texts)
+            accounts.append(told[path])
+            known += [seen] if seen else []
+        unnamed.sort(key=told.__contains__)
+        numbers = [number for path in paths for number in by_path[path]]
+        own = [item for n in numbers if isinstance(item := review.approval.items[n], FileItem)]
+        edit = outcome(review, numbers, title_of(own, run.state.cwd), "" if paths[1:] else size_of(own))
+        result = ToolResult(call.id, "\n".join(accounts), all(_fate(review, number) for number in numbers))
+        ended.append(ToolEnded(result, tuple(known), replace(edit, hunks=()) if paths[1:] else edit))
     await run.session.append(*ended, texts=texts)
+
+
+async def _file_report(
+    run: RunContext, review: Review, numbers: list[int], call: ToolCall, texts: dict[str, str]
+) -> tuple[str, Seen | None]:
+    fates = {number: _fate(review, number) for number in numbers}
+    # A patch may edit a file and then move it.
+    moves = {n: fates.pop(n) for n in numbers[1:] if isinstance(review.approval.items[n], Move)}
+    account = "\n".join(_account(review, part, run.state.cwd) for part in (fates, moves) if part)
+    if seen := await _now_seen(run, review, numbers[0], call, texts):
+        account += _reformatting(review, numbers, shown=seen.whole and not any(fates.values()))
+        account += await _unread_changes(run, seen, texts[seen.digest])
+        account += await syntax_note(run.session, review, numbers[0])
+    return account, seen
 
 
 def _fate(review: Review, number: int) -> str:
@@ -224,6 +244,16 @@ async def _unread_changes(run: RunContext, seen: Seen, known: str) -> str:
     return f"\nThe file also has changes that you have not read, left as they are (at line {lines})."
 
 
+def _writes_whole(run: RunContext, call: ToolCall, path: str) -> bool:
+    with suppress(BatonError):
+        writes = (part.arguments for part in invocation(run, call).parts)
+        return any(
+            isinstance(one, WriteFile) and not one.append and resolve(run.state.cwd, one.path) == path
+            for one in writes
+        )
+    return False
+
+
 async def _now_seen(
     run: RunContext, review: Review, number: int, call: ToolCall, texts: dict[str, str]
 ) -> Seen | None:
@@ -235,7 +265,7 @@ async def _now_seen(
     elif isinstance(item, Edit) and (done := list(applying.landed(review, item.path).values())):
         base, known = await run.session.text(done[0].base), run.state.seen.get(item.path)
         text, _ = applying.after_landed(review, item.path, base)
-        whole = known.whole if known else call.name == "write_file"
+        whole = known.whole if known else _writes_whole(run, call, item.path)
         if known and known.digest != done[0].base:
             carried, conflicts = hunks.carry_over(base, text, await run.session.text(known.digest))
             text, whole = (text, False) if conflicts else (carried, whole)

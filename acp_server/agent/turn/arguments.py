@@ -1,4 +1,4 @@
-"""A model's tool call, checked against the tool that it names."""
+"""A model's tool call, checked against the tool that it means."""
 
 import os
 from collections.abc import Iterable
@@ -6,36 +6,108 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec import inspect
+from msgspec.structs import replace
 
+from acp_server.agent.approvals.policy import tool_rule
+from acp_server.agent.turn import aliases, lenient_json
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import ToolEnded
 from acp_server.messages import ToolCall, ToolResult
 from acp_server.text import shorten
+from acp_server.tools import apply_patch, edit_file, write_file
 from acp_server.tools.tool import Tool
 from acp_server.workspace.roots import relative, resolve
 
+# Any model may edit in any of these ways, whichever it was offered.
+_EDITING: dict[str, Tool[Any]] = {
+    tool.spec.name: tool for tool in (edit_file.TOOL, edit_file.SEVERAL, write_file.TOOL, apply_patch.TOOL)
+}
+
 
 class Invocation(NamedTuple):
-    call: ToolCall
+    call: ToolCall  # under the tool's real name, which rules and grants go by
     tool: Tool[Any]
     arguments: Any
 
+    @property
+    def parts(self) -> list["Invocation"]:
+        """The calls that it stands for; for most tools only itself."""
+        if not self.tool.parts:
+            return [self]
+        parts = self.tool.parts(self.arguments)
+        return [Invocation(replace(self.call, name=tool.spec.name), tool, own) for tool, own in parts]
+
 
 def invocation(run: RunContext, call: ToolCall) -> Invocation:
-    tool = run.tools.get(call.name)
-    if tool is None:
+    tools, given = _EDITING | run.tools, _decoded(call)
+    if (tool := tools.get(call.name)) and tool.arguments is dict:  # a server's tool, which checks for itself
+        return Invocation(call, tool, given)
+    if given.keys() == {"arguments"} and isinstance(given["arguments"], dict):
+        given = given["arguments"]
+    given = {
+        name: value for name, value in given.items() if value is not None
+    }  # null is for what is left out
+    name, given = aliases.real_tool(
+        call.name, given, [name for name in tools if tools[name].arguments is not dict]
+    )
+    if (tool := tools.get(name)) is None:
         raise BatonError(f"There is no tool {call.name!r}", next=f"use one of {', '.join(run.tools)}")
+    found = Invocation(replace(call, name=name), tool, _converted(tool, given))
+    for part in found.parts if tool.changes_files else ():
+        if tool_rule(run.state.role, part.call.name) == "deny":
+            reason = "the role forbids it"
+            raise BatonError(
+                f"There is no tool {part.call.name!r}", reason, f"use one of {', '.join(run.tools)}"
+            )
+    return found
+
+
+def _decoded(call: ToolCall) -> dict[str, Any]:
+    if call.arguments.lstrip().startswith("*** Begin Patch"):
+        return {"input": call.arguments}
     try:
-        given = msgspec.json.decode(call.arguments or "{}")
-        if isinstance(given, dict) and tool.arguments is not dict:  # models send null for what they leave out
-            given = {name: value for name, value in given.items() if value is not None}
-        return Invocation(call, tool, msgspec.convert(given, tool.arguments, strict=False))
-    except msgspec.ValidationError as error:
-        raise BatonError(f"Bad arguments for {call.name}, so it did not run", str(error)) from error
+        given = lenient_json.loads(call.arguments or "{}")
+        if isinstance(given, str):  # encoded twice, or a bare patch
+            given = {"input": given} if given.startswith("*** Begin Patch") else lenient_json.loads(given)
     except (msgspec.DecodeError, RecursionError) as error:
         summary = f"The arguments for {call.name} are cut off or not JSON, so it did not run"
         raise BatonError(summary, str(error), "send it again, in smaller parts if it was long") from error
+    if not isinstance(given, dict):
+        raise BatonError(f"Bad arguments for {call.name}, so it did not run", "they must be a JSON object")
+    return given
+
+
+def _converted(tool: Tool[Any], given: dict[str, Any]) -> Any:
+    shape = inspect.type_info(tool.arguments)
+    assert isinstance(shape, inspect.StructType)
+    types = {field.encode_name: field.type for field in shape.fields}
+    summary = f"Bad arguments for {tool.spec.name}, so it did not run"
+    given = aliases.real_arguments(tool.spec.name, given, types)
+    if unknown := [f"`{key}`" for key in given if key not in types]:
+        raise BatonError(summary, f"it has no {' or '.join(unknown)}", f"use only {', '.join(types)}")
+    fitted = {key: fit for key, value in given.items() if (fit := _fitted(value, types[key])) is not None}
+    try:
+        return msgspec.convert(fitted, tool.arguments, strict=False)
+    except msgspec.ValidationError as error:
+        raise BatonError(summary, str(error)) from error
+
+
+def _fitted(value: Any, kind: inspect.Type) -> Any:
+    """A number within its range, or None where no nearest one exists and the default serves."""
+    kind = kind.type if isinstance(kind, inspect.Metadata) else kind
+    if isinstance(value, str) and isinstance(
+        kind, inspect.CollectionType | inspect.IntType | inspect.FloatType
+    ):
+        with suppress(msgspec.DecodeError, RecursionError):
+            value = lenient_json.loads(value)
+    if not isinstance(kind, inspect.IntType | inspect.FloatType) or type(value) not in (int, float):
+        return value
+    if kind.gt is not None and value <= kind.gt:
+        return None
+    value = value if kind.ge is None else max(value, kind.ge)
+    return value if kind.le is None else min(value, kind.le)
 
 
 def failure(call: ToolCall, text: str) -> ToolEnded:
@@ -48,14 +120,26 @@ def labelled(run: RunContext, calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]
     for call in calls:
         repeated = call.id in done or call.id in run.state.call_ids
         name = f"call_{os.urandom(12).hex()}" if repeated else call.id
-        done[name] = ToolCall(name, call.name, call.arguments, title=shorten(call.name, 120))
+        done[name] = ToolCall(name, call.name, _as_json(call), title=shorten(call.name, 120))
         with suppress(BatonError):  # running it reports the error
-            _, tool, arguments = invocation(run, call)
-            cwd = run.state.cwd
-            named = tool.path(arguments) if tool.path else None
-            paths = (resolve(cwd, named, follow_last=tool.kind not in ("delete", "move")),) if named else ()
-            title = (
-                tool.title(arguments).replace(named, relative(named, cwd)) if named else tool.title(arguments)
-            )
-            done[name] = ToolCall(name, call.name, call.arguments, shorten(title, 120), tool.kind, paths)
+            done[name] = _described(done[name], invocation(run, done[name]), run.state.cwd)
     return tuple(done.values())
+
+
+def _as_json(call: ToolCall) -> str:
+    """Providers take only a strict object back as history."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        msgspec.json.decode(call.arguments, type=dict[str, msgspec.Raw])
+        return call.arguments
+    with suppress(BatonError):
+        return call.arguments and msgspec.json.encode(_decoded(call)).decode()
+    return call.arguments
+
+
+def _described(call: ToolCall, one: Invocation, cwd: str) -> ToolCall:
+    title, paths = one.tool.title(one.arguments), []
+    for _, tool, arguments in one.parts:
+        if named := tool.path and tool.path(arguments):
+            paths.append(resolve(cwd, named, follow_last=tool.kind not in ("delete", "move")))
+            title = title.replace(named, relative(named, cwd))
+    return replace(call, title=shorten(title, 120), kind=one.tool.kind, paths=tuple(dict.fromkeys(paths)))

@@ -34,16 +34,18 @@ async def run_calls(run: RunContext) -> None:
     if failures:
         await run.session.append(*failures)
     ran_command = any(one.tool.kind == "execute" for one in invocations)
-    edited = {path for one in invocations if one.tool.plan for path in one.call.paths}
+    edited = {path for one in invocations if one.tool.changes_files for path in one.call.paths}
     while invocations := [one for one in invocations if one.call.id in run.turn.open_calls]:
         first = invocations[0]
         if run.sees_draft and run.draft.overlay.is_open and first.tool.kind != "execute":
             await run.sync_draft()  # a background command may have written since
-        if first.tool.plan:
+        if first.tool.changes_files:
             from acp_server.agent.edits.planning import change_files
 
-            stretch = takewhile(lambda one: one.tool.plan or one.tool.kind in _PASSED_BY_EDITS, invocations)
-            await change_files(run, [one for one in stretch if one.tool.plan])
+            stretch = takewhile(
+                lambda one: one.tool.changes_files or one.tool.kind in _PASSED_BY_EDITS, invocations
+            )
+            await change_files(run, [one for one in stretch if one.tool.changes_files])
         elif len(together := list(takewhile(lambda one: one.tool.parallel, invocations[:MOST_AT_ONCE]))) > 1:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(_outcome(run, one)) for one in together]

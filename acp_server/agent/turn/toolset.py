@@ -1,11 +1,13 @@
 """The tools that a turn offers. The list is the same in every mode, so that requests stay cacheable."""
 
+import re
 from typing import Any
 
 from acp_server.agent.approvals.policy import tool_rule
 from acp_server.agent.tools import research, search_sessions
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.tools import (
+    apply_patch,
     ask_user,
     delete_file,
     edit_file,
@@ -29,6 +31,8 @@ _BUILT_IN: tuple[Tool[Any], ...] = (
 )
 BUILT_IN_SPECS = (*(tool.spec for tool in _BUILT_IN), search_sessions.SPEC, research.SPEC)
 NAMES = (*(tool.spec.name for tool in _BUILT_IN), search_sessions.SPEC.name, research.SPEC.name)
+_PATCHING_MODELS = r"(?i)\b(?:gpt-(?:4\.1|[5-9]|oss)|codex)"  # those that OpenAI trained on `apply_patch`
+_PATCH_REPLACES = frozenset((edit_file.TOOL.spec.name, write_file.TOOL.spec.name))
 
 
 async def tools_for(run: RunContext) -> dict[str, Tool[Any]]:
@@ -43,4 +47,12 @@ async def tools_for(run: RunContext) -> dict[str, Tool[Any]]:
         some_commands = name == "shell" and role and any(rule != "deny" for _, rule in role.commands)
         return tool_rule(role, name) != "deny" or bool(some_commands)
 
-    return {tool.spec.name: tool for tool in tools if offered(tool.spec.name)}
+    found = {tool.spec.name: tool for tool in tools if offered(tool.spec.name)}
+    if (
+        run.state.model
+        and re.search(_PATCHING_MODELS, run.state.model.name)
+        and found.keys() >= _PATCH_REPLACES
+    ):
+        kept = {name: tool for name, tool in found.items() if name not in _PATCH_REPLACES}
+        return kept | {apply_patch.TOOL.spec.name: apply_patch.TOOL}
+    return found

@@ -1,0 +1,1 @@
+"""What an edit means for a text: finding its quotation, patches, placeholders and syntax. All pure."""

@@ -1,0 +1,39 @@
+"""What to tell a model that names a file which is not there."""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from acp_server.errors import BatonError
+from acp_server.tools.glob import listing_of
+from acp_server.tools.tool import ToolContext
+from acp_server.workspace.files.holders import not_found
+from acp_server.workspace.roots import relative
+
+_PATIENCE_SECONDS = 2
+_MOST_SUGGESTED = 3
+
+
+async def missing(context: ToolContext, path: str) -> BatonError:
+    """Suggests files of that name in other folders; else a like name in that folder, or else anywhere."""
+    names: list[str] = []
+    with suppress(BatonError, TimeoutError):
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            names = list((await listing_of(context, context.cwd)).files())
+    wanted, error = relative(path, context.cwd).replace(os.sep, "/"), not_found(path)
+    found = _named_like(wanted, names, least=100) or (
+        [] if error.next else _named_like(wanted, names, least=80)
+    )
+    return BatonError(error.summary, next=f"did you mean {' or '.join(found)}?") if found else error
+
+
+def _named_like(wanted: str, paths: Iterable[str], least: int) -> list[str]:
+    """Those whose last part is at least that alike, in percent; the nearest as a whole first."""
+    from rapidfuzz.fuzz import ratio
+
+    name = wanted.rpartition("/")[2].lower()
+    like = (
+        path for path in paths if path != wanted and ratio(name, path.rpartition("/")[2].lower()) >= least
+    )
+    return sorted(like, key=lambda path: (-ratio(wanted, path), path))[:_MOST_SUGGESTED]
