@@ -10,7 +10,15 @@ from acp_server.plans import Approval, Grant, Hunk, Result, Stored, Verdict
 Mode = Literal["ask", "accept-edits", "auto", "draft", "plan"]
 Rule = Literal["allow", "ask", "deny"]
 Stop = Literal[
-    "completed", "cancelled", "interrupted", "max_iterations", "budget", "output_limit", "refusal", "error"
+    "completed",
+    "cancelled",
+    "interrupted",
+    "max_iterations",
+    "looping",
+    "budget",
+    "output_limit",
+    "refusal",
+    "error",
 ]
 # Who sent a prompt: a user in a terminal or an editor, a user in a chat app, or a script.
 Origin = Literal["local", "chat", "script"]

@@ -16,6 +16,7 @@ _STOP_REASONS: dict[Stop, str] = {
     "completed": "end_turn",
     "output_limit": "max_tokens",
     "max_iterations": "max_turn_requests",
+    "looping": "max_turn_requests",
     "budget": "max_turn_requests",
     "refusal": "refusal",
     "cancelled": "cancelled",

@@ -2,9 +2,6 @@
 
 import json
 
-import pytest
-
-from tests.support.acp import REJECT
 from tests.support.model import call
 from tests.support.steps import edit, read, shell, turn, write
 

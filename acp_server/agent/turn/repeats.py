@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from acp_server.agent.session.session import Session
-from acp_server.events import Noted, Notice
+from acp_server.events import Noted
 from acp_server.messages import Message, Reply, ToolResult
 
 MOST_FAILING = 5  # rounds in which a call fails
@@ -40,10 +40,7 @@ class Repeats:
         self._latest.append(exchange)
         latest = list(reversed(self._latest))
         left = min(_rounds_left(latest, size) for size in range(1, _LONGEST_ROUND + 1))
-        if left <= 0:
-            text = "Stopped: the model kept repeating the same calls with the same results. Prompt again to go on."
-            await session.append(Notice(text, "warning"))
-        elif left == _WARNED_BEFORE:
+        if left == _WARNED_BEFORE:
             await session.append(Noted(_WARNING))
         return left <= 0
 

@@ -40,6 +40,7 @@ class Report(TypedDict):
     stop_reason: Literal[
         "completed",
         "max_iterations",
+        "looping",
         "budget",
         "output_limit",
         "refusal",
@@ -106,6 +107,8 @@ def _finish(args: Namespace, session: str, account: dict[str, Any]) -> int:
     if stop in ("cancelled", "interrupted"):
         summary = account.get("ending", {}).get("summary", "Stopped")
         raise BatonError(summary, "it was cancelled from elsewhere, or the gateway stopped", go_on)
+    if stop == "looping" and not account["denied"]:  # a denial explains more, and has its own exit code
+        raise BatonError(account["ending"]["summary"], account["ending"]["reason"], go_on)
     denied = [
         DeniedApproval(id=a["id"], kind=a["kind"], title=a["title"], risk=a["risk"], summary=a["summary"])
         for a in account["denied"]

@@ -1,10 +1,13 @@
 """Commands that go on in the background, such as a dev server. They end when their session is closed."""
 
 import asyncio
+import re
+import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
@@ -13,6 +16,9 @@ from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
 
 MOST_JOBS = 16  # of one session
 _SETTLE_SECONDS = 1.0  # long enough to see a command fail at its start
+_READY_SECONDS = 60
+_LOOK_SECONDS = 0.1
+_SEARCHED = 1_000_000  # bytes at the log's end
 _UNREAD = 30_000
 
 
@@ -22,6 +28,7 @@ class _Job(Struct):
     explain: Callable[[str], str]  # its output, to a note on why it failed
     is_sandboxed: bool
     read_to: int = 0
+    awaited_to: int = 0  # the log's size when it last had the text that was waited for
 
 
 class Jobs:
@@ -45,11 +52,12 @@ class Jobs:
 
 
 class JobOutput(Struct):
-    """Read the new output of a background command, after waiting up to `wait` seconds for it to end, or
-    stop it."""
+    """Read the new output of a background command, after waiting up to `wait` seconds for it to end or
+    to print the text `until`; or stop it."""
 
     job: str
     wait: float = 0
+    until: str = ""
     stop: bool = False
 
 
@@ -77,8 +85,29 @@ async def _run(context: ToolContext, arguments: JobOutput) -> ToolOutput:
         raise BatonError(f"No job {arguments.job!r}", reason, f"its log may be in {context.scratch}")
     if arguments.stop:
         job.task.cancel()
-    await asyncio.wait([job.task], timeout=5 if arguments.stop else min(max(arguments.wait, 0), 600))
+    seconds = min(max(arguments.wait, 0), 600)
+    if arguments.until and not arguments.stop:
+        printed = await _prints(job, arguments.until, seconds or _READY_SECONDS)
+        report = _report(job)
+        note = f"[It has {'' if printed else 'not '}printed {arguments.until!r}.]"
+        return replace(report, text=f"{report.text}\n{note}")
+    await asyncio.wait([job.task], timeout=5 if arguments.stop else seconds)
     return _report(job)
+
+
+async def _prints(job: _Job, text: str, seconds: float) -> bool:
+    """In any case and colour. Output since the last such wait counts: a server may have been ready at once."""
+    deadline, wanted = time.monotonic() + seconds, text.casefold()
+    while True:
+        over = job.task.done() or time.monotonic() >= deadline
+        with job.log.open("rb") as file:
+            size = file.seek(0, 2)
+            file.seek(max(size - _SEARCHED, job.awaited_to if job.awaited_to <= size else 0))
+            output = file.read(_SEARCHED).decode(errors="replace")
+        if (found := wanted in re.sub(r"\x1b\[[\d;]*m", "", output).casefold()) or over:
+            job.awaited_to = size if found else job.awaited_to
+            return found
+        await asyncio.wait([job.task], timeout=_LOOK_SECONDS)
 
 
 def _report(job: _Job) -> ToolOutput:

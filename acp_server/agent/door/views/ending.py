@@ -34,6 +34,8 @@ def ending_of(ended: TurnEnded) -> Ending | None:
             return Ending("The turn was cut off before it finished", "the session is kept")
         case "output_limit":
             return Ending("The reply is cut short", "the model reached its output limit")
+        case "looping":
+            return Ending("Stopped a loop", "the model kept making the same calls, with the same results")
         case "refusal":
             return Ending("The model declined to go on")
         case "error":
