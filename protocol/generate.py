@@ -49,9 +49,11 @@ class ReplyExtras(Params, frozen=True):
 
 
 class UpdateExtras(Params, frozen=True):
-    """`_meta.baton` of an update: `edit` when a call has changed a file, `ending` when a turn ends early."""
+    """`_meta.baton` of an update: `edit` when a call has changed a file, `ending` when a turn ends early, and
+    the session's `usage` with a usage update."""
 
     edit: events.EditOutcome | None = None
+    usage: UsageView | None = None
     edit_text: str = ""
     ending: Ending | None = None
 

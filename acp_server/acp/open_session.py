@@ -15,6 +15,7 @@ from acp_server.acp.updates import Translator
 from acp_server.agent.door import commands, sessions
 from acp_server.agent.door.core import Engine, Review, Session, Surface
 from acp_server.agent.door.handle import Handle
+from acp_server.agent.door.views.usage import usage_view
 from acp_server.errors import BatonError
 
 log = logging.getLogger(__name__)
@@ -124,7 +125,10 @@ class OpenSession:
 
     def _send_usage(self) -> None:
         if (state := self.session.state).window:
-            self.update({"sessionUpdate": "usage_update", "used": state.used, "size": state.window})
+            update: Json = {"sessionUpdate": "usage_update", "used": state.used, "size": state.window}
+            if state.spent.cost is not None:
+                update["cost"] = {"amount": state.spent.cost, "currency": "USD"}
+            self.update(update | {"_meta": {"baton": {"usage": usage_view(state.spent)}}})
 
     def _greet(self, session: Session, notes: tuple[str, ...]) -> None:
         if session is not self.session or not self.handle.is_open:
@@ -151,7 +155,7 @@ class OpenSession:
         match event:
             case ev.Said() | ev.Thought() | ev.Output():
                 return
-            case ev.Replied():
+            case ev.Replied() | ev.Spent():
                 self._send_usage()
             case ev.Titled():
                 self._send_title()

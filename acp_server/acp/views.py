@@ -16,6 +16,7 @@ from acp_server.agent.door.views.approval import (
     item_type,
     status,
 )
+from acp_server.agent.door.views.usage import UsageView, usage_view
 from acp_server.events import Mode
 from acp_server.messages import typed_text
 from acp_server.plans import ApprovalKind, Edit, FileItem
@@ -53,6 +54,7 @@ class StatusView(Params, frozen=True):
     role: str
     used: int  # tokens of context
     size: int  # 0 until the model has replied
+    usage: UsageView  # of the whole session
     queue: tuple[QueuedView, ...]
     approvals: tuple[ApprovalView, ...]
 
@@ -102,6 +104,7 @@ def status_view(session_id: str, session: Session) -> StatusView:
         state.role.name if state.role else "",
         state.used,
         state.window,
+        usage_view(state.spent),
         tuple(queue),
         tuple(map(approval_view, state.open_reviews)),
     )

@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from acp_server.agent.door.core import State
+from acp_server.agent.door.views.usage import usage_view
 from acp_server.messages import typed_text
 from acp_server.terminal import styles, transcript
 from acp_server.terminal.controller import Controller
@@ -53,19 +54,25 @@ def activity(conversation: Controller, width: int) -> list[Text]:
 def status_line(state: State, folder: str, width: int) -> Text:
     """As the window narrows, the long parts shrink, and then the less needed ones go."""
     used = state.used / state.window if state.window else 0
+    usage = usage_view(state.spent)
     parts = {
         "title": (state.title, ""),
         "model": (state.model.name if state.model else "no model", DIM),
         "mode": (state.mode, _MODE_STYLES[state.mode] or DIM),
         "root": (styles.from_home(folder), DIM),
+        "usage": (usage.text, DIM),
         "context": (f"{used:.0%} context", WARNING if used >= _NEARLY_FULL else DIM),
     }
 
     def excess() -> int:
         return sum(cell_len(text) + 3 for text, _ in parts.values() if text) - 1 - width
 
+    if excess() > 0:
+        parts["usage"] = (usage.brief, DIM)
     if excess() > 0 and parts["root"][0].count("/") > 1:
         parts["root"] = ("…/" + folder.rpartition("/")[2], DIM)
+    if excess() > 0:
+        del parts["usage"]
     for name, least in (("title", 16), ("model", 16), ("root", 12), ("title", 0), ("root", 0), ("model", 0)):
         if excess() > 0:
             text, style = parts[name]

@@ -75,10 +75,9 @@ async def test_each_session_loads_and_goes_on(world, model, launch, version):
         shown[title] = (session := await editor.load(name)).text
         assert (await session.prompt("Go on")).stop == "end_turn"
         sent[title] = model.last.text
-    assert (
-        "The total is mended. 合计已修复。" in shown["Every kind of event"]
-        and shown["Killed in a reply"].endswith("Half")
-    )
+    assert "The total is mended. 合计已修复。" in shown["Every kind of event"] and shown[
+        "Killed in a reply"
+    ].endswith("Half")
     assert (
         "mind the taxes" in sent["Every kind of event"] and "to take back" not in sent["Every kind of event"]
     )

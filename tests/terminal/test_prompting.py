@@ -21,7 +21,9 @@ def test_a_reply_streams_into_the_scrollback_once(tmux, model, world):
     text = pane.shows("Still going on.", IDLE, TITLE)
     assert re.findall(r"• item (\d+)", text) == [str(number) for number in range(60)]
     assert text.count("Still going") == text.count("● Count for me") == 1
-    assert re.fullmatch(rf"  {TITLE} · scripted · ask · \S*project · [1-9]\d% context", pane.rows()[-1])
+    assert re.fullmatch(
+        rf"  {TITLE} · scripted · ask · \S*project · \d+k tokens · [1-9]\d% context", pane.rows()[-1]
+    )
     assert "baton --resume 2" in pane.quit()
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from acp_server.agent.secrets import redaction
 from acp_server.agent.secrets.known import known_secrets
-from acp_server.events import Event, Proposed, ToolEnded
+from acp_server.events import Event, Masked, Proposed, ToolEnded
 from acp_server.plans import Create, Edit
 from acp_server.store import log, transfer
 from acp_server.store.log import Entry
@@ -29,8 +29,17 @@ def shared(
     )
     renamed = {name: digest(text) for name, text in texts.items()}
 
+    secret_reads: set[str] = set()
+
     def without_secrets(event: Event) -> Event:
+        if isinstance(event, Masked):
+            masks = (
+                replace(mask, text=_masked_listing(secrets, mask.text)) if mask.call in secret_reads else mask
+                for mask in event.results
+            )
+            event = replace(event, results=tuple(masks))
         if isinstance(event, ToolEnded) and event.seen and is_secret(event.seen[0].path):
+            secret_reads.add(event.result.call)
             event = replace(
                 event, result=replace(event.result, text=_masked_listing(secrets, event.result.text))
             )

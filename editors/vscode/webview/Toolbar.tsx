@@ -28,6 +28,11 @@ export function Toolbar({ state: { choices, status, busy }, canSend, send }: Pro
         </button>
       ))}
       <span class="spacer" />
+      {status?.usage.brief && (
+        <span class="meter" title={status.usage.text}>
+          {status.usage.brief}
+        </span>
+      )}
       {status && status.size > 0 && <Meter used={status.used} size={status.size} />}
       {busy && canSend && (
         <IconButton

@@ -151,3 +151,13 @@ async def test_old_images_are_masked_in_batches_and_can_be_read_again(editor, mo
     assert pasted not in model.last.images and count(world, "masked") == 2
     await turn(session, read(saved_in(model.last.prompts[0])))
     assert model.last.images[-1] == pasted
+
+
+async def test_the_cut_form_of_a_secret_file_is_masked_in_an_export(editor, model, world):
+    world.configure("[providers.openai]\ncontext_window = 8000\n")
+    world.write(".env", "".join(f"SETTING_{n}=plum\n" for n in range(900)))
+    session = await editor.new()
+    await turn(session, read(".env"))
+    assert "SETTING_3=plum" in model.last.text and count(world, "masked") == 1
+    exported = (await world.arun("sessions", "export", session.id)).stdout
+    assert "SETTING_3=" in exported and "plum" not in exported

@@ -25,6 +25,9 @@ async def test_every_report_gives_tokens_and_cost_and_a_summary_counts(launch, m
     editor = await launch()
     session = await editor.load(report["session_id"])
     assert "35,000 tokens in (0% cached), 1,500 out, $0.50" in (await session.prompt("/status")).text
+    model.script(say("Yes.") + usage(10_000, 0))
+    update = (await session.prompt("Again.")).of("usage_update")[-1]
+    assert update["cost"] == {"amount": pytest.approx(0.6), "currency": "USD"}
 
 
 def test_a_hosted_model_is_priced_from_the_table_and_an_unknown_one_is_not(model, world):

@@ -20,6 +20,10 @@ function M.transcript(chat, width)
   local settings = status.mode and model .. " · " .. status.mode or ""
   local room = width - vim.api.nvim_strwidth(settings .. used) - 6
   local title = text.string(status.title) ~= "" and status.title or "Baton"
+  local spent = text.string(status.usage and status.usage.brief)
+  if spent ~= "" and room - #spent - 3 >= math.min(vim.api.nvim_strwidth(title), 16) then
+    used, room = used .. " · " .. spent, room - #spent - 3
+  end
   return table.concat({
     item(STATES[status.state] or "BatonMuted", " ● "),
     item("BatonTitle", text.shorten(title, math.max(room, 8))),
