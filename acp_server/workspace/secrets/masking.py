@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,6 +19,9 @@ from acp_server.errors import BatonError
 from acp_server.home import private_folder
 from acp_server.workspace.secrets import shapes
 from acp_server.workspace.secrets.shapes import Span
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 KEY_FILE = "seal.key"
 MASK = r"\[secret:[0-9a-f]{6,}\]?"  # loose, so that a mask which was copied badly is still noticed
@@ -66,10 +70,11 @@ class Secrets(Struct, frozen=True):
         """Unless `strict`, a seal that this home cannot open becomes a mask."""
 
         def opened(found: re.Match[str]) -> str:
-            with suppress(ValueError):
-                data = self._crypt(found[1], bytes.fromhex(found[2]))
-                if self._id(data) == found[1]:
-                    return data.decode(errors="surrogatepass")
+            from cryptography.exceptions import InvalidTag
+
+            with suppress(ValueError, InvalidTag):
+                data = self._cipher().decrypt(bytes.fromhex(found[2]), [found[1].encode()])
+                return data.decode(errors="surrogatepass")
             if strict:
                 reason = f"{self.home / KEY_FILE} was lost or replaced"
                 raise BatonError("A stored secret cannot be opened", reason, "read the file again")
@@ -79,19 +84,18 @@ class Secrets(Struct, frozen=True):
 
     def _seal_of(self, value: str) -> str:
         name = self._id(data := _bytes(value))
-        return f"[sealed:{name}:{self._crypt(name, data).hex()}]"
+        return f"[sealed:{name}:{self._cipher().encrypt(data, [name.encode()]).hex()}]"
 
     def _id(self, data: bytes) -> str:
         import hashlib
 
-        return hashlib.blake2b(data, key=_key(self.home), digest_size=6).hexdigest()
+        return hashlib.blake2b(data, key=_key(self.home)[:32], digest_size=6).hexdigest()
 
-    def _crypt(self, name: str, data: bytes) -> bytes:
-        """A stream cipher whose nonce is the value's keyed hash, as in SIV."""
-        import hashlib
+    def _cipher(self) -> "AESSIV":
+        """SIV gives a value the same seal each time, so that equal texts are still stored once."""
+        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-        stream = hashlib.shake_256(_key(self.home) + name.encode()).digest(len(data))
-        return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
+        return AESSIV(_key(self.home)[32:])
 
 
 def is_distinctive(value: str) -> bool:
@@ -133,15 +137,18 @@ def _merged(spans: list[Span]) -> list[Span]:
 
 @lru_cache
 def _key(home: Path) -> bytes:
-    """Made when the first secret is met. A link puts it in place whole, and only one process's."""
+    """32 bytes for masks' ids and 64 for seals, made when the first secret is met.
+
+    A link puts it in place whole, and only one process's.
+    """
     path = home / KEY_FILE
     if not path.exists():
         import tempfile
 
         with tempfile.NamedTemporaryFile(dir=private_folder(home)) as file:
-            file.write(os.urandom(32))
+            file.write(os.urandom(96))
             file.flush()
             os.fsync(file.fileno())
             with suppress(FileExistsError):
                 os.link(file.name, path)
-    return path.read_bytes()[:32]
+    return path.read_bytes()
