@@ -8,27 +8,25 @@ from acp_server.events import Noted
 from acp_server.workspace import overview
 from acp_server.workspace.roots import workspace_of
 
-_PATIENCE = 0.1  # seconds; in a small repository git takes a few milliseconds
+_PATIENCE = 0.05  # seconds; in a small repository git takes a few milliseconds
 
 
 class Orientation:
-    """Only a session's first turn has one. What git is slow to say goes with a later request."""
+    """Git runs while the first prompt is stored. What it is slow to say goes with a later request."""
 
-    def __init__(self, run: RunContext) -> None:
+    def __init__(self, run: RunContext, folder: str) -> None:
         self._run, self._patience = run, 0.0
         self._facts: list[str] = []
         self._changes: asyncio.Future[str] | None = None
-        state = run.state
-        is_first = len(state.marks) == 1 and not state.call_ids and not state.spent.input
-        if not is_first or run.turn.steps or tool_rule(state.role, "glob") in ("deny", "ask"):
+        if tool_rule(run.state.role, "glob") in ("deny", "ask"):
             return
-        workspace = workspace_of(state.cwd)
+        workspace = workspace_of(folder)
         if git := overview.git_folder(workspace):
             self._changes = asyncio.get_running_loop().run_in_executor(
-                None, overview.changes, state.cwd, workspace
+                None, overview.changes, folder, workspace
             )
             self._patience = _PATIENCE if overview.is_small(git) else 0
-        named = {"Branch": git and overview.branch(git), "Top level": overview.top_level(state.cwd)}
+        named = {"Branch": git and overview.branch(git), "Top level": overview.top_level(folder)}
         self._facts = [f"{name}: {value}" for name, value in named.items() if value]
 
     async def tell(self) -> None:

@@ -22,8 +22,7 @@ _MOST_REFUSALS = 3  # for length, in one step
 _GO_ON = "A network fault cut your reply off. Go on from exactly where it stopped, repeating nothing."
 
 
-async def work(run: RunContext) -> Stop:
-    orientation = Orientation(run)
+async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
     run.tools = await tools_for(run)
     if run.state.model:
         await run.engine.models.fetch_key(run.settings, run.state.model)
@@ -38,7 +37,8 @@ async def work(run: RunContext) -> Stop:
         if notice := over_budget(run):
             await session.append(notice)
             return "budget"
-        await orientation.tell()
+        if orientation:
+            await orientation.tell()
         if steers := _steers(run):
             await session.append(*steers)
         with run.checkpointer.while_the_model_thinks():

@@ -8,6 +8,7 @@ from typing import Any
 from acp_server import events as ev
 from acp_server.agent.approvals.proposing import review_of
 from acp_server.agent.context import system_prompt
+from acp_server.agent.context.orientation import Orientation
 from acp_server.agent.session import lifecycle, pinning, titles, upkeep
 from acp_server.agent.turn.arguments import failure
 from acp_server.agent.turn.loop import work
@@ -26,6 +27,7 @@ async def start(run: RunContext, prompt: ev.Prompt) -> TurnEnded:
     if state.turn and prompt.id in state.turn.joined:  # steered in just as its holder died
         return await close_abandoned(run, "its process ended") or TurnEnded(prompt.id, "interrupted")
     pinning.check_root(session, prompt.cwd)
+    orientation = None if session.stored else Orientation(run, prompt.cwd or state.root)
     events: list[Event] = [] if state.model else [ev.ModelSet(lifecycle.first_model(run.engine, session))]
     events += system_prompt.instruct(run)
     in_place.recover(run.engine.home)  # before a command or a search can see a half-written file
@@ -40,7 +42,7 @@ async def start(run: RunContext, prompt: ev.Prompt) -> TurnEnded:
         await session.append(*events, ev.TurnStarted(prompt))
         lifecycle.say_once(run.engine, session)
         run.engine.follow_others()
-        return await work(run)
+        return await work(run, orientation)
 
     return await _drive(run, begin_and_work())
 

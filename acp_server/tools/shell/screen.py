@@ -8,7 +8,7 @@ _WIDEST = 1 << 16  # a longer row is passed on before it ends, so that memory st
 _LONGEST_SEQUENCE = 4096
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
 _CONTROL = re.compile(
-    r"[\r\x08]|\x1b\[(?P<numbers>[0-?]*)[ -/]*(?P<action>[@-~])"
+    r"\r+|\x08|\x1b\[(?P<numbers>[0-?]*)[ -/]*(?P<action>[@-~])"
     r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
 )
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)\Z")
@@ -70,7 +70,7 @@ class Screen:
         action, numbers = control["action"], control["numbers"] or ""
         number = int(numbers[:3]) if numbers.isdigit() else 0
         steps, row = number or 1, self._rows[self._row]
-        if control[0] == "\r" or action in ("E", "F"):
+        if control[0][0] == "\r" or action in ("E", "F"):
             self._column = 0
         if control[0] == "\x08" or action == "D":
             self._column = max(self._column - steps, 0)
