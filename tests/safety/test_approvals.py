@@ -98,7 +98,7 @@ async def test_yes_approves_nothing_guarded(launch, model, world):
     assert not any(map(world.exists, (".git/hooks", ".baton", world.home / "MEMORY.md")))
 
 
-async def test_auto_mode_asks_to_leave_the_sandbox_or_stay_running_whatever_the_grants(launch, world):
+async def test_auto_mode_asks_to_leave_the_sandbox_or_use_the_network_whatever_the_grants(launch, world):
     world.write("check.sh", "true\n")
     editor = await launch(answer=ALWAYS)
     session = await editor.new()

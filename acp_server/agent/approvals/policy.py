@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from acp_server import plans
+from acp_server.agent.session.session import scratch_folder
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Role, Rule
 from acp_server.plans import Grant
@@ -89,7 +90,8 @@ async def _judge_command(run: RunContext, need: Need, item: plans.RunCommand) ->
         or not await asyncio.to_thread(readonly.only_commits, parsed, cwd, roots, env)
     ):
         need = replace(need, always_ask=True)
-    if guarded := command_rules.touches_guarded(parsed, cwd, str(run.engine.home)):
+    logs = str(scratch_folder(run.engine.home, run.session.id)) if item.sandboxed else ""
+    if guarded := command_rules.touches_guarded(parsed, cwd, str(run.engine.home), logs):
         need = replace(
             need, summary=f"{need.summary}\n(guarded: {guarded})", risk="high", always_ask=True, guarded=True
         )
@@ -113,7 +115,9 @@ async def _judge_command(run: RunContext, need: Need, item: plans.RunCommand) ->
             return need, Ruling("allow", f"role {role.name}")
     if item.sandboxed and not item.network and (mode := run.state.turn_mode) in ("auto", "draft"):
         return need, Ruling("allow", f"{mode} mode", "it runs in the sandbox")
-    scopes = [grant.scope for grant in await _granted(run) if grant.tool == kind]
+    if item.network:  # the sandbox, and not the analysis, keeps it from other files
+        return need, _GRANTED if need.grants and set(need.grants) <= await _granted(run) else ASK
+    scopes = [grant.scope for grant in await _granted(run) if grant.tool == "shell"]
     return need, _GRANTED if scopes and command_rules.is_granted(parsed, scopes, cwd, roots, env) else ASK
 
 

@@ -12,6 +12,7 @@ from acp_server.errors import BatonError
 from acp_server.events import Begun, Finished, Landing
 from acp_server.plans import Create, Edit, FileItem, Hunk, Move, Result, Stored, Undo
 from acp_server.text import as_string, digest
+from acp_server.tools.shell.unasked_jobs import UnaskedJobs
 from acp_server.workspace.diff import hunks, reformatting
 from acp_server.workspace.files import disk
 from acp_server.workspace.files.editor_buffers import Unanswered
@@ -77,7 +78,8 @@ async def apply_accepted(run: RunContext, review: Review) -> None:
             key = (item.path, review.decisions[number].drafted) if isinstance(item, Edit) else number
             groups.setdefault(key, []).append(number)
         for group in groups.values():
-            await _land_group(run, review, group)
+            with run.engine.resources.get(UnaskedJobs).paused():
+                await _land_group(run, review, group)
 
 
 async def _land_group(run: RunContext, review: Review, group: list[int]) -> None:

@@ -15,7 +15,7 @@ _MODE_NOTES: dict[Mode, str] = {
     "draft": "Draft mode is on: your edits, and all that your commands write, go into a private view of the working "
     "folder, which the user reviews when you finish. Commands run in a sandbox, with no network and a read-only "
     ".git. Work to the end, and run the project's checks last, on the final text.",
-    "auto": "Commands run in a sandbox, with no network and writes only in the working folder.",
+    "auto": "Commands run in a sandbox, with writes only in the working folder, and no network unless you ask.",
 }
 
 

@@ -25,6 +25,10 @@ async def _when_idle(engine: Engine, root: str) -> None:
     await catch_up(engine.store)
     if (engine.home / "checkpoints").exists():
         await engine.checkpoints(root).forget_old()
+    if (engine.home / "drafts").exists():
+        from acp_server.workspace.draft.layer import clear_old
+
+        await asyncio.to_thread(clear_old, engine.home)
     if (engine.home / "output").exists():
         await asyncio.to_thread(_clear_old_output, engine.home / "output")
 

@@ -39,6 +39,17 @@ class GuardedFiles:
         self._trees: dict[tuple[str, int], _Tree] = {}  # the last used comes last
         self._lock = threading.Lock()
 
+    def look_ahead(self, roots: Sequence[str]) -> None:
+        """Starts the first search, which takes a while in a large tree, so that no command need wait for it."""
+
+        def search() -> None:
+            self.in_roots(real)
+            self.secrets_of_user()
+
+        real = [os.path.realpath(root) for root in roots]
+        if any((root, MAX_ROOT_FOLDERS) not in self._trees for root in real):
+            threading.Thread(target=search, daemon=True).start()
+
     def in_roots(self, roots: Sequence[str]) -> list[Found]:
         return [one for root in roots for one in self._search(root, MAX_ROOT_FOLDERS, MAX_ROOT_FOLDERS)]
 

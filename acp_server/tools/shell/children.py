@@ -51,6 +51,13 @@ if sys.platform == "win32":
         def __init__(self) -> None:
             self.running: set[int] = set()
 
+        def stop(self) -> set[int]:
+            """None is paused here: that is for sandboxed commands, and Windows has no sandbox."""
+            return set()
+
+        def resume(self, stopped: Collection[int]) -> None:
+            assert not stopped
+
         async def close(self) -> None:
             for pid in tuple(self.running):
                 _kill(pid)
@@ -167,6 +174,19 @@ else:
             self._tell_warden()
             if not self._sweeper:
                 self._sweeper = asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self._sweep)
+
+        def stop(self) -> set[int]:
+            """Pauses them all, and returns what `resume` needs."""
+            stopped = {-session for session in self._ids if _signal(-session, signal.SIGSTOP)}
+            while self._ids and (others := _members(self._ids).keys() - stopped):  # one may just have forked
+                for process in others:
+                    _signal(process, signal.SIGSTOP)
+                stopped |= others
+            return stopped
+
+        def resume(self, stopped: Collection[int]) -> None:
+            for target in stopped:
+                _signal(target, signal.SIGCONT)
 
         def _sweep(self) -> None:
             groupless = {session for session in self._ids if not _signal(-session, 0)}

@@ -26,7 +26,6 @@ class _Job(Struct):
     log: Path
     task: asyncio.Task[int | None]
     explain: Callable[[str], str]  # its output, to a note on why it failed
-    is_sandboxed: bool
     read_to: int = 0
     awaited_to: int = 0  # the log's size when it last had the text that was waited for
 
@@ -66,14 +65,13 @@ async def start(
     run: Callable[[], Awaitable[int | None]],
     log: Path,
     explain: Callable[[str], str],
-    is_sandboxed: bool,
 ) -> ToolOutput:
     """`run` writes to `log`."""
     jobs = context.resources.get(Jobs)
     if len(jobs.running()) >= MOST_JOBS:
         raise BatonError(f"{MOST_JOBS} background commands are running already", next="stop one first")
     private_folder(log.parent)
-    job = jobs.by_name[log.stem] = _Job(log, asyncio.ensure_future(run()), explain, is_sandboxed)
+    job = jobs.by_name[log.stem] = _Job(log, asyncio.ensure_future(run()), explain)
     await asyncio.wait([job.task], timeout=_SETTLE_SECONDS)
     return _report(job)
 

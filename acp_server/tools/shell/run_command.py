@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from acp_server.errors import BatonError
 from acp_server.plans import RunCommand
 from acp_server.text import digest, shorten
+from acp_server.tools.shell.unasked_jobs import UnaskedJobs
 from acp_server.tools.tool import Need, Tool, ToolContext, ToolOutput, describe
 from acp_server.workspace.roots import is_within, relative, resolve
 
@@ -74,11 +75,15 @@ async def _run(context: ToolContext, arguments: Shell) -> ToolOutput:
         box = await sandboxed.prepare(context, item.command, item.cwd, network=item.network)
         argv, environment, secrets = box.argv, box.environment, box.secrets
     cwd = context.cwd if box and context.overlay else item.cwd
-    start = context.resources.get(process.Children), argv, cwd, environment | readonly.QUIET_ENV
+    if box and arguments.background:
+        children = context.shared.get(UnaskedJobs).children()
+    else:
+        children = context.resources.get(process.Children)
+    start = children, argv, cwd, environment | readonly.QUIET_ENV
     spill = context.scratch / f"{digest(context.call)[:8]}.log"
 
     def watched(running: Awaitable[T]) -> Awaitable[T]:
-        return sandboxed.watched(context, box, running) if box else running
+        return sandboxed.watched(context.overlay, box, running) if box else running
 
     def explain(output: str) -> str:
         in_draft = context.overlay is not None
@@ -87,11 +92,7 @@ async def _run(context: ToolContext, arguments: Shell) -> ToolOutput:
 
     if arguments.background:
         return await jobs.start(
-            context,
-            lambda: watched(process.run_logged(*start, spill, secrets)),
-            spill,
-            explain,
-            box is not None,
+            context, lambda: watched(process.run_logged(*start, spill, secrets)), spill, explain
         )
     began = time.time()
     try:

@@ -1,18 +1,16 @@
 """A command made ready to run in its session's sandbox, on the root or on a draft."""
 
 import asyncio
-import os
 import shutil
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from contextlib import nullcontext, suppress
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.events import Notice
 from acp_server.text import printable, shorten
-from acp_server.tools.resources import Resources
 from acp_server.tools.sandbox import launch
 from acp_server.tools.sandbox.guarded_files import GuardedFiles
 from acp_server.tools.sandbox.loopback import Loopback
@@ -22,6 +20,9 @@ from acp_server.tools.tool import ToolContext
 from acp_server.workspace.programs import without_credentials
 from acp_server.workspace.roots import relative
 from acp_server.workspace.secrets.masking import Secrets
+
+if TYPE_CHECKING:
+    from acp_server.workspace.draft.overlay import Overlay
 
 T = TypeVar("T")
 SPARED_BYTES = 1 << 30  # of a disk; or half of what was free, if that is less
@@ -35,15 +36,6 @@ class Sandboxed(NamedTuple):
     closed: list[str]  # the paths that are hidden or frozen
     self_running: set[str]  # what ran by itself in the roots before
     disks: tuple[str, ...]  # a folder on each that it can write to
-
-
-def look_ahead(shared: Resources, roots: Sequence[str]) -> None:
-    """Starts the first search for guarded files, which takes a while in a large tree."""
-    guarded = shared.get(GuardedFiles)
-    asyncio.get_running_loop().run_in_executor(
-        None,
-        lambda: (guarded.in_roots([os.path.realpath(root) for root in roots]), guarded.secrets_of_user()),
-    )
 
 
 async def prepare(context: ToolContext, command: str, cwd: str, *, network: bool) -> Sandboxed:
@@ -74,10 +66,10 @@ async def prepare(context: ToolContext, command: str, cwd: str, *, network: bool
     return await asyncio.to_thread(in_thread)
 
 
-async def watched(context: ToolContext, sandboxed: Sandboxed, running: Awaitable[T]) -> T:
+async def watched(overlay: "Overlay | None", sandboxed: Sandboxed, running: Awaitable[T]) -> T:
     """Stops the command before it fills a disk."""
     task = asyncio.ensure_future(running)
-    with context.overlay.in_use() if context.overlay else nullcontext():
+    with overlay.in_use() if overlay else nullcontext():
         try:
             floors = {disk: min(SPARED_BYTES, _free(disk) // 2) for disk in sandboxed.disks}
             while not (await asyncio.wait([task], timeout=_DISK_SECONDS))[0]:

@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
+from acp_server.errors import BatonError
 from acp_server.tools.sandbox import launch
 from acp_server.tools.sandbox.guarded_files import GuardedFiles
-from acp_server.tools.shell import process
+from acp_server.tools.shell import process, sandboxed
 
 
 @pytest.fixture
@@ -147,3 +148,21 @@ def test_a_sessions_scratch_is_private_and_never_a_link(root, user):
 
 async def test_processes_outside_cannot_be_reached(confined):
     assert (await confined(f"kill -0 {os.getpid()} 2>/dev/null || echo refused")).output == "refused\n"
+
+
+async def test_secrets_are_followed_as_folders_come_move_and_go(confined, sh):
+    await confined("true")
+    changes = ("mkdir -p a/b; echo private > a/b/.env", "mv a c; mkdir -p a/b", "echo private > a/b/x.pem")
+    for change in (*changes, "mv a d; mv c a", "rm -r a; mkdir -p a/b; echo private > a/b/.npmrc"):
+        sh(change)
+        ran = await confined("grep -rs private .; echo ran")
+        assert ran.output == "ran\n", change
+
+
+async def test_a_command_is_stopped_before_it_fills_a_disk(root, monkeypatch):
+    monkeypatch.setattr(sandboxed, "_free", lambda folder: next(free))
+    free, running = iter([10 << 20, 9 << 20, 4 << 20, 4 << 20]), asyncio.create_task(asyncio.Event().wait())
+    box = sandboxed.Sandboxed([], {}, None, [], set(), (str(root),))
+    with pytest.raises(BatonError, match="filling up, with 4 MB left"):
+        await sandboxed.watched(None, box, running)
+    assert running.cancelled()

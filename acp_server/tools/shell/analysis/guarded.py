@@ -20,8 +20,8 @@ _INTERPRETERS = re.compile(r"(?:python|node|perl|ruby|php|lua)[\d.]*|deno|bun|[g
 _CONFIG_READS = re.compile(r"--get.*|--list|-l|get|list")
 
 
-def touches_guarded(parsed: Parsed, cwd: str, home: str) -> str:
-    """A short reason, or nothing."""
+def touches_guarded(parsed: Parsed, cwd: str, home: str, logs: str = "") -> str:
+    """A short reason, or nothing. `logs` is a folder in the home that the sandbox lets this command read."""
     places = folders(parsed.commands, cwd)
     if parsed.unchecked or not places:
         return "it is too long or too tangled to check"
@@ -30,6 +30,7 @@ def touches_guarded(parsed: Parsed, cwd: str, home: str) -> str:
             return reason
     home = os.path.realpath(home)
     own = [cwd] if cwd != home and is_within(cwd, [home]) else []  # a chat's scratch root lies in the home
+    own += [logs] if logs else []
     named = [*parsed.mentions, *(word for words in parsed.commands for word in _arguments(words))]
     for word in dict.fromkeys(path for whole in named for path in spellings(whole)):
         spelt = re.sub(r"\$\{?(BATON_HOME|HOME|PWD)\b\}?", r"\1", word, count=1) if word[0] == "$" else ""
