@@ -24,6 +24,7 @@ from acp_server.plans import Create, Edit, FileItem, Grant, Move
 from acp_server.text import digest
 from acp_server.tools.access import is_private
 from acp_server.tools.change_set import ChangeSet, FileChange, NeedsEarlierChange
+from acp_server.tools.shell.unasked_jobs import UnaskedJobs
 from acp_server.tools.tool import Need
 from acp_server.tools.write_file import WriteFile
 from acp_server.workspace.diff import hunks
@@ -59,7 +60,8 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
         try:
             for part in one.parts:
                 assert part.tool.plan
-                await part.tool.plan(changes, await unmasked(changes.context, part))
+                with run.engine.resources.get(UnaskedJobs).paused():
+                    await part.tool.plan(changes, await unmasked(changes.context, part))
             if run.state.is_drafting:
                 _check_draft(run, changes, bool(planned_calls))
             planned_calls.append(call)

@@ -1,5 +1,6 @@
 """The turn loop: ask the model, run its calls, and again until it is done."""
 
+import sys
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -27,6 +28,10 @@ async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
     if run.state.model:
         await run.engine.models.fetch_key(run.settings, run.state.model)
     session, state, reminded = run.session, run.state, 0
+    if state.turn_mode in ("auto", "draft") and sys.platform != "win32":
+        from acp_server.tools.sandbox.guarded_files import GuardedFiles
+
+        run.engine.resources.get(GuardedFiles).look_ahead((state.cwd, *state.directories))
     while True:
         await run_calls(run)
         if run.turn.steps >= (limit := run.settings.agent.max_steps):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from itertools import takewhile
 
 from acp_server import plans
@@ -15,6 +15,7 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Begun, Event, Finished, ToolEnded
 from acp_server.messages import ToolResult
+from acp_server.tools.shell.unasked_jobs import UnaskedJobs
 from acp_server.tools.tool import Need, ToolOutput
 
 log = logging.getLogger(__name__)
@@ -83,12 +84,11 @@ async def _outcome(run: RunContext, one: Invocation) -> ToolOutput:
 
 
 async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
-    call, tool, arguments = one
-    assert tool.run
+    call, _, arguments = one
     review, read_only = review_of(run, call.id), False
     if review is None:
         if (need := _need(run, one)) is None:
-            return await tool.run(run.context(call.id), arguments)
+            return await _run_tool(run, one)
         if run.sees_draft and _is_on_real_folder(run, need.items[0]):
             from acp_server.agent.draft.commands import review_first
 
@@ -112,9 +112,8 @@ async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
     may_write = on_real_folder and not read_only
 
     async def work() -> ToolOutput:
-        assert tool.run
         await run.session.append(Begun(review.approval.id, (0,)))
-        return await tool.run(run.context(call.id, decision.answer), arguments)
+        return await _run_tool(run, one, decision.answer)
 
     if isinstance(item, plans.RunCommand) and not on_real_folder:
         from acp_server.agent.draft.commands import run_in_overlay
@@ -129,6 +128,14 @@ async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
 
             await watching.enter_async_context(following_command(run))
         return await work()
+
+
+async def _run_tool(run: RunContext, one: Invocation, answer: str = "") -> ToolOutput:
+    call, tool, arguments = one
+    assert tool.run
+    reads_files = tool.kind in ("read", "search")
+    with run.engine.resources.get(UnaskedJobs).paused() if reads_files else nullcontext():
+        return await tool.run(run.context(call.id, answer), arguments)
 
 
 def _is_on_real_folder(run: RunContext, item: plans.Item) -> bool:
