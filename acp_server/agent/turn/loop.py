@@ -11,6 +11,7 @@ from acp_server.agent.context.size import estimate, served_window
 from acp_server.agent.context.spending import over_budget, priced
 from acp_server.agent.turn.arguments import labelled
 from acp_server.agent.turn.non_answers import remind
+from acp_server.agent.turn.repeats import Repeats
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.turn.tool_calls import run_calls
 from acp_server.agent.turn.toolset import tools_for
@@ -32,8 +33,12 @@ async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
         from acp_server.tools.sandbox.guarded_files import GuardedFiles
 
         run.engine.resources.get(GuardedFiles).look_ahead((state.cwd, *state.directories))
+    repeats = Repeats()
     while True:
+        had_calls = bool(run.turn.open_calls)
         await run_calls(run)
+        if had_calls and not _steers(run) and await repeats.must_stop(session):
+            return "looping"
         if run.turn.steps >= (limit := run.settings.agent.max_steps):
             await session.append(
                 Notice(f"Stopped at the limit of {limit} steps. Prompt again to go on.", "warning")
@@ -46,6 +51,7 @@ async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
             await orientation.tell()
         if steers := _steers(run):
             await session.append(*steers)
+            repeats.forget()
         with run.checkpointer.while_the_model_thinks():
             completion = await _ask_within_context(run)
         reply = replace(completion.reply, calls=labelled(run, completion.reply.calls))
