@@ -1,6 +1,6 @@
 """A thousand edits from real commits, misquoted as models misquote: how many land rightly, are refused, land wrongly.
 
-`python -m bench edits` clones the repositories below into the development cache. `python -m bench.edits REPOSITORY...`
+`python -m bench.edits` clones the repositories below into the development cache. `python -m bench.edits REPOSITORY...`
 takes your own, as paths or URLs; `--show` prints each edit that did not land rightly, and `--seed` draws other edits.
 
 An edit is one changed block of a commit, with as many lines around it as make its true quotation unique, and at
@@ -212,11 +212,6 @@ def outcomes(repositories: list[str], count: int, seed: int, show: bool) -> Iter
                     print(f"{outcome}, {slip}, {edit.origin}: {detail}\n  {texts[0]!r}\n  {texts[1]!r}")
                 yield slip, edit.language, outcome
                 break
-
-
-def measure() -> dict[str, float]:
-    counts = Counter(outcome for _, _, outcome in outcomes(REPOSITORIES, 1000, seed=0, show=False))
-    return {f"misquoted edits, {outcome}": counts[outcome] for outcome in OUTCOMES}
 
 
 def main() -> int:

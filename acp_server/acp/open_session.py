@@ -148,7 +148,8 @@ class OpenSession:
 
     def _on_event(self, event: ev.Event) -> None:
         own = isinstance(event, ev.TurnStarted | ev.Steered) and event.prompt.id in self.own_turns
-        own |= isinstance(event, ev.TurnEnded) and event.turn in self.own_turns
+        # Its own prompt's stop reason tells a client the ending, but ACP has none for a loop.
+        own |= isinstance(event, ev.TurnEnded) and event.turn in self.own_turns and event.stop != "looping"
         for update in self._translator.updates(event):
             if self.client.panel or not own:
                 self.update(update)
