@@ -132,6 +132,15 @@ BUILT_IN = {
     "llamacpp": Provider("llama.cpp", base_url="http://127.0.0.1:8080/v1"),
     "local": Provider("Embedded model", "local", models=("unsloth/Qwen3.5-4B-GGUF:Q4_K_M",)),
 }
+# Besides keys and addresses, these decide whose account a request goes to.
+ACCOUNT_VARIABLES = frozenset(
+    {
+        *("ANTHROPIC_WORKSPACE_ID", "ANTHROPIC_MODEL", "ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"),
+        *("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_REGION", "AWS_DEFAULT_REGION"),
+        *("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
+        *("AZURE_TENANT_ID", "AZURE_CLIENT_ID"),
+    }
+)
 LOCAL_SERVERS = ("ollama", "lmstudio", "llamacpp")
 
 LOCAL_WINDOW = 32_768

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models.endpoints import Endpoint, find_endpoint, require_key, section
+from acp_server.models.listings import saved_listings
 from acp_server.models.request import Completion, KeyRejected, OnDelta, Request
 from acp_server.settings import Settings
 
@@ -28,7 +29,7 @@ class Models:
     def _exchanges(self) -> "Exchanges":
         from acp_server.models.exchange import Exchanges
 
-        return Exchanges(self.resting)
+        return Exchanges(self.resting, saved_listings(self._home))
 
     @cached_property
     def _keyring(self) -> "Keyring":

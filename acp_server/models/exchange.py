@@ -17,6 +17,7 @@ from acp_server.models.failures import ErrorEvent, Refused, Retryable, Unafforda
 from acp_server.models.fallbacks import MOST_TOOLS, Fallbacks
 from acp_server.models.history import History, Target
 from acp_server.models.http import Response
+from acp_server.models.listings import Listing, listing_key
 from acp_server.models.providers import context_window
 from acp_server.models.request import Completion, ContextTooLong, OnDelta, Request, StreamBroken
 from acp_server.models.retries import Retries
@@ -33,8 +34,8 @@ class _UseResponses(Exception):
 
 
 class Exchanges:
-    def __init__(self, resting: set[str]) -> None:
-        self._resting = resting
+    def __init__(self, resting: set[str], listings: dict[str, Listing]) -> None:
+        self._resting, self._listings = resting, listings
         self._transport = Transport()
         self._windows: dict[ModelRef, int] = {}  # context sizes that providers named in their errors
         self._responses_only: set[tuple[str, str]] = set()  # addresses and models
@@ -98,19 +99,22 @@ class Exchanges:
         for words in fallbacks.told.values():
             on_delta(Notice(f"{model} {words}", "warning"))
         reply = reader.reply(target.issuer, history.call_ids)
-        window = self._windows.get(model) or context_window(settings, model)
+        window = self._window(settings, endpoint, model)
         if reader.why_refused:
             on_delta(Notice(f"{model} refused: {redacted(endpoint, reader.why_refused)}", "warning"))
         unmade = reader.meant_a_call and not reply.calls and bool(request.tools)
         return Completion(reply, reader.usage, reader.stop or "completed", window, meant_a_call=unmade)
 
+    def _window(self, settings: Settings, endpoint: Endpoint, model: ModelRef) -> int:
+        listed = self._listings.get(listing_key(model.provider, endpoint.base_url), {}).get(model.name)
+        own = section(settings, model.provider).context_window
+        return self._windows.get(model) or own or listed or context_window(settings, model)
+
     def _target(self, settings: Settings, endpoint: Endpoint, model: ModelRef, request: Request) -> Target:
         quirks = quirks_of(model.provider, endpoint.host, model.name)
         limit = section(settings, model.provider).max_output
         if quirks.usual_output and not limit:  # it counts against the window too
-            limit = min(
-                quirks.usual_output, (self._windows.get(model) or context_window(settings, model)) // 4
-            )
+            limit = min(quirks.usual_output, self._window(settings, endpoint, model) // 4)
         effort = settings.model.effort if request.session else "default"
         return Target(
             endpoint.dialect, endpoint.host, model.name, effort, limit, quirks.refuses, model.provider

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -13,8 +15,9 @@ from acp_server.events import Notice, Said, Thought
 from acp_server.messages import Message, ModelRef, Text, ToolResult, ToolSpec, UserMessage
 from acp_server.models.client import Models
 from acp_server.models.dialects import headers_for
-from acp_server.models.endpoints import Endpoint
+from acp_server.models.endpoints import Endpoint, known
 from acp_server.models.exchange import check_status, read_up_to
+from acp_server.models.listings import Listing, save_listing
 from acp_server.models.request import Request
 from acp_server.models.transport import Transport
 from acp_server.settings import Settings
@@ -32,6 +35,16 @@ class Listed(Struct):
     id: str = ""
     slug: str = ""  # a ChatGPT plan's list has these two instead
     visibility: str = "list"
+    # The context window, as Anthropic, OpenRouter, Groq and Mistral name it.
+    max_input_tokens: Any = None
+    context_length: Any = None
+    context_window: Any = None
+    max_context_length: Any = None
+
+    @property
+    def window(self) -> int:
+        sizes = (self.max_input_tokens, self.context_length, self.context_window, self.max_context_length)
+        return next((size for size in sizes if isinstance(size, int) and size > 0), 0)
 
 
 class ModelListing(Struct):
@@ -43,7 +56,8 @@ class _HeardEnough(Exception):
     pass
 
 
-async def list_models(home: Path, settings: Settings, endpoint: Endpoint) -> list[str]:
+async def list_models(home: Path, settings: Settings, endpoint: Endpoint) -> Listing:
+    """A hosted provider's answer is also saved. A server of the user's own changes too often for that."""
     endpoint, transport = await Models(home).unlocked(settings, endpoint), Transport()
     route = "/models?limit=1000" if endpoint.host == "api.anthropic.com" else "/models"
     try:
@@ -58,10 +72,24 @@ async def list_models(home: Path, settings: Settings, endpoint: Endpoint) -> lis
         raise BatonError(f"{endpoint.base_url} did not list its models", next="check the address") from error
     finally:
         await transport.close()
-    shown = (
-        model.id or model.slug for model in listing.data or listing.models or () if model.visibility == "list"
-    )
-    return [name.removeprefix("models/") for name in shown if name]  # Gemini adds the prefix
+    found = {
+        (model.id or model.slug).removeprefix("models/"): model.window  # Gemini adds the prefix
+        for model in listing.data or listing.models or ()
+        if model.visibility == "list" and (model.id or model.slug)
+    }
+    if _is_hosted(settings, endpoint):
+        save_listing(home, endpoint.provider, endpoint.base_url, found)
+    return found
+
+
+async def refresh_listing(home: Path, settings: Settings, endpoint: Endpoint) -> None:
+    if _is_hosted(settings, endpoint):
+        with suppress(BatonError):  # some keys may use models but not list them
+            await list_models(home, settings, endpoint)
+
+
+def _is_hosted(settings: Settings, endpoint: Endpoint) -> bool:
+    return bool(known(settings, endpoint.provider).keys_page) or endpoint.provider == "chatgpt"
 
 
 async def try_model(

@@ -6,6 +6,7 @@ from typing import Literal
 
 from acp_server.config import load_settings
 from acp_server.errors import BatonError
+from acp_server.events import Prompt
 from acp_server.messages import ModelRef, Value
 from acp_server.models.catalog import BUILT_IN, usual_window
 from acp_server.models.endpoints import (
@@ -19,7 +20,10 @@ from acp_server.models.endpoints import (
     variable,
 )
 from acp_server.models.keys import forget_keys
+from acp_server.models.listings import Listing, listing_key, saved_listings, still_served
 from acp_server.settings import Settings
+
+LONGEST_MENU = 30  # a provider with more models than this lists many that cannot chat
 
 
 class AuthStatus(Value, frozen=True):
@@ -59,7 +63,7 @@ def find_model(home: Path, settings: Settings, name: str, current: ModelRef | No
 
 def model_choices(home: Path, settings: Settings, current: ModelRef | None) -> list[ModelRef]:
     """The models to offer in a picker, the current one first."""
-    choices = [current] if current else []
+    choices, listings = [current] if current else [], saved_listings(home)
     with suppress(BatonError):
         choices.append(default_model(home, settings))
     for provider in BUILT_IN | settings.providers:
@@ -69,13 +73,25 @@ def model_choices(home: Path, settings: Settings, current: ModelRef | None) -> l
             if not unasked and _is_set_up(home, settings, provider):
                 staying = current and current.provider == provider and current.base_url
                 address = staying or current_address(settings, provider)
-                choices += [
-                    ModelRef(provider, n, address) for n in offered_models(settings, provider, address)
-                ]
+                listing = listings.get(listing_key(provider, address), {})
+                names = _for_picker(settings, provider, address, listing)
+                choices += [ModelRef(provider, name, address) for name in names]
     unique: dict[str, ModelRef] = {}
     for choice in choices:
         unique.setdefault(str(choice), choice)
     return list(unique.values())
+
+
+def _for_picker(settings: Settings, provider: str, address: str, listing: Listing) -> list[str]:
+    names = offered_models(settings, provider, address)
+    if section(settings, provider).models:
+        return list(names)
+    return [*still_served(names, listing), *(listing if len(listing) <= LONGEST_MENU else ())]
+
+
+def may_prompt(prompt: Prompt, model: ModelRef | None) -> bool:
+    """OpenAI's terms keep a ChatGPT plan to its owner, and anyone may be at the other end of a chat app."""
+    return not (model and model.provider == "chatgpt" and prompt.origin == "chat")
 
 
 def auxiliary_model(home: Path, settings: Settings, main: ModelRef) -> ModelRef:

@@ -9,7 +9,7 @@ import tomllib
 
 import pytest
 
-from tests.support.model import NAME
+from tests.support.model import NAME, fail
 from tests.support.world import wait_until
 
 DOWN, ENTER = "\x1b[B", "\r"
@@ -132,6 +132,20 @@ def test_setup_in_a_terminal_lists_a_servers_models_and_hides_the_key(fresh, mod
     assert code == 0 and model.key not in shown
     assert saved(fresh)["model"] == {"provider": "ollama", "name": "two"}
     assert json.loads((fresh.home / "credentials.json").read_text()) == {model.url: model.key}
+
+
+def test_setup_in_a_terminal_asks_for_a_workspace_when_the_key_needs_one(fresh, model):
+    usual, refusal = model.probe, fail(400, "anthropic-workspace-id is required")
+    model.probe = lambda request: usual(request) if "anthropic-workspace-id" in request.headers else refusal
+    fresh.env["ANTHROPIC_BASE_URL"] = model.origin
+    terminal = Terminal(fresh, "setup")
+    terminal.answer("embedded", ENTER)
+    terminal.answer("Azure", ENTER)
+    terminal.answer("API key", model.key + ENTER)
+    terminal.answer("Another", ENTER)
+    terminal.answer("Workspace id", "wrkspc_1" + ENTER)
+    assert terminal.finish()[0] == 0
+    assert saved(fresh)["providers"] == {"anthropic": {"workspace_id": "wrkspc_1"}}
 
 
 def test_ctrl_c_saves_nothing(fresh):

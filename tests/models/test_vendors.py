@@ -12,6 +12,7 @@ from acp_server.events import Notice
 from acp_server.messages import Reply, ToolCall, ToolResult
 from acp_server.models import providers
 from acp_server.models.catalog import quirks_of
+from acp_server.models.client import Models
 from acp_server.models.endpoints import Endpoint, find_endpoint
 from acp_server.models.failures import refusal
 from acp_server.models.retries import Retries
@@ -112,6 +113,20 @@ def test_setup_does_not_choose_a_model_that_the_provider_has_retired(world, mode
     world.forget_model()
     env = {"ANTHROPIC_BASE_URL": model.origin, "ANTHROPIC_API_KEY": model.key}
     assert f"will use anthropic/{NAME}" in world.run("setup", "--provider", "anthropic", env=env).stdout
+
+
+async def test_pickers_and_windows_follow_the_providers_list(world, model, asker):
+    model.listing = {"data": [{"id": NAME, "max_input_tokens": 54321}, {"id": "brand-new"}]}
+    world.use("anthropic")
+    assert "answers" in (await world.arun("doctor")).stdout
+    asker.use("anthropic")
+    assert [each.name for each in providers.model_choices(world.home, settings(), None)] == [
+        NAME,
+        "brand-new",
+    ]
+    model.script("Done.")
+    asker.models = Models(world.home)
+    assert (await asker.ask()).window == 54321
 
 
 def test_an_anthropic_key_for_several_workspaces(world, model):

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError
-from acp_server.models.catalog import BUILT_IN
+from acp_server.models.catalog import ACCOUNT_VARIABLES, BUILT_IN
 from acp_server.models.endpoints import origin
 from acp_server.models.providers import auth_status, default_model, logout, secret_variables
 
@@ -13,7 +13,9 @@ __all__ = ["auth_status", "logout", "origin"]
 
 def variables(engine: Engine) -> set[str]:
     """The environment variables that hold providers' addresses and keys."""
-    names = {provider.url_variable for provider in BUILT_IN.values() if provider.url_variable}
+    names = {
+        provider.url_variable for provider in BUILT_IN.values() if provider.url_variable
+    } | ACCOUNT_VARIABLES
     with suppress(BatonError):  # the first request reports a bad setting
         names |= secret_variables(engine.settings())
     return names

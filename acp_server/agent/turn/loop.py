@@ -18,6 +18,7 @@ from acp_server.agent.turn.toolset import tools_for
 from acp_server.errors import BatonError
 from acp_server.events import Noted, Notice, Replied, Said, Steered, Stop, Thought
 from acp_server.messages import Reply
+from acp_server.models.providers import may_prompt
 from acp_server.models.request import Completion, OnDelta, Request, StreamBroken
 
 _MOST_REFUSALS = 3  # for length, in one step
@@ -25,6 +26,11 @@ _GO_ON = "A network fault cut your reply off. Go on from exactly where it stoppe
 
 
 async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
+    if not may_prompt(run.turn.prompt, run.state.model):
+        reason = "OpenAI's terms allow no requests for other people"
+        raise BatonError(
+            "A ChatGPT plan cannot be used from a chat app", reason, "choose another model with /model"
+        )
     run.tools = await tools_for(run)
     if run.state.model:
         await run.engine.models.fetch_key(run.settings, run.state.model)
@@ -67,7 +73,8 @@ async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
 def _steers(run: RunContext) -> list[Steered]:
     if run.turn.prompt.unattended:  # a script's answers are for its own prompt, so others queue
         return []
-    return [Steered(queued.prompt) for queued in run.state.queue.values() if queued.steer]
+    steers = (queued.prompt for queued in run.state.queue.values() if queued.steer)
+    return [Steered(prompt) for prompt in steers if may_prompt(prompt, run.state.model)]
 
 
 async def _ask_within_context(run: RunContext) -> Completion:

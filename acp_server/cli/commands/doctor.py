@@ -14,7 +14,7 @@ from acp_server.config import load_settings
 from acp_server.errors import BatonError
 from acp_server.models.endpoints import current_address, find_endpoint
 from acp_server.models.keys import FILE as KEYS_FILE
-from acp_server.models.probe import try_model
+from acp_server.models.probe import refresh_listing, try_model
 from acp_server.models.providers import auxiliary_model, default_model
 from acp_server.settings import Settings
 from acp_server.store import health
@@ -110,6 +110,7 @@ async def _model(home: Path, settings: Settings) -> str:
     ):
         endpoint = find_endpoint(home, settings, model)
         doubt = await try_model(home, settings, endpoint, model, BUILT_IN_SPECS if model == main else ())
+        await refresh_listing(home, settings, endpoint)
         where = f" at {endpoint.base_url}" if endpoint.base_url else ""
         lines.append(
             f"{model} answers{where}" + (f", with {endpoint.credentials}" if endpoint.credentials else "")

@@ -27,7 +27,8 @@ from acp_server.models.endpoints import (
 )
 from acp_server.models.failures import NeedsWorkspace, Refused
 from acp_server.models.keys import store_key
-from acp_server.models.probe import list_models, try_model
+from acp_server.models.listings import Listing, still_served
+from acp_server.models.probe import list_models, refresh_listing, try_model
 from acp_server.models.providers import offered_models
 from acp_server.models.saving import with_changes
 from acp_server.settings import Settings
@@ -149,6 +150,8 @@ def _set_up(
         changes = {"providers": {provider: own | {"workspace_id": setup_questions.ask_workspace()}}}
         settings = _with(path, changes)
         doubts = check()
+    if args.model and not args.no_check:  # otherwise choosing the model did it
+        asyncio.run(refresh_listing(args.home, settings, endpoint()))
     model = ModelRef(provider, name)
     text = with_changes(path, {"model": {"provider": provider, "name": name}} | changes)
     try:
@@ -209,16 +212,15 @@ def _piped_key() -> str:
 
 def _choose_model(home: Path, settings: Settings, endpoint: Endpoint, interactive: bool, ask: bool) -> str:
     """The provider's own list says what there is. The names that Baton knows only say what comes first."""
-    usual = list(dict.fromkeys(offered_models(settings, endpoint.provider, endpoint.base_url)))
-    listed: list[str] = []
+    usual = offered_models(settings, endpoint.provider, endpoint.base_url)
+    listed: Listing = {}
     own = section(settings, endpoint.provider).models or settings.model.provider == endpoint.provider
     if interactive or not usual or (ask and not own):
         # Not every server has a list, and the check that follows reports a bad key.
         with suppress(*((BatonError,) if usual else (Refused, NeedsWorkspace) if interactive else ())):
             listed = asyncio.run(list_models(home, settings, endpoint))
-    # A list may give only dated names, such as `model-20270101` for `model`.
-    current = [name for name in usual if not listed or any(each.startswith(name) for each in listed)]
-    names = list(dict.fromkeys(current + listed))
+    current = still_served(usual, listed)
+    names = list(dict.fromkeys([*current, *listed]))
     if not (interactive or current or len(names) == 1 or (names and endpoint.login == "chatgpt")):
         reason = f"{endpoint.base_url} has {printable(shorten(', '.join(names), 600)) or 'no models'}"
         raise BatonError("No model was named", reason, "choose one with --model", "usage")

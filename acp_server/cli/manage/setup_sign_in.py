@@ -16,6 +16,10 @@ def sign_in(home: Path, settings: Settings, anew: bool) -> None:
 
     issuer = section(settings, "chatgpt").auth_url.rstrip("/") or chatgpt_sign_in.ISSUER
     address = current_address(settings, "chatgpt", overrides=False)
+    print(
+        "Baton keeps your email address and OpenAI's tokens on this computer, and sends them only to OpenAI."
+    )
+    print("OpenAI gets your prompts and what the model reads, and a short request for each session's title.")
     account = asyncio.run(chatgpt_sign_in.sign_in(home, settings.network, issuer, address, _open, anew))
     print(f"✓ Signed in as {printable(account.email or account.subject)}.")
     print(
