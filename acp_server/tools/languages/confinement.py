@@ -1,0 +1,42 @@
+"""A language server can run a project's code, so it runs in the sandbox, or else with the user's leave."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from acp_server.plans import Grant, Use
+from acp_server.tools.languages.table import KnownServer
+from acp_server.tools.sandbox import launch
+from acp_server.tools.tool import Need
+from acp_server.workspace.programs import without_credentials
+
+
+class Allowed(set[tuple[str, Grant]]):
+    """The servers that may run without a sandbox while this process lives, by root."""
+
+    async def close(self) -> None:
+        self.clear()
+
+
+def grant_for(known: KnownServer) -> Grant:
+    return Grant("lookup", f"language server {shlex.join(known.command)}")
+
+
+def need_to_run(known: KnownServer) -> Need:
+    command = shlex.join(known.command)
+    summary = f"{command}\n(there is no sandbox here, and a language server can run this project's code)"
+    title = f"Start the language server {known.name}"
+    return Need("access", title, summary, (Use("lookup", command),), "medium", grants=(grant_for(known),))
+
+
+def command_line(known: KnownServer, root: str, home: Path, scratch: Path) -> list[str]:
+    """In the sandbox it reads the root, secrets aside, and writes only in `scratch`. Work for a thread."""
+    if not launch.available():
+        return list(known.command)
+    return launch.wrap_reader(known.command, root, home, scratch)
+
+
+def environment_for(known: KnownServer, inherited: Mapping[str, str], scratch: Path) -> dict[str, str]:
+    """Its build output stays out of the project, where nothing may change unasked."""
+    own = {"CARGO_TARGET_DIR": str(scratch / "target"), "XDG_CACHE_HOME": str(scratch / "cache")}
+    return without_credentials(inherited) | own | known.environment

@@ -1,0 +1,152 @@
+"""The servers of this process: one for each root and language, started at first need and ended when idle."""
+
+import asyncio
+import shutil
+import tempfile
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from acp_server.errors import BatonError
+from acp_server.store import approvals
+from acp_server.tasks import Tasks
+from acp_server.tools.languages import confinement, table
+from acp_server.tools.languages.disk_changes import DiskChanges
+from acp_server.tools.languages.project import Project
+from acp_server.tools.languages.server import RunningServer
+from acp_server.tools.languages.table import KnownServer
+from acp_server.tools.sandbox import launch
+from acp_server.tools.tool import ToolContext
+from acp_server.workspace.roots import is_within, workspace_of
+from acp_server.workspace.search.listing import Listings
+
+MOST_FAILURES = 3  # in a row; then it is left alone until it has been idle
+
+
+class _Slot:
+    """A server's place in the pool, which outlasts its crashes."""
+
+    def __init__(self, known: KnownServer, root: str) -> None:
+        self.known, self.root = known, root
+        self.lock = asyncio.Lock()
+        self.server: RunningServer | None = None
+        self.disk: DiskChanges | None = None
+        self.scratch: Path | None = None
+        self.mentions: dict[frozenset[str], list[str]] = {}  # of words, on the disk
+        self.failures, self.failure = 0, BatonError("")
+        self.used = time.monotonic()
+
+    async def ready(self, context: ToolContext) -> RunningServer:
+        if self.server and self.server.connection.failure:
+            self.failures, self.failure = self.failures + 1, self.server.connection.failure
+            await self.stop()
+        if self.failures >= MOST_FAILURES:
+            raise BatonError(self.failure.summary, self.failure.reason, self.failure.next)
+        server = self.server or await self._start(context)
+        assert self.disk
+        if changes := await self.disk.since_last():
+            self.mentions.clear()
+            server.disk_changed(changes)
+        return server
+
+    async def _start(self, context: ToolContext) -> RunningServer:
+        known, root = self.known, self.root
+        scratch = self.scratch = Path(tempfile.mkdtemp(prefix="baton-language-")).resolve()
+        self.disk = DiskChanges(known, root, context.shared.get(Listings))
+        server = self.server = RunningServer(known, root)
+        try:
+            await self.disk.since_last()
+            argv = await asyncio.to_thread(confinement.command_line, known, root, context.home, scratch)
+            await server.connection.start(argv, root, confinement.environment_for(known, context.environment, scratch))
+            await server.initialize()
+        except BaseException as error:
+            if isinstance(error, BatonError):
+                self.failures, self.failure = MOST_FAILURES, error  # it would only fail again
+            await self.stop()
+            raise
+        return server
+
+    async def stop(self) -> None:
+        server, disk, scratch = self.server, self.disk, self.scratch
+        self.server = self.disk = self.scratch = None
+        self.mentions.clear()
+        if disk:
+            disk.close()
+        try:
+            if server:
+                await server.connection.close()
+        finally:
+            if scratch:
+                await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._slots: dict[tuple[str, str], _Slot] = {}
+        self._tasks = Tasks()
+
+    def slot(self, known: KnownServer, root: str, idle_seconds: float) -> _Slot:
+        key = (root, repr(known))  # changed settings make another server
+        if key not in self._slots:
+            self._slots[key] = _Slot(known, root)
+            self._tasks.start(self._end_when_idle(key, idle_seconds))
+        self._slots[key].used = time.monotonic()
+        return self._slots[key]
+
+    async def _end_when_idle(self, key: tuple[str, str], seconds: float) -> None:
+        slot = self._slots[key]
+        try:
+            while (left := slot.used + seconds - time.monotonic()) > 0 or slot.lock.locked():
+                await asyncio.sleep(left if left > 0 else seconds)
+        finally:
+            del self._slots[key]
+            await slot.stop()
+
+    async def close(self) -> None:
+        await self._tasks.close()
+
+
+async def _may_run(context: ToolContext, known: KnownServer, root: str) -> bool:
+    grant, allowed = confinement.grant_for(known), context.shared.get(confinement.Allowed)
+    return (
+        (root, grant) in allowed
+        or await asyncio.to_thread(launch.available)
+        or grant in await context.files.store.read(approvals.granted, workspace_of(root))
+    )
+
+
+@asynccontextmanager
+async def project_of(context: ToolContext, path: str) -> AsyncIterator[Project]:
+    """A turn at the server for `path`. One that does not start gives way to the next for its language."""
+    settings = context.languages
+    if (root := next((root for root in context.roots if is_within(path, [root])), None)) is None:
+        raise BatonError(f"{path} is outside the workspace, where no language server runs", next="use grep")
+    failure = None
+    for known in table.installed_for(path, root, settings, context.environment):
+        slot = context.shared.get(Pool).slot(known, root, settings.idle_seconds)
+        if slot.server is None and not await _may_run(context, known, root):
+            raise failure or BatonError(
+                f"The language server {known.name} needs the user's permission, as there is no sandbox",
+                next="call lookup for references, which asks for it",
+            )
+        async with slot.lock:
+            try:
+                async with asyncio.timeout(settings.timeout_seconds):
+                    try:
+                        server = await slot.ready(context)
+                    except BatonError as error:
+                        failure = failure or error
+                        continue
+                    await server.loaded()
+                    yield Project(context, server, slot.mentions)
+                    slot.failures = 0
+                    return
+            except TimeoutError:  # it is left running, as it may be loading a large project
+                raise BatonError(
+                    f"The language server {known.name} did not answer within {settings.timeout_seconds:g} s",
+                    next="use grep, or try again later",
+                ) from None
+            finally:
+                slot.used = time.monotonic()
+    raise failure or table.no_server(path, settings, context.environment)

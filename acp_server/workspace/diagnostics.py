@@ -1,0 +1,49 @@
+"""Errors in files, whoever found them, and telling new ones from old."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+
+from acp_server.messages import Value
+
+
+class Diagnostic(Value, frozen=True):
+    path: str
+    line: int  # from 0
+    message: str
+    source: str = ""  # the line's text, where it is known
+    code: str = ""
+
+
+class Findings(Value, frozen=True):
+    """What a change does to a project's errors."""
+
+    added: list[Diagnostic]
+    fixed: list[Diagnostic]
+    unchecked: int = 0  # files that may use what was changed
+
+
+# Ever looser ways to be the same error. An edit moves lines, so their numbers alone say nothing.
+_LIKENESSES: tuple[Callable[[Diagnostic], Hashable], ...] = (
+    lambda one: (one.path, one.message, one.source, one.line),
+    lambda one: (one.path, one.message, one.source),
+    lambda one: (one.path, one.message),
+)
+
+
+def added(before: Iterable[Diagnostic], after: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Each old error excuses one that is like it, the most alike first."""
+    old, new = list(before), list(after)
+    for likeness in _LIKENESSES:
+        old, new = _without(old, new, likeness), _without(new, old, likeness)
+    return new
+
+
+def _without(
+    errors: list[Diagnostic], others: list[Diagnostic], likeness: Callable[[Diagnostic], Hashable]
+) -> list[Diagnostic]:
+    excuses, left = Counter(map(likeness, others)), []
+    for one in errors:
+        excuses[key := likeness(one)] -= 1
+        if excuses[key] < 0:
+            left.append(one)
+    return left
