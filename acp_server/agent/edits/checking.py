@@ -6,53 +6,73 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
+from acp_server.agent.approvals.policy import Ruling
 from acp_server.agent.edits.errors import Check, Checks
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError, explained
 from acp_server.plans import Create, Delete, Edit, FileItem, Move, NewError
 from acp_server.tools.access import is_private
+from acp_server.text import plural, shorten
+from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.languages import table
 from acp_server.tools.languages.lookup import load_client
-from acp_server.tools.tool import ToolContext
+from acp_server.tools.tool import Need, ToolContext
 from acp_server.workspace.diagnostics import Diagnostic, Findings
 from acp_server.workspace.diff import hunks
-from acp_server.workspace.roots import is_within
+from acp_server.workspace.roots import is_within, relative
 
-MOST_MARKED = 50
+MOST_MARKED, MOST_WARNED = 50, 3
 _WORDS = re.compile(r"\w+")
 
 
-async def check_proposed(
-    run: RunContext, items: Sequence[FileItem], texts: Mapping[str, str], renames: Mapping[str, str], *, wait: bool
-) -> tuple[NewError, ...]:
-    """Start the check. With `wait`, for a user who will review it, also the errors that are found in time."""
+async def check_proposed(run: RunContext, changes: ChangeSet, need: Need, ruling: Ruling) -> Need:
+    """Start the check. For a user who will review the plan, the need gains the errors that are found in time."""
     checks = run.resources.get(Checks)
     if checks.proposed:  # its turn was cancelled
         checks.proposed.cancel()
-    check = checks.proposed = await _start(run, items, texts, renames)
-    if not wait:
-        return ()
-    await _wait(run, check)
+    items = [item for item in need.items if isinstance(item, FileItem) and ruling.rule != "deny"]
+    check = checks.proposed = await _start(run, items, changes.texts, changes.renames)
+    check.notes = changes.notes
+    if ruling.rule == "ask":
+        await _wait(run, check)
     found = [error for outcome in check.outcomes if isinstance(outcome, Findings) for error in outcome.added]
-    return tuple(NewError(_cause(items, one), one.path, one.line, one.message) for one in found[:MOST_MARKED])
+    errors = tuple(NewError(_cause(items, one), one.path, one.line, one.message) for one in found[:MOST_MARKED])
+    warnings = [
+        f"Would add an error at {relative(one.path, run.state.cwd)}:{one.line + 1}: {shorten(one.message, 200)}"
+        for one in found[:MOST_WARNED]
+    ]
+    if found[MOST_WARNED:]:
+        warnings.append(f"Would add {plural(len(found) - MOST_WARNED, 'more error')}.")
+    return replace(need, errors=errors, warnings=(*need.warnings, *changes.warnings, *warnings))
 
 
-async def check_landed(run: RunContext, review: Review) -> None:
-    """Wait for what is left of the time that an edit may take. The rest is told at a later step."""
+async def check_landed(run: RunContext, review: Review) -> Sequence[str]:
+    """Wait for what is left of the time that an edit may take, and return what else the model should know."""
     checks, results = run.resources.get(Checks), review.results
-    check, checks.proposed = checks.proposed, None
+    proposed, checks.proposed = checks.proposed, None
     done = [review.approval.items[number] for number in sorted(results) if results[number].result == "done"]
     items = [item for item in done if isinstance(item, FileItem)]
-    if check is None or list(check.items) != items:
-        if check:
-            check.cancel()
-        waited = check.waited if check else 0
-        check = await _start(run, items, {}, {})
-        check.waited = waited
+    if proposed and proposed.items == items:
+        check = proposed
+    else:
+        if proposed:
+            proposed.cancel()
+        check = await _start(run, items, {}, proposed.renames if proposed else {})
+        check.waited = proposed.waited if proposed else 0
     if check.servers:
         checks.landed.append(check)
         await _wait(run, check)
+    return (proposed.notes if proposed else _doubts(review)) if items else ()
+
+
+def _doubts(review: Review) -> list[str]:
+    """A plan that waited in another process has only what its reviewer was told. Its errors are sought anew."""
+    approval = review.approval
+    shown = min(len(approval.errors), MOST_WARNED + 1)
+    return list(approval.warnings[: len(approval.warnings) - shown])
 
 
 async def _wait(run: RunContext, check: Check) -> None:
@@ -65,7 +85,7 @@ async def _wait(run: RunContext, check: Check) -> None:
 async def _start(
     run: RunContext, items: Sequence[FileItem], texts: Mapping[str, str], renames: Mapping[str, str]
 ) -> Check:
-    context, check = run.context(""), Check(items, [])
+    context, check = run.context(""), Check(items, renames)
     for own in _by_server(context, items):
         before, after = await _states(run, context, own, texts)
         moves = {item.path: item.to for item in own if isinstance(item, Move)}

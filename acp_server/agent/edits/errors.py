@@ -1,7 +1,7 @@
 """Telling the model of the errors that its edits caused, each once, whoever found it and however late."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
@@ -24,7 +24,9 @@ class Check(Struct):
     """What the language servers make of some items of a plan."""
 
     items: Sequence[FileItem]
-    servers: "list[asyncio.Task[Findings | BatonError]]"
+    renames: Mapping[str, str]
+    servers: "list[asyncio.Task[Findings | BatonError]]" = field(default_factory=list)
+    notes: Sequence[str] = ()  # for the model, from the tools that made the plan
     waited: float = 0  # seconds
     told: set[tuple[str, int]] = field(default_factory=set)  # lines whose errors others have reported
 
