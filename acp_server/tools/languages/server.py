@@ -28,14 +28,14 @@ _CAPABILITIES = {
     "textDocument": {
         "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
         "publishDiagnostics": {"versionSupport": True},
-        "diagnostic": {"dynamicRegistration": False},
+        "diagnostic": {"dynamicRegistration": True},
         **{name: {} for name in ("definition", "references", "rename", "synchronization")},
     },
     "experimental": {"serverStatusNotification": True},
 }
 _UNHEEDED = (
     *("window/logMessage", "window/showMessage", "window/showMessageRequest", "telemetry/event"),
-    *("window/workDoneProgress/create", "client/registerCapability", "client/unregisterCapability"),
+    *("window/workDoneProgress/create", "client/unregisterCapability"),
     *("workspace/diagnostic/refresh", "$/typescriptVersion", "$/logTrace"),
     *("pyright/beginProgress", "pyright/reportProgress", "pyright/endProgress"),
 )
@@ -76,6 +76,7 @@ class RunningServer:
             dict.fromkeys(_UNHEEDED, lambda _: None)
             | {
                 "textDocument/publishDiagnostics": self._published,
+                "client/registerCapability": self._register,
                 "$/progress": self._progress,
                 "experimental/serverStatus": self._status,
                 "workspace/configuration": lambda params: [None] * len(params["items"]),
@@ -101,6 +102,10 @@ class RunningServer:
         result = await self.connection.request("initialize", params, dict[str, Any])
         self._capabilities = (result or {}).get("capabilities") or {}
         self.connection.notify("initialized", {})
+
+    def _register(self, params: dict[str, Any]) -> None:
+        if any(one["method"] == _PULL for one in params["registrations"]):
+            self._capabilities["diagnosticProvider"] = True
 
     def _progress(self, params: dict[str, Any]) -> None:
         if (kind := params["value"].get("kind")) == "begin":
@@ -196,12 +201,14 @@ class RunningServer:
     async def digest(self, paths: Collection[str]) -> None:
         """A server that pushes diagnostics reads documents in the background, and knows them only then."""
         if self._pushes:
-            await self._pushed(paths)
+            await self._await_pushed(paths)
 
     async def diagnostics(self, paths: Collection[str]) -> dict[str, list[ServerDiagnostic]]:
         """Of open documents, for the texts as they are now."""
         if self._pushes:
-            return await self._pushed(paths)
+            await self._await_pushed(paths)
+        if self._pushes:  # it may have registered for pulling meanwhile
+            return {path: self._documents[path].published or [] for path in paths}
         pull = self._ask_tsserver if self._is_tsserver else self._pull
         return dict(zip(paths, await asyncio.gather(*map(pull, paths)), strict=True))
 
@@ -221,7 +228,7 @@ class RunningServer:
                 found.append(ServerDiagnostic(Range(start, start), one.text, severity, one.code))
         return found
 
-    async def _pushed(self, paths: Collection[str]) -> dict[str, list[ServerDiagnostic]]:
+    async def _await_pushed(self, paths: Collection[str]) -> None:
         """A server need not look at a document again when another changes, but it does when one is opened."""
         connection = self.connection
         for path in paths:
@@ -229,10 +236,9 @@ class RunningServer:
                 self._close(path)
                 self._open(path, document.text, document.saved)
         documents, seen = {path: self._documents[path] for path in paths}, connection.heard.count
-        while any(document.published is None for document in documents.values()):
+        while self._pushes and any(document.published is None for document in documents.values()):
             connection.check()
             await connection.heard.wait()
-        while not self._gives_versions and seen != connection.heard.count:
+        while self._pushes and not self._gives_versions and seen != connection.heard.count:
             seen = connection.heard.count
             await connection.heard.wait(_QUIET_SECONDS)
-        return {path: document.published or [] for path, document in documents.items()}
