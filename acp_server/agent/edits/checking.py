@@ -1,4 +1,4 @@
-"""Having the language servers check a plan: before its review, and again if only a part of it lands."""
+"""Having the language servers check a plan: before its review, and as it has landed if that differs."""
 
 import asyncio
 import re
@@ -29,15 +29,14 @@ _WORDS = re.compile(r"\w+")
 
 
 async def check_proposed(run: RunContext, changes: ChangeSet, need: Need, ruling: Ruling) -> Need:
-    """Start the check. For a user who will review the plan, the need gains the errors that are found in time."""
+    """For a user who will review the plan: the need, with the errors that are found in time."""
     checks = run.resources.get(Checks)
     if checks.proposed:  # its turn was cancelled
         checks.proposed.cancel()
-    items = [item for item in need.items if isinstance(item, FileItem) and ruling.rule != "deny"]
+    items = [item for item in need.items if isinstance(item, FileItem) and ruling.rule == "ask"]
     check = checks.proposed = await _start(run, items, changes.texts, changes.renames)
     check.notes = changes.notes
-    if ruling.rule == "ask":
-        await _wait(run, check)
+    await _wait(run, check)
     found = [error for outcome in check.outcomes if isinstance(outcome, Findings) for error in outcome.added]
     errors = tuple(NewError(_cause(items, one), one.path, one.line, one.message) for one in found[:MOST_MARKED])
     warnings = [
@@ -55,7 +54,8 @@ async def check_landed(run: RunContext, review: Review) -> Sequence[str]:
     proposed, checks.proposed = checks.proposed, None
     done = [review.approval.items[number] for number in sorted(results) if results[number].result == "done"]
     items = [item for item in done if isinstance(item, FileItem)]
-    if proposed and proposed.items == items:
+    # Some servers see that a file has come or gone only on the disk.
+    if proposed and proposed.items == items and all(isinstance(item, Edit) for item in items):
         check = proposed
     else:
         if proposed:

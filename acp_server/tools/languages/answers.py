@@ -52,7 +52,7 @@ async def _diagnostics(project: Project, path: str) -> str:
     await project.begin(path)
     context, name = project.context, relative(path, project.context.cwd)
     found = sorted(
-        (one.severity or 1, one.range.start.line + 1, shorten(context.secrets.mask(one.message), 500))
+        (one.severity or 1, one.range.start.line + 1, shorten(context.secrets.mask(one.summary), 500))
         for one in (await project.server.diagnostics([path]))[path]
         if (one.severity or 1) in _SEVERITIES
     )

@@ -22,6 +22,7 @@ Texts = Mapping[str, str | None]  # None where there is no such file
 
 async def check(context: ToolContext, before: Texts, after: Texts, moves: Mapping[str, str], renames: Mapping[str, str]) -> Findings:
     """For files of one server. It is shown both states in turn, whichever of them the files now have."""
+    absent = {path for path in after if not os.path.exists(path)}  # now, as they may land during the check
     async with project_of(context, next(iter(after))) as project:
         await project.read_unsaved()
         await project.show((), before)
@@ -31,7 +32,7 @@ async def check(context: ToolContext, before: Texts, after: Texts, moves: Mappin
     gone = added(new, old)
     caused = added([_carried(one, moves, renames) for one in gone], added(old, new))
     fixed = [one for one in gone if added(new, [_carried(one, moves, renames)])]
-    return Findings(_without_false_alarms(project, caused, after), fixed, len(users[MOST_USERS:]))
+    return Findings(_without_false_alarms(project, caused, after, absent), fixed, len(users[MOST_USERS:]))
 
 
 def _carried(error: Diagnostic, moves: Mapping[str, str], renames: Mapping[str, str]) -> Diagnostic:
@@ -79,15 +80,15 @@ async def _errors(project: Project, users: list[str], changed: Texts) -> list[Di
         lines = wire.split_lines(texts[path] or "") if found else []
         for one in found:
             if one.severity in (1, None):
-                line, message = one.range.start.line, shorten(mask(one.message), 500)
+                line, message = one.range.start.line, shorten(mask(one.summary), 500)
                 source = "".join(lines[line : line + 1]).strip()
                 errors.append(Diagnostic(path, line, message, source, str(one.code or "")))
     return errors
 
 
-def _without_false_alarms(project: Project, errors: Iterable[Diagnostic], after: Texts) -> list[Diagnostic]:
+def _without_false_alarms(project: Project, errors: Iterable[Diagnostic], after: Texts, absent: set[str]) -> list[Diagnostic]:
     """Some servers cannot import a file that is only proposed or drafted, though it will be there."""
     texts = {**project.texts, **after}
-    unwritten = [_module(path) for path, text in texts.items() if text is not None and not os.path.exists(path)]
+    unwritten = [_module(path) for path, text in texts.items() if text is not None and (path in absent or not os.path.exists(path))]
     codes, names_one = project.server.known.missing_module, whole_words(unwritten).search
     return [one for one in errors if not (unwritten and one.code in codes and names_one(one.source))]

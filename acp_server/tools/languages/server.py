@@ -148,8 +148,8 @@ class RunningServer:
 
     def disk_changed(self, changes: Mapping[str, int]) -> None:
         self._generation += 1
-        for path in changes.keys() & self._documents.keys():
-            self._documents[path].saved = False
+        for path in changes.keys() & self._documents.keys():  # servers ignore the disk under an open document
+            self._close(path)
         events = [{"uri": wire.uri_of(path), "type": kind} for path, kind in changes.items()]
         self.connection.notify("workspace/didChangeWatchedFiles", {"changes": events})
 

@@ -67,6 +67,11 @@ class ServerDiagnostic(Struct):
     severity: int | None = None
     code: int | str | None = None
 
+    @property
+    def summary(self) -> str:
+        """Notes follow a blank line. They are long, and name other lines, which any edit moves."""
+        return self.message.partition("\n\n")[0]
+
 
 class Published(Struct):
     uri: str
