@@ -42,7 +42,7 @@ class KnownServer(Struct, frozen=True):
 # Where two serve one language, the first that is installed and starts is used.
 # The options and variables keep servers from downloading, and from answering before they know the project.
 KNOWN = (
-    KnownServer("ty", ("ty", "server"), _PYTHON, "pip install ty", _PYTHON_PROJECT, missing_module=("unresolved-import",)),
+    KnownServer("ty", ("ty", "server"), _PYTHON, "pip install ty", _PYTHON_PROJECT, missing_module=("import-not-found", "unresolved-import")),
     *(
         KnownServer(
             name,
