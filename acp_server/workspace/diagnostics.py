@@ -1,7 +1,7 @@
 """Errors in files, whoever found them, and telling new ones from old."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from acp_server.messages import Value
 
@@ -12,6 +12,16 @@ class Diagnostic(Value, frozen=True):
     message: str
     source: str = ""  # the line's text, where it is known
     code: str = ""
+
+
+class Change(Value, frozen=True):
+    """Files' texts before and after, by path. None is a file that is not there."""
+
+    before: Mapping[str, str | None]
+    after: Mapping[str, str | None]
+    moves: Mapping[str, str]
+    renames: Mapping[str, str]  # of symbols
+    drafted: Mapping[str, str | None]  # what other files hold, in place of the user's text
 
 
 class Findings(Value, frozen=True):

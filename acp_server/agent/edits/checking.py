@@ -9,48 +9,63 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from acp_server.agent.approvals.policy import Ruling
-from acp_server.agent.edits.errors import Check, Checks
+from acp_server.agent.edits.errors import PlanCheck, PlanChecks
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError, explained
 from acp_server.plans import Create, Delete, Edit, FileItem, Move, NewError
 from acp_server.tools.access import is_private
-from acp_server.text import plural, shorten
 from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.languages import table
 from acp_server.tools.languages.lookup import load_client
 from acp_server.tools.tool import Need, ToolContext
-from acp_server.workspace.diagnostics import Diagnostic, Findings
+from acp_server.workspace.diagnostics import Change, Diagnostic, Findings
 from acp_server.workspace.diff import hunks
+from acp_server.workspace.files.holders import Files
 from acp_server.workspace.roots import is_within, relative
 
-MOST_MARKED, MOST_WARNED = 50, 3
+MOST_MARKED = 50
 _WORDS = re.compile(r"\w+")
 
 
 async def check_proposed(run: RunContext, changes: ChangeSet, need: Need, ruling: Ruling) -> Need:
     """For a user who will review the plan: the need, with the errors that are found in time."""
-    checks = run.resources.get(Checks)
+    checks = run.resources.get(PlanChecks)
     if checks.proposed:  # its turn was cancelled
         checks.proposed.cancel()
     items = [item for item in need.items if isinstance(item, FileItem) and ruling.rule == "ask"]
-    check = checks.proposed = await _start(run, items, changes.texts, changes.renames)
+    check = checks.proposed = await _start(run, items, changes.texts, changes.renames, run.sees_draft)
     check.notes = changes.notes
     await _wait(run, check)
+    return replace(need, errors=_marks(run, check), warnings=(*need.warnings, *changes.warnings))
+
+
+async def errors_of_draft(
+    run: RunContext, items: Sequence[FileItem], texts: Mapping[str, str]
+) -> tuple[NewError, ...]:
+    """For its review alone. The model heard of them as it made each edit."""
+    turn = run.state.turn
+    if turn is None or turn.cancel_asked:
+        return ()
+    check = await _start(run, items, texts, {}, on_draft=False)
+    try:
+        await _wait(run, check)
+        return _marks(run, check)
+    finally:
+        check.cancel()
+
+
+def _marks(run: RunContext, check: PlanCheck) -> tuple[NewError, ...]:
     found = [error for outcome in check.outcomes if isinstance(outcome, Findings) for error in outcome.added]
-    errors = tuple(NewError(_cause(items, one), one.path, one.line, one.message) for one in found[:MOST_MARKED])
-    warnings = [
-        f"Would add an error at {relative(one.path, run.state.cwd)}:{one.line + 1}: {shorten(one.message, 200)}"
-        for one in found[:MOST_WARNED]
-    ]
-    if found[MOST_WARNED:]:
-        warnings.append(f"Would add {plural(len(found) - MOST_WARNED, 'more error')}.")
-    return replace(need, errors=errors, warnings=(*need.warnings, *changes.warnings, *warnings))
+    return tuple(
+        NewError(_cause(check.items, one), relative(one.path, run.state.cwd), one.line, one.message)
+        for one in found[:MOST_MARKED]
+    )
 
 
 async def check_landed(run: RunContext, review: Review) -> Sequence[str]:
     """Wait for what is left of the time that an edit may take, and return what else the model should know."""
-    checks, results = run.resources.get(Checks), review.results
+    checks, results = run.resources.get(PlanChecks), review.results
     proposed, checks.proposed = checks.proposed, None
     done = [review.approval.items[number] for number in sorted(results) if results[number].result == "done"]
     items = [item for item in done if isinstance(item, FileItem)]
@@ -60,22 +75,16 @@ async def check_landed(run: RunContext, review: Review) -> Sequence[str]:
     else:
         if proposed:
             proposed.cancel()
-        check = await _start(run, items, {}, proposed.renames if proposed else {})
+        check = await _start(run, items, {}, proposed.renames if proposed else {}, run.sees_draft)
         check.waited = proposed.waited if proposed else 0
     if check.servers:
         checks.landed.append(check)
         await _wait(run, check)
-    return (proposed.notes if proposed else _doubts(review)) if items else ()
+    # Of a plan that waited in another process, only what its reviewer was told is left.
+    return (proposed.notes if proposed else review.approval.warnings) if items else ()
 
 
-def _doubts(review: Review) -> list[str]:
-    """A plan that waited in another process has only what its reviewer was told. Its errors are sought anew."""
-    approval = review.approval
-    shown = min(len(approval.errors), MOST_WARNED + 1)
-    return list(approval.warnings[: len(approval.warnings) - shown])
-
-
-async def _wait(run: RunContext, check: Check) -> None:
+async def _wait(run: RunContext, check: PlanCheck) -> None:
     if check.servers and (left := run.settings.languages.wait_seconds - check.waited) > 0:
         began = time.monotonic()
         await asyncio.wait(check.servers, timeout=left)
@@ -83,20 +92,25 @@ async def _wait(run: RunContext, check: Check) -> None:
 
 
 async def _start(
-    run: RunContext, items: Sequence[FileItem], texts: Mapping[str, str], renames: Mapping[str, str]
-) -> Check:
-    context, check = run.context(""), Check(items, renames)
-    for own in _by_server(context, items):
-        before, after = await _states(run, context, own, texts)
+    run: RunContext, items: Sequence[FileItem], texts: Mapping[str, str], renames: Mapping[str, str], on_draft: bool
+) -> PlanCheck:
+    check = PlanCheck(items, renames)
+    if not items:
+        return check
+    # A check may outlast the turn, and with it the right to touch the draft. So that is read now.
+    context = replace(run.context(""), files=run.files)
+    for extensions, own in _by_server(context, items):
+        before, after = await _states(run, run.view if on_draft else run.files, own, texts)
+        drafted = await _drafted(run, extensions) if on_draft else {}
         moves = {item.path: item.to for item in own if isinstance(item, Move)}
         if after:
-            work = _ask(context, before, after, moves, renames)
-            check.servers.append(run.resources.get(Checks).tasks.start(work))
+            work = _ask(context, Change(before, after, moves, renames, drafted))
+            check.servers.append(run.resources.get(PlanChecks).tasks.start(work))
     return check
 
 
-def _by_server(context: ToolContext, items: Sequence[FileItem]) -> list[list[FileItem]]:
-    """Without those that no installed server is for."""
+def _by_server(context: ToolContext, items: Sequence[FileItem]) -> list[tuple[tuple[str, ...], list[FileItem]]]:
+    """Each group with its language's extensions, and without the items that no installed server is for."""
     known = table.enabled(context.languages, context.environment)
     groups: dict[tuple[str, tuple[str, ...]], list[FileItem]] = {}
     for item in items:
@@ -105,14 +119,14 @@ def _by_server(context: ToolContext, items: Sequence[FileItem]) -> list[list[Fil
         if language and root and not is_private(context, item.path):
             groups.setdefault((root, language), []).append(item)
     return [
-        own
-        for (root, _), own in groups.items()
+        (language, own)
+        for (root, language), own in groups.items()
         if any(table.installed_for(own[0].path, root, context.languages, context.environment))
     ]
 
 
 async def _states(
-    run: RunContext, context: ToolContext, items: Sequence[FileItem], texts: Mapping[str, str]
+    run: RunContext, files: Files, items: Sequence[FileItem], texts: Mapping[str, str]
 ) -> tuple[dict[str, str | None], dict[str, str | None]]:
     """The texts before and after, from the plan itself, so that what the user types is in neither."""
     before: dict[str, str | None] = {}
@@ -126,24 +140,27 @@ async def _states(
             after[item.path] = hunks.apply(text, own) if own else None
         elif isinstance(item, Move):
             with suppress(BatonError, OSError):  # it is not text
-                if file := await context.files.read(item.path) or await context.files.read(item.to):
+                if file := await files.read(item.path) or await files.read(item.to):
                     before |= {item.path: file.text, item.to: None}
                     after |= {item.path: None, item.to: file.text}
     return before, after
 
 
-async def _ask(
-    context: ToolContext,
-    before: Mapping[str, str | None],
-    after: Mapping[str, str | None],
-    moves: Mapping[str, str],
-    renames: Mapping[str, str],
-) -> Findings | BatonError:
+async def _drafted(run: RunContext, extensions: tuple[str, ...]) -> dict[str, str | None]:
+    texts = {}
+    for path in [path for path in run.draft.record.paths() if path.endswith(extensions)]:
+        with suppress(BatonError, OSError):  # it is not text
+            file = await run.view.read(path)
+            texts[path] = file.text if file else None
+    return texts
+
+
+async def _ask(context: ToolContext, change: Change) -> Findings | BatonError:
     await load_client()
     from acp_server.tools.languages import new_errors
 
     try:
-        return await new_errors.check(context, before, after, moves, renames)
+        return await new_errors.check(context, change)
     except Exception as error:  # the edit stands, whatever has become of the check
         return explained(error)
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MOST_TOLD = 20
 
 
-class Check(Struct):
+class PlanCheck(Struct):
     """What the language servers make of some items of a plan."""
 
     items: Sequence[FileItem]
@@ -43,13 +43,13 @@ class Check(Struct):
             task.cancel()
 
 
-class Checks:
+class PlanChecks:
     """A session's checks in this process."""
 
     def __init__(self) -> None:
         self.tasks = Tasks()
-        self.proposed: Check | None = None
-        self.landed: list[Check] = []  # not yet told, the oldest first
+        self.proposed: PlanCheck | None = None
+        self.landed: list[PlanCheck] = []  # not yet told, the oldest first
         self.failures_told: set[str] = set()
 
     async def close(self) -> None:
@@ -58,7 +58,7 @@ class Checks:
 
 async def tell_errors(run: RunContext, from_editors: Iterable["Diagnostic"] = ()) -> None:
     """Those that are known by now. While a check still runs all wait, as its edit may have mended them."""
-    checks = run.resources.get(Checks)
+    checks = run.resources.get(PlanChecks)
     errors: list[Diagnostic] = []
     remarks: list[str] = []
     if checks.landed and all(check.is_done for check in checks.landed):
@@ -74,7 +74,7 @@ async def tell_errors(run: RunContext, from_editors: Iterable["Diagnostic"] = ()
         await run.session.append(Noted("\n".join(told)))
 
 
-def _take(checks: Checks) -> tuple[list["Diagnostic"], list[str]]:
+def _take(checks: PlanChecks) -> tuple[list["Diagnostic"], list[str]]:
     from acp_server.workspace.diagnostics import added
 
     errors: list[Diagnostic] = []

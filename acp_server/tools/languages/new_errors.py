@@ -10,7 +10,7 @@ from acp_server.tools.languages import symbols, wire
 from acp_server.tools.languages.pool import project_of
 from acp_server.tools.languages.project import Project, whole_words
 from acp_server.tools.tool import ToolContext
-from acp_server.workspace.diagnostics import Diagnostic, Findings, added
+from acp_server.workspace.diagnostics import Change, Diagnostic, Findings, added
 from acp_server.workspace.diff import hunks
 
 MOST_USERS = 60  # files checked besides the changed ones
@@ -20,28 +20,31 @@ _STANDS_FOR_FOLDER = ("__init__", "index", "mod", "lib")
 Texts = Mapping[str, str | None]  # None where there is no such file
 
 
-async def check(context: ToolContext, before: Texts, after: Texts, moves: Mapping[str, str], renames: Mapping[str, str]) -> Findings:
+async def check(context: ToolContext, change: Change) -> Findings:
     """For files of one server. It is shown both states in turn, whichever of them the files now have."""
+    before, after = change.before, change.after
     absent = {path for path in after if not os.path.exists(path)}  # now, as they may land during the check
     async with project_of(context, next(iter(after))) as project:
+        project.assume(change.drafted)
         await project.read_unsaved()
         await project.show((), before)
         users = await _users(project, before, after)
         old = await _errors(project, users[:MOST_USERS], before)
         new = await _errors(project, users[:MOST_USERS], after)
     gone = added(new, old)
-    caused = added([_carried(one, moves, renames) for one in gone], added(old, new))
-    fixed = [one for one in gone if added(new, [_carried(one, moves, renames)])]
+    caused = added([_carried(one, change) for one in gone], added(old, new))
+    fixed = [one for one in gone if added(new, [_carried(one, change)])]
     return Findings(_without_false_alarms(project, caused, after, absent), fixed, len(users[MOST_USERS:]))
 
 
-def _carried(error: Diagnostic, moves: Mapping[str, str], renames: Mapping[str, str]) -> Diagnostic:
+def _carried(error: Diagnostic, change: Change) -> Diagnostic:
     """An old error stays old when its file moves, or a symbol that it names is renamed."""
+    renames = change.renames
 
     def renamed(text: str) -> str:
         return whole_words(renames).sub(lambda match: renames[match[0]], text) if renames else text
 
-    path = moves.get(error.path, error.path)
+    path = change.moves.get(error.path, error.path)
     return replace(error, path=path, message=renamed(error.message), source=renamed(error.source))
 
 

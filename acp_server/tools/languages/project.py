@@ -47,6 +47,12 @@ class Project:
     def is_unsaved(self, path: str) -> bool:
         return path in self._unsaved
 
+    def assume(self, texts: Mapping[str, str | None]) -> None:
+        """Take these for the files' texts, without reading them."""
+        self.texts.update(texts)
+        self._unsaved.update(texts)
+        self._shown.update(texts)
+
     async def begin(self, path: str) -> str:
         """Show the server this file and all that differ from the disk. Returns the file's text."""
         await self.read_unsaved()
