@@ -4,7 +4,7 @@ from acp_server.text import plural, shorten
 from acp_server.tools.languages import outline, symbols
 from acp_server.tools.languages.pool import project_of
 from acp_server.tools.languages.project import Project
-from acp_server.tools.languages.symbols import Found, Place
+from acp_server.tools.languages.symbols import Found, Site
 from acp_server.tools.tool import ToolContext
 from acp_server.workspace.roots import relative
 
@@ -38,7 +38,7 @@ async def _references(project: Project, found: Found) -> str:
     return "\n".join(rows) + (f"\n[There may be more: {doubt}.]" if doubt else "")
 
 
-async def _rows(project: Project, places: list[Place]) -> list[str]:
+async def _rows(project: Project, places: list[Site]) -> list[str]:
     lines = list(dict.fromkeys((place.path, place.position.line) for place in places))
     await project.read(path for path, _ in lines[:MOST_ROWS])
     return [*(project.row(*line) for line in lines[:MOST_ROWS]), *_rest(len(lines))]

@@ -64,7 +64,7 @@ def _plain_converter() -> Converter:
     return converter
 
 
-class Connection:
+class ServerConnection:
     def __init__(self, name: str, handlers: Mapping[str, Callable[[Any], Any]]) -> None:
         self.name = name
         self.failure: BatonError | None = None  # why it has ended

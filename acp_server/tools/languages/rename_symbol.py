@@ -16,7 +16,7 @@ from acp_server.workspace.roots import relative
 
 if TYPE_CHECKING:
     from acp_server.tools.languages.project import Project
-    from acp_server.tools.languages.symbols import Found, Place
+    from acp_server.tools.languages.symbols import Found, Site
     from acp_server.tools.languages.wire import TextEdit
 
 MOST_LEFT_ROWS = 20
@@ -60,7 +60,7 @@ async def _plan(changes: ChangeSet, arguments: RenameSymbol) -> None:
     _say_what_is_left(changes, found.name, doubt, left)
 
 
-def _start(project: "Project", found: "Found") -> "Place":
+def _start(project: "Project", found: "Found") -> "Site":
     """The definition, since at a use some servers only give the import an alias."""
     from acp_server.tools.languages.symbols import occurrences
 
@@ -71,7 +71,7 @@ def _start(project: "Project", found: "Found") -> "Place":
     return found.place
 
 
-async def _edits(project: "Project", place: "Place", to: str) -> dict[str, list["TextEdit"]]:
+async def _edits(project: "Project", place: "Site", to: str) -> dict[str, list["TextEdit"]]:
     from acp_server.tools.languages import wire
 
     edit = await project.request("textDocument/rename", wire.at(*place) | {"newName": to}, wire.WorkspaceEdit)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from acp_server.tools.languages import wire
-from acp_server.tools.languages.connection import Connection
+from acp_server.tools.languages.connection import ServerConnection
 from acp_server.tools.languages.table import KnownServer, language_id
 from acp_server.tools.languages.wire import Position, Range, ServerDiagnostic
 
@@ -71,7 +71,7 @@ class RunningServer:
     def __init__(self, known: KnownServer, root: str) -> None:
         self.known, self.root = known, root
         self._folders = [{"uri": wire.uri_of(root), "name": os.path.basename(root)}]
-        self.connection = Connection(
+        self.connection = ServerConnection(
             known.name,
             dict.fromkeys(_UNHEEDED, lambda _: None)
             | {

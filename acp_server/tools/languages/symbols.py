@@ -18,7 +18,7 @@ _FUNCTIONS = (6, 9, 12)  # LSP's kinds for a method, a constructor and a functio
 _WORD = re.compile(r"[\w$]+")
 
 
-class Place(NamedTuple):
+class Site(NamedTuple):
     path: str
     position: Position
 
@@ -33,8 +33,8 @@ class Symbol(NamedTuple):
 
 class Found(NamedTuple):
     name: str
-    place: Place
-    definitions: list[Place]
+    place: Site
+    definitions: list[Site]
 
 
 async def symbols_of(project: Project, path: str) -> list[Symbol]:
@@ -53,17 +53,17 @@ async def symbols_of(project: Project, path: str) -> list[Symbol]:
     return [symbol for symbol in walk(found or (), (), 0) if symbol.names]
 
 
-def _places(found: list[Location] | Location | None) -> list[Place]:
+def _places(found: list[Location] | Location | None) -> list[Site]:
     locations = [found] if isinstance(found, Location) else found or []
-    return sorted({Place(wire.path_of(one.uri), one.range.start) for one in locations})
+    return sorted({Site(wire.path_of(one.uri), one.range.start) for one in locations})
 
 
-async def _definitions(project: Project, place: Place) -> list[Place]:
+async def _definitions(project: Project, place: Site) -> list[Site]:
     shape: type[list[Location] | Location] = list[Location] | Location  # type: ignore[assignment]
     return _places(await project.request("textDocument/definition", wire.at(*place), shape))
 
 
-async def references(project: Project, place: Place) -> list[Place]:
+async def references(project: Project, place: Site) -> list[Site]:
     params = wire.at(*place) | {"context": {"includeDeclaration": True}}
     return _places(await project.request("textDocument/references", params, list[Location]))
 
@@ -97,7 +97,7 @@ async def find(project: Project, path: str, symbol: str, line: int) -> Found:
         if not narrowed and not line:
             raise BatonError(f"{symbol} is not written or defined so in {shown}", next=f"give {name} and its line")
         candidates = narrowed or candidates
-    places = [Place(path, position) for position, _ in candidates[:MOST_OCCURRENCES]]
+    places = [Site(path, position) for position, _ in candidates[:MOST_OCCURRENCES]]
     answers = await asyncio.gather(*(_definitions(project, place) for place in places))
     meanings = _meanings(Found(name, *pair) for pair in zip(places, answers, strict=True) if pair[1])
     if len(meanings) > 1 and len({one.place.position.line for one in meanings}) > 1:
@@ -113,7 +113,7 @@ async def find(project: Project, path: str, symbol: str, line: int) -> Found:
 
 def _meanings(found: Iterable[Found]) -> list[Found]:
     """One for each thing. Occurrences mean the same where they lead to each other or to a common place."""
-    groups: list[tuple[Found, set[Place]]] = []
+    groups: list[tuple[Found, set[Site]]] = []
     for one in found:
         linked = {one.place, *one.definitions}
         joined = [group for group in groups if group[1] & linked]
