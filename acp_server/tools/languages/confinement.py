@@ -7,6 +7,7 @@ from pathlib import Path
 from acp_server.plans import Grant, Use
 from acp_server.tools.languages.table import KnownServer
 from acp_server.tools.sandbox import launch
+from acp_server.tools.sandbox.guarded_files import GuardedFiles
 from acp_server.tools.tool import Need
 from acp_server.workspace.programs import without_credentials
 
@@ -29,11 +30,14 @@ def need_to_run(known: KnownServer) -> Need:
     return Need("access", title, summary, (Use("lookup", command),), "medium", grants=(grant_for(known),))
 
 
-def command_line(known: KnownServer, root: str, home: Path, scratch: Path) -> list[str]:
+def command_line(known: KnownServer, root: str, home: Path, scratch: Path, guarded: GuardedFiles) -> list[str]:
     """In the sandbox it reads the root, secrets aside, and writes only in `scratch`. Work for a thread."""
     if not launch.available():
         return list(known.command)
-    return launch.wrap_reader(known.command, root, home, scratch)
+    sandbox = launch.Sandbox(guarded, (), [root], home, scratch, home / "run" / "languages")
+    # The sandbox gives its commands no input, so the server's goes in by another descriptor.
+    confined = sandbox.wrap(["/bin/sh", "-c", 'exec "$@" <&7 7<&-', "sh", *known.command], root)
+    return ["/bin/sh", "-c", 'exec "$@" 7<&0', "sh", *confined]
 
 
 def environment_for(known: KnownServer, inherited: Mapping[str, str], scratch: Path) -> dict[str, str]:

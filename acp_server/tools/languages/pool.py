@@ -17,6 +17,7 @@ from acp_server.tools.languages.project import Project
 from acp_server.tools.languages.server import RunningServer
 from acp_server.tools.languages.table import KnownServer
 from acp_server.tools.sandbox import launch
+from acp_server.tools.sandbox.guarded_files import GuardedFiles
 from acp_server.tools.tool import ToolContext
 from acp_server.workspace.roots import is_within, workspace_of
 from acp_server.workspace.search.listing import Listings
@@ -57,7 +58,8 @@ class _Slot:
         server = self.server = RunningServer(known, root)
         try:
             await self.disk.since_last()
-            argv = await asyncio.to_thread(confinement.command_line, known, root, context.home, scratch)
+            guarded = context.shared.get(GuardedFiles)
+            argv = await asyncio.to_thread(confinement.command_line, known, root, context.home, scratch, guarded)
             await server.connection.start(argv, root, confinement.environment_for(known, context.environment, scratch))
             await server.initialize()
         except BaseException as error:

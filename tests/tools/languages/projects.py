@@ -1,6 +1,10 @@
 """One small shop in several languages: `total` is defined in one file and called in two that nobody opens."""
 
+import json
 import os
+import subprocess
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
 from tests.support import parts
@@ -75,3 +79,23 @@ async def told(model, session, *calls):
     model.script(sum(calls[1:], calls[0]), "Done.")
     await session.prompt("Go on")
     return model.last.news
+
+
+def use_unruly(world, *arguments, settings=PATIENT, extension="toy"):
+    """`unruly_server.py`, as a server of the user's own."""
+    command = [sys.executable, str(Path(__file__).with_name("unruly_server.py")), *map(str, arguments)]
+    own = f"[languages.servers.unruly]\ncommand = {json.dumps(command)}\nextensions = ['{extension}']\n"
+    world.env["BATON_LANGUAGE_SERVERS"] = f"unruly,{world.env['BATON_LANGUAGE_SERVERS']}"
+    world.configure(settings + own)
+    world.write("a.toy", "total\nfine\n")
+
+
+def servers_of(editor, program):
+    """The ids of the processes below this editor's Baton that run `program` itself."""
+    listing = subprocess.run(["ps", "-eo", "pid=,ppid=,comm="], capture_output=True, text=True).stdout
+    rows = {int(pid): (int(parent), name) for pid, parent, name in (row.split(None, 2) for row in listing.splitlines())}
+
+    def is_below(pid):
+        return pid in rows and (rows[pid][0] == editor.process.pid or is_below(rows[pid][0]))
+
+    return [pid for pid, (_, name) in rows.items() if Path(name).name == program and is_below(pid)]
