@@ -25,7 +25,7 @@ from acp_server.workspace.files.holders import Files
 from acp_server.workspace.roots import is_within, relative
 
 MOST_MARKED = 50
-_WORDS = re.compile(r"\w+")
+_WORDS = re.compile(r"[^\W\d]\w*")
 
 
 async def check_proposed(run: RunContext, changes: ChangeSet, need: Need, ruling: Ruling) -> Need:
@@ -167,7 +167,8 @@ async def _ask(context: ToolContext, change: Change) -> Findings | BatonError:
 
 def _cause(items: Sequence[FileItem], error: Diagnostic) -> int:
     """The item that wrote the error's line, else the one whose changed words the error shares most."""
-    named, shift, scores = set(_WORDS.findall(f"{error.source} {error.message}")), 0, []
+    said = set(_WORDS.findall(error.message))
+    named, shift, scores = said.union(_WORDS.findall(error.source)), 0, []
     for number, item in enumerate(items):
         own = item.path == error.path
         old, new = set(_WORDS.findall(item.path.rpartition("/")[2])), set[str]()
@@ -179,5 +180,5 @@ def _cause(items: Sequence[FileItem], error: Diagnostic) -> int:
             old, new = set(_WORDS.findall("".join(hunk.old))), set(_WORDS.findall("".join(hunk.new)))
         elif own:
             return number
-        scores.append((len(named & (old ^ new)), len(named & old), own))
+        scores.append((len(said & (old ^ new)), len(named & (old ^ new)), len(named & old), own))
     return scores.index(max(scores))

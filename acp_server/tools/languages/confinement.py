@@ -34,7 +34,7 @@ def command_line(known: KnownServer, root: str, home: Path, scratch: Path, guard
     """In the sandbox it reads the root, secrets aside, and writes only in `scratch`. Work for a thread."""
     if not launch.available():
         return list(known.command)
-    sandbox = launch.Sandbox(guarded, (), [root], home, scratch, home / "run" / "languages")
+    sandbox = launch.Sandbox(guarded, (), [root], home, scratch, home / "languages")
     # The sandbox gives its commands no input, so the server's goes in by another descriptor.
     confined = sandbox.wrap(["/bin/sh", "-c", 'exec "$@" <&7 7<&-', "sh", *known.command], root)
     return ["/bin/sh", "-c", 'exec "$@" 7<&0', "sh", *confined]
