@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from acp_server.tools.languages import wire
 from acp_server.tools.languages.connection import ServerConnection
+from acp_server.tools.languages.disk_changes import CREATED
 from acp_server.tools.languages.table import KnownServer, language_id
 from acp_server.tools.languages.wire import Position, Range, ServerDiagnostic
 
@@ -148,9 +149,12 @@ class RunningServer:
 
     def disk_changed(self, changes: Mapping[str, int]) -> None:
         self._generation += 1
+        folders = {}
         for path in changes.keys() & self._documents.keys():  # servers ignore the disk under an open document
             self._close(path)
-        events = [{"uri": wire.uri_of(path), "type": kind} for path, kind in changes.items()]
+            if changes[path] == CREATED:  # ty takes it for known, and so would not list its folder again
+                folders[os.path.dirname(path)] = CREATED
+        events = [{"uri": wire.uri_of(path), "type": kind} for path, kind in (*changes.items(), *folders.items())]
         self.connection.notify("workspace/didChangeWatchedFiles", {"changes": events})
 
     def show(self, texts: Mapping[str, str | None], unsaved: Collection[str]) -> None:
