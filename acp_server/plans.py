@@ -128,6 +128,18 @@ class DraftReview(Value, frozen=True, tag="draft"):
     guarded: tuple[int, ...] = ()  # the items that only a person may accept
 
 
+class NewError(Value, frozen=True):
+    """An error that a language server finds in the proposed text, and not in the present one."""
+
+    item: int  # the one that most likely causes it
+    path: str  # as it is shown
+    line: int  # from 0, in the proposed text
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line + 1}: {self.message}"
+
+
 class Approval(Value, frozen=True):
     id: str
     kind: ApprovalKind
@@ -147,6 +159,8 @@ class Approval(Value, frozen=True):
     @property
     def is_draft(self) -> bool:
         return isinstance(self.purpose, DraftReview)
+
+    errors: tuple[NewError, ...] = ()
 
     @property
     def shown_as(self) -> tuple[str, ...]:

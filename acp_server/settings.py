@@ -1,6 +1,6 @@
 """Every setting of `config.toml`, with its default."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -94,6 +94,23 @@ class McpServer(Section, frozen=True):
     headers: dict[str, str] = field(default_factory=dict)
 
 
+class LanguageServerSettings(Section, frozen=True):
+    """A language server of the user's own, or changes to a built-in one of the same name."""
+
+    enabled: bool = True
+    command: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+class LanguageSettings(Section, frozen=True):
+    enabled: bool = True
+    wait_seconds: Annotated[float, Meta(ge=0)] = 1.5  # for the errors of an edit
+    timeout_seconds: Annotated[float, Meta(gt=0)] = 60
+    idle_seconds: Annotated[float, Meta(gt=0)] = 600
+    servers: dict[str, LanguageServerSettings] = field(default_factory=dict)
+
+
 class PlatformSettings(Section, frozen=True):
     token_env: str = ""
     app_token_env: str = ""  # Slack's Socket Mode
@@ -125,4 +142,5 @@ class Settings(Section, frozen=True):
     session: SessionSettings = SessionSettings()
     display: DisplaySettings = DisplaySettings()
     mcp: dict[str, McpServer] = field(default_factory=dict)
+    languages: LanguageSettings = LanguageSettings()
     gateway: GatewaySettings = GatewaySettings()

@@ -18,9 +18,13 @@ _BYTES_A_TOKEN = 4
 def _fill(world: World) -> None:
     use_server(world, "ty", "[agent]\nmode = 'accept-edits'\n")
     world.write("shop/__init__.py", "")
-    world.write("shop/cart.py", "def total(prices: list[int]) -> int:\n    return sum(prices)\n\n\nRATE = 0\n")
+    world.write(
+        "shop/cart.py", "def total(prices: list[int]) -> int:\n    return sum(prices)\n\n\nRATE = 0\n"
+    )
     for number, name in enumerate(_USERS):
-        world.write(name, f"from shop.cart import total\n\n\ndef due() -> int:\n    return total([{number}])\n")
+        world.write(
+            name, f"from shop.cart import total\n\n\ndef due() -> int:\n    return total([{number}])\n"
+        )
     world.commit()
 
 

@@ -8,6 +8,7 @@ from lsprotocol import types
 
 from acp_server.agent.door import buffers
 from acp_server.agent.door.core import Engine
+from acp_server.diagnostics import Diagnostic
 from acp_server.lsp.client import LspClient, read_as
 from acp_server.lsp.documents import Document, Documents
 from acp_server.lsp.messages import SaveResult
@@ -123,6 +124,6 @@ class Buffers:
                 return bool(result and result.saved)
         return False
 
-    async def problems(self, path: str) -> str:
+    async def problems(self, path: str) -> list[Diagnostic]:
         document = self._documents.at(path)
-        return await self._problems.since_edit(document) if document else ""
+        return await self._problems.since_edit(document) if document else []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from acp_server.agent.door.views.approval import card_of
+from acp_server.agent.door.views.approval import card_of, item_warnings
 from acp_server.lsp.annotations import FileAnnotations
 from acp_server.lsp.documents import bare, width
 from acp_server.lsp.marks import Mark, Waiting, span
@@ -50,6 +50,8 @@ def _range(file: FileAnnotations, hunk: Hunk, encoding: str) -> types.Range:
 
 def diagnostic(file: FileAnnotations, mark: Mark, encoding: str) -> types.Diagnostic:
     what = f"Conflict: {_CONFLICT}" if mark.conflict else f"Proposed ({size(mark.hunk)}): {gist(mark.hunk)}"
+    for warning in item_warnings(mark.waiting.review.approval, mark.number)[:1]:
+        what += f"  ⚠ {printable(warning)}"
     return types.Diagnostic(
         range=_range(file, mark.hunk, encoding),
         message=f"{what}  [{mark.waiting.title}]",
@@ -90,14 +92,14 @@ def note_is_on(file: FileAnnotations, first: int, last: int) -> bool:
 
 def hover(file: FileAnnotations, line: int, markdown: bool) -> types.Hover | None:
     parts = []
-    for waiting, _, hunk, conflict in marks_on(file, line, line):
-        card = card_of(waiting.review.approval)
+    for waiting, number, hunk, conflict in marks_on(file, line, line):
+        card = card_of(approval := waiting.review.approval)
         rows = [f"Proposed by “{waiting.title}” ({waiting.session.id})"]
         if conflict:
             rows.append(f"Conflict: {_CONFLICT}")
         if card.risk != "low":
             rows.append(f"Risk {card.risk}: " + "\n".join(card.notes))
-        rows += (f"⚠ {warning}" for warning in card.warnings)
+        rows += (f"⚠ {warning}" for warning in (*approval.warnings, *item_warnings(approval, number)))
         text = _cut(printable("\n".join([*rows, unified(hunk)])))
         parts.append(fenced(text, "diff") if markdown else text)
     if file.note and note_is_on(file, line, line):

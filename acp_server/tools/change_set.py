@@ -41,6 +41,9 @@ class ChangeSet(Struct):
     unread: set[str] = field(default_factory=set)  # overwritten or deleted without having been read
     guarded: set[str] = field(default_factory=set)  # by the name of the link that led to them
     texts: dict[str, str] = field(default_factory=dict)
+    renames: dict[str, str] = field(default_factory=dict)  # of symbols
+    warnings: list[str] = field(default_factory=list)  # for whoever reviews the plan
+    notes: list[str] = field(default_factory=list)  # for the model, once the plan has landed
 
     def copy(self) -> "ChangeSet":
         """To go back to if a call fails halfway."""

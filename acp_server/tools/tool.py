@@ -9,8 +9,8 @@ from msgspec import Struct, field
 
 from acp_server.events import Event, Seen
 from acp_server.messages import Image, ToolKind, ToolSpec
-from acp_server.plans import ApprovalKind, Grant, Item, Risk
-from acp_server.settings import NetworkSettings
+from acp_server.plans import ApprovalKind, Grant, Item, NewError, Risk
+from acp_server.settings import LanguageSettings, NetworkSettings
 from acp_server.tools.resources import Resources
 from acp_server.workspace.files.holders import Files
 from acp_server.workspace.secrets.masking import Secrets
@@ -39,6 +39,7 @@ class ToolContext(Struct, frozen=True):
     show: Callable[[str], None]  # live output
     secrets: Secrets  # what this call must not show
     sandbox: bool = False  # whether commands run in the sandbox unless they ask to leave it
+    languages: LanguageSettings = LanguageSettings()
     answer: str = ""  # the user's, to the question that `need` put
     overlay: "Overlay | None" = None  # the draft that sandboxed commands run on
 
@@ -69,6 +70,7 @@ class Need(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     drafted: bool = False  # it changes only the session's draft
     unread: tuple[str, ...] = ()
+    errors: tuple[NewError, ...] = ()
 
 
 class Tool(Struct, Generic[A], frozen=True):

@@ -37,8 +37,13 @@ OTHER_VERSIONS = ("ripgrep=13", "ripgrep=15")  # they read ignore files differen
 PYTHON_TOOLS = {
     "matrix-synapse": "matrix-synapse",
     "mcp-server-git": "mcp-server-git",
+    "ty": "ty",
+    "basedpyright": "basedpyright",
     "hermes-agent": "hermes-agent[acp]==0.19.0",
 }
+TYPESCRIPT = ("typescript-language-server@5", "typescript@5")
+GO = ("gopls", "go-nocgo")
+LANGUAGE_SERVERS = ("ty", "basedpyright", "typescript-language-server", "gopls")
 ACP_SDK = "@agentclientprotocol/sdk@2.14.0"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _LINKS = CACHE / "links"
@@ -89,6 +94,21 @@ def python_tool(name):
         _run(_UV, "pip", "install", "-q", "--python", folder, PYTHON_TOOLS[name])
 
     return _once(PYTHON_TOOLS[name], install) / "bin"
+
+
+def language_server(name):
+    """The folders that PATH needs for one of LANGUAGE_SERVERS."""
+
+    def install(folder):
+        _run(
+            program("npm"), "install", "--prefix", folder, *TYPESCRIPT, env={"PATH": path_with_tools("node")}
+        )
+
+    if name in PYTHON_TOOLS:
+        return [python_tool(name)]
+    if name == "gopls":
+        return [conda_programs(spec) for spec in GO]
+    return [_once(TYPESCRIPT[0], install) / "node_modules" / ".bin", program("node").parent]
 
 
 def acp_schema():
@@ -210,6 +230,7 @@ def _install(names):
     jobs = [(program, name) for name in names or CONDA_PACKAGES]
     if not names:
         jobs = [(chromium,), (gguf,), *jobs, (acp_schema,), *((python_tool, name) for name in PYTHON_TOOLS)]
+        jobs += ((language_server, name) for name in LANGUAGE_SERVERS)
         jobs += ((conda_programs, spec) for spec in OTHER_VERSIONS)
     with ThreadPoolExecutor(3) as threads:
         for job in [threads.submit(*job) for job in jobs]:

@@ -28,6 +28,7 @@ class World:
             "HOME": str(self.user),
             "BATON_HOME": str(self.home),
             "PATH": parts.path_with_tools(),
+            "BATON_LANGUAGE_SERVERS": "",  # none of this computer's, unless a test names it
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_CEILING_DIRECTORIES": str(self.folder),

@@ -30,11 +30,17 @@ ASK = Ruling("ask")
 _READ_ONLY = Ruling("allow", "baton", "a read-only command", read_only=True)
 _PLAN_MODE = Ruling("deny", "plan mode", "nothing may change in plan mode; finish with propose_plan")
 _GRANTED = Ruling("allow", "grant", "always allowed in this workspace")
+# A role that holds back reading or editing holds these back too, unless it names them.
+_RESTRICTED_AS = {"lookup": "read_file", "rename_symbol": "edit_file"}
 
 
 def tool_rule(role: Role | None, tool: str) -> Rule | None:
     rules = [rule for pattern, rule in (role.tools if role else ()) if fnmatchcase(tool, pattern)]
-    return rules[-1] if rules else None
+    rule = rules[-1] if rules else None
+    if role and tool in _RESTRICTED_AS and tool not in dict(role.tools):
+        like = tool_rule(role, _RESTRICTED_AS[tool])
+        return like if like in ("ask", "deny") and rule != "deny" else rule
+    return rule
 
 
 async def judge(run: RunContext, tools: Collection[str], need: Need) -> tuple[Need, Ruling]:

@@ -36,6 +36,7 @@ async def propose(
         need.warnings,
         drafted=need.drafted,
         unread=need.unread,
+        errors=need.errors,
     )
     offered, lost = tuple(range(len(need.items))), tuple(range(len(need.items), len(items)))
     events: list[Event] = [Proposed(approval, asked=ruling.rule == "ask")]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from acp_server import events as ev
 from acp_server.agent.draft import checks
 from acp_server.agent.draft.record import DraftedPath
+from acp_server.agent.edits.checking import errors_of_draft
 from acp_server.agent.edits.net_change import NetChange
 from acp_server.agent.edits.summary import summarise
 from acp_server.agent.session.state import Review
@@ -43,6 +44,7 @@ async def build(run: RunContext, calls: Sequence[str]) -> tuple[Approval | None,
         items,
         about.guarded,
         warnings=(*about.warnings, *run.state.draft.warnings),
+        errors=await errors_of_draft(run, items, plan.texts),
         purpose=DraftReview(checks.for_review(run.state.draft), _guarded(items, about.guarded_paths)),
     )
     return approval, plan.texts

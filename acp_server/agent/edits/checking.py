@@ -12,6 +12,7 @@ from acp_server.agent.approvals.policy import Ruling
 from acp_server.agent.edits.errors import PlanCheck, PlanChecks
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
+from acp_server.diagnostics import Change, Diagnostic, Findings
 from acp_server.errors import BatonError, explained
 from acp_server.plans import Create, Delete, Edit, FileItem, Move, NewError
 from acp_server.tools.access import is_private
@@ -19,7 +20,6 @@ from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.languages import table
 from acp_server.tools.languages.lookup import load_client
 from acp_server.tools.tool import Need, ToolContext
-from acp_server.workspace.diagnostics import Change, Diagnostic, Findings
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files.holders import Files
 from acp_server.workspace.roots import is_within, relative
@@ -92,7 +92,11 @@ async def _wait(run: RunContext, check: PlanCheck) -> None:
 
 
 async def _start(
-    run: RunContext, items: Sequence[FileItem], texts: Mapping[str, str], renames: Mapping[str, str], on_draft: bool
+    run: RunContext,
+    items: Sequence[FileItem],
+    texts: Mapping[str, str],
+    renames: Mapping[str, str],
+    on_draft: bool,
 ) -> PlanCheck:
     check = PlanCheck(items, renames)
     if not items:
@@ -109,7 +113,9 @@ async def _start(
     return check
 
 
-def _by_server(context: ToolContext, items: Sequence[FileItem]) -> list[tuple[tuple[str, ...], list[FileItem]]]:
+def _by_server(
+    context: ToolContext, items: Sequence[FileItem]
+) -> list[tuple[tuple[str, ...], list[FileItem]]]:
     """Each group with its language's extensions, and without the items that no installed server is for."""
     known = table.enabled(context.languages, context.environment)
     groups: dict[tuple[str, tuple[str, ...]], list[FileItem]] = {}
@@ -135,7 +141,9 @@ async def _states(
         if isinstance(item, Create):
             before[item.path], after[item.path] = None, hunks.with_lf(item.text)
         elif isinstance(item, Edit | Delete) and item.base and item.path not in before:
-            text = before[item.path] = texts[item.base] if item.base in texts else await run.session.text(item.base)
+            text = before[item.path] = (
+                texts[item.base] if item.base in texts else await run.session.text(item.base)
+            )
             own = [edit.hunk for edit in items if isinstance(edit, Edit) and edit.path == item.path]
             after[item.path] = hunks.apply(text, own) if own else None
         elif isinstance(item, Move):

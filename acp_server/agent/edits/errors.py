@@ -15,7 +15,7 @@ from acp_server.text import plural
 from acp_server.workspace.roots import relative
 
 if TYPE_CHECKING:
-    from acp_server.workspace.diagnostics import Diagnostic, Findings
+    from acp_server.diagnostics import Diagnostic, Findings
 
 MOST_TOLD = 20
 
@@ -67,7 +67,9 @@ async def tell_errors(run: RunContext, from_editors: Iterable["Diagnostic"] = ()
     errors += (error for error in dict.fromkeys(from_editors) if (error.path, error.line) not in lines)
     if checks.landed:
         checks.landed[-1].told.update((error.path, error.line) for error in errors)
-    rows = [f"{relative(one.path, run.state.cwd)}:{one.line + 1}: {one.message}" for one in errors[:MOST_TOLD]]
+    rows = [
+        f"{relative(one.path, run.state.cwd)}:{one.line + 1}: {one.message}" for one in errors[:MOST_TOLD]
+    ]
     if errors[MOST_TOLD:]:
         rows.append(f"[{len(errors) - MOST_TOLD} more]")
     if told := [*(["New errors after your edits:", *rows] if rows else []), *remarks]:
@@ -75,7 +77,7 @@ async def tell_errors(run: RunContext, from_editors: Iterable["Diagnostic"] = ()
 
 
 def _take(checks: PlanChecks) -> tuple[list["Diagnostic"], list[str]]:
-    from acp_server.workspace.diagnostics import added
+    from acp_server.diagnostics import added
 
     errors: list[Diagnostic] = []
     remarks, unchecked = [], 0

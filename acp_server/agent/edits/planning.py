@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from acp_server.agent.approvals.policy import Ruling, judge
 from acp_server.agent.approvals.proposing import propose, refusal, review_of
-from acp_server.agent.edits import applying
+from acp_server.agent.edits import applying, checking
+from acp_server.agent.edits.errors import tell_errors
 from acp_server.agent.edits.outcome import outcome
 from acp_server.agent.edits.summary import size_of, summarise, title_of
 from acp_server.agent.edits.syntax_notes import syntax_note
@@ -41,14 +42,14 @@ async def change_files(run: RunContext, invocations: Sequence[Invocation]) -> No
     in_buffers = [
         begun.landing.path for begun in review.begun.values() if begun.landing and begun.landing.in_buffer
     ]
-    problems = await asyncio.gather(*map(run.files.problems, dict.fromkeys(in_buffers)))
+    from_editors = asyncio.gather(*map(run.files.problems, dict.fromkeys(in_buffers)))
+    problems, notes = await asyncio.gather(from_editors, checking.check_landed(run, review))
     await report(run, review)
     if run.state.is_drafting and run.draft.overlay.is_open:  # a background server should see it now
         await run.sync_draft()
-    if any(problems):
-        await run.session.append(
-            Noted("The editor shows new errors after your edit:\n" + "\n".join(problems).strip())
-        )
+    if notes:
+        await run.session.append(*map(Noted, notes))
+    await tell_errors(run, (error for errors in problems for error in errors))
 
 
 async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review | None:
@@ -87,6 +88,7 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
     tools = {part.call.name for one in invocations if one.call in planned_calls for part in one.parts}
     if items:
         need, ruling = await judge(run, tools, _need(run, changes, items, tools))
+        need = await checking.check_proposed(run, changes, need, ruling)
     else:
         need, ruling = Need("edit", title_of(conflicts, changes.context.cwd), "", ()), Ruling("deny")
     return await propose(run, [call.id for call in planned_calls], need, ruling, conflicts, changes.texts)
@@ -165,7 +167,9 @@ async def report(run: RunContext, review: Review) -> None:
     ended, told = [], dict[str, str]()
     for call in calls:
         # Some tools name no path, and a link may lead elsewhere than when the call was made.
-        if not (paths := [path for path in call.paths if path in by_path] or unnamed[:1]):
+        if not (
+            paths := [path for path in call.paths if path in by_path] or unnamed[: 1 if call.paths else None]
+        ):
             ended.append(ToolEnded(ToolResult(call.id, _NO_CHANGE)))
             continue
         accounts, known = [], []

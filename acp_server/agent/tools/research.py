@@ -14,7 +14,7 @@ from acp_server.messages import Text
 from acp_server.text import shorten
 from acp_server.tools.tool import LONGEST_RESULT, Tool, ToolContext, ToolOutput, describe
 
-_READING = ("read_file", "grep", "glob", "shell", "web_fetch", "search_sessions")
+_READING = ("read_file", "grep", "glob", "lookup", "shell", "web_fetch", "search_sessions")
 PROMPT = "You research one question for another agent and change nothing. End with a full report, citing path:line."
 _NOBODY = ev.Unattended(
     approve=False, reason="a sub-agent cannot ask for approval; say in your report what you need"

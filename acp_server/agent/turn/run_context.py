@@ -121,6 +121,7 @@ class RunContext(Struct, dict=True):
             secrets=for_call(self.session.secrets, self.state, call),
             sandbox=overlay is not None or (self.state.turn_mode == "auto" and _has_sandbox()),
             overlay=overlay,
+            languages=self.settings.languages,
             answer=answer,
         )
 

@@ -8,6 +8,7 @@ from itertools import takewhile
 from acp_server import plans
 from acp_server.agent.approvals.policy import judge, tool_rule
 from acp_server.agent.approvals.proposing import propose, refusal, review_of
+from acp_server.agent.edits.errors import tell_errors
 from acp_server.agent.secrets.unmasking import refuse_masks
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.arguments import Invocation, failure, invocation
@@ -57,6 +58,7 @@ async def run_calls(run: RunContext) -> None:
         from acp_server.agent.edits.later_changes import tell_of_changes
 
         await tell_of_changes(run, run.state.landings if ran_command else edited)
+    await tell_errors(run)
 
 
 async def _end(run: RunContext, outcomes: list[tuple[Invocation, ToolOutput]]) -> None:

@@ -20,12 +20,14 @@ from acp_server.tools import (
     web_fetch,
     write_file,
 )
+from acp_server.tools.languages import lookup, rename_symbol
 from acp_server.tools.shell import jobs, run_command
 from acp_server.tools.tool import Tool
 
 _BUILT_IN: tuple[Tool[Any], ...] = (
     *(read_file.TOOL, grep.TOOL, glob.TOOL),
     *(edit_file.TOOL, write_file.TOOL, delete_file.TOOL, move_file.TOOL),
+    *(lookup.TOOL, rename_symbol.TOOL),
     *(run_command.TOOL, jobs.TOOL, web_fetch.TOOL),
     *(planning.UPDATE, planning.PROPOSE, ask_user.TOOL, remember.TOOL),
 )

@@ -19,6 +19,7 @@ from acp_server.models.providers import auxiliary_model, default_model
 from acp_server.settings import Settings
 from acp_server.store import health
 from acp_server.text import plural, printable
+from acp_server.tools.languages import table
 from acp_server.tools.sandbox import launch
 from acp_server.workspace.draft import overlay
 from acp_server.workspace.roots import workspace_of
@@ -56,8 +57,27 @@ async def run(args: argparse.Namespace) -> int:
         _line("!", "Drafts", f"hold edits only, and are reviewed before a command runs: {reason}")
     else:
         _line("✓", "Drafts", "commands run on them, in an overlay")
+    _languages(settings)
     print("\nAll is well." if all(passed) else f"\n{plural(passed.count(False), 'problem')} found.")
     return 0 if all(passed) else 1
+
+
+def _languages(settings: Settings) -> None:
+    """Nothing is started, and none of them is needed."""
+    root, lines, served = workspace_of(os.getcwd()), [], set[tuple[str, ...]]()
+    known = table.enabled(settings.languages, os.environ)
+    for one in known:
+        if found := table.located(one, root, os.environ):
+            lines.append(f"{one.name} at {found.command[0]}")
+            served.add(one.extensions)
+    mark = "✓" if lines else "-"
+    for one in known:
+        if one.extensions and one.extensions not in served:
+            served.add(one.extensions)
+            lines.append(
+                f"no server for {one.extensions[0]} files: {one.install or f'install {one.command[0]}'}"
+            )
+    _line(mark, "Languages", "\n".join(lines) or "language servers are switched off")
 
 
 async def _report(name: str, check: Awaitable[str]) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from acp_server import events as ev
 from acp_server.agent.approvals import plan_text
+from acp_server.agent.door.views.approval import error_warnings
 from acp_server.agent.secrets import redaction
 from acp_server.agent.secrets.known import known_secrets
 from acp_server.agent.session.state import Review
@@ -81,6 +82,7 @@ async def as_json(store: Store, trail: Trail) -> dict[str, Any]:
     return {
         **{name: getattr(approval, name) for name in ("id", "kind", "title", "risk", "summary", "guarded")},
         "warnings": approval.warnings,
+        "errors": msgspec.to_builtins(approval.errors),
         "session_id": trail.session.latest_id,
         "root": trail.session.root,
         "at": output.timestamp(trail.at),
@@ -106,7 +108,7 @@ async def print_trail(store: Store, trail: Trail) -> None:
     print(output.paint(output.line(" · ".join(filter(None, about))), output.DIM))
     if approval.summary != approval.title and approval.summary not in plans[0]:
         output.say(approval.summary)
-    for warning in approval.warnings:
+    for warning in (*approval.warnings, *error_warnings(approval.errors)):
         print(output.paint(output.line(f"⚠ {warning}"), output.YELLOW))
     path = ""
     for number, (item, text) in enumerate(zip(approval.items, plans, strict=True)):

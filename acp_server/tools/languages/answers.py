@@ -56,5 +56,10 @@ async def _diagnostics(project: Project, path: str) -> str:
         for one in (await project.server.diagnostics([path]))[path]
         if (one.severity or 1) in _SEVERITIES
     )
-    rows = [f"{name}:{line}: {_SEVERITIES[severity]}: {message}" for severity, line, message in found[:MOST_ROWS]]
-    return "\n".join(rows + _rest(len(found))) or f"{project.server.known.name} finds no errors or warnings in {name}."
+    rows = [
+        f"{name}:{line}: {_SEVERITIES[severity]}: {message}" for severity, line, message in found[:MOST_ROWS]
+    ]
+    return (
+        "\n".join(rows + _rest(len(found)))
+        or f"{project.server.known.name} finds no errors or warnings in {name}."
+    )

@@ -30,7 +30,9 @@ def need_to_run(known: KnownServer) -> Need:
     return Need("access", title, summary, (Use("lookup", command),), "medium", grants=(grant_for(known),))
 
 
-def command_line(known: KnownServer, root: str, home: Path, scratch: Path, guarded: GuardedFiles) -> list[str]:
+def command_line(
+    known: KnownServer, root: str, home: Path, scratch: Path, guarded: GuardedFiles
+) -> list[str]:
     """In the sandbox it reads the root, secrets aside, and writes only in `scratch`. Work for a thread."""
     if not launch.available():
         return list(known.command)

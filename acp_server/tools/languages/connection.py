@@ -92,7 +92,9 @@ class ServerConnection:
             raise self.fail("cannot be started", str(error)) from error
         assert process.stdin and process.stdout and process.stderr
         self._client.protocol.set_writer(process.stdin)
-        self._tasks.start(self._read(process.stdout, self._tasks.start(self._keep_last_words(process.stderr))))
+        self._tasks.start(
+            self._read(process.stdout, self._tasks.start(self._keep_last_words(process.stderr)))
+        )
 
     async def _read(self, stdout: asyncio.StreamReader, last_words: "asyncio.Task[None]") -> None:
         try:
@@ -138,7 +140,9 @@ class ServerConnection:
                 result = await self._result(method, params)
                 return None if result is None else msgspec.convert(result, shape)
             except msgspec.ValidationError as error:
-                raise BatonError(f"The language server {self.name} gave a malformed answer", str(error)) from error
+                raise BatonError(
+                    f"The language server {self.name} gave a malformed answer", str(error)
+                ) from error
             except JsonRpcException as error:
                 if error.code not in _ASK_AGAIN:
                     reason = shorten(str(error.message), 500)

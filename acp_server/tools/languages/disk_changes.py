@@ -41,7 +41,9 @@ class DiskChanges:
             return {}
         changes = dict.fromkeys(before.keys() - stamps.keys(), DELETED)
         return changes | {
-            path: CHANGED if path in before else CREATED for path in stamps if stamps[path] != before.get(path)
+            path: CHANGED if path in before else CREATED
+            for path in stamps
+            if stamps[path] != before.get(path)
         }
 
     def _look(self, listing: Listing, to_watch: Iterable[str]) -> _Stamps:

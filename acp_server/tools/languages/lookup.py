@@ -61,7 +61,11 @@ async def _run(context: ToolContext, arguments: Lookup) -> ToolOutput:
 
 
 def _title(arguments: Lookup) -> str:
-    about = f"{arguments.symbol} in " if arguments.symbol and arguments.what in ("definition", "references") else ""
+    about = (
+        f"{arguments.symbol} in "
+        if arguments.symbol and arguments.what in ("definition", "references")
+        else ""
+    )
     return f"Look up the {arguments.what} of {about}{arguments.path}"
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from acp_server.diagnostics import Change, Diagnostic, Findings, added
 from acp_server.text import shorten
 from acp_server.tools.languages import symbols, wire
 from acp_server.tools.languages.pool import project_of
 from acp_server.tools.languages.project import Project, whole_words
 from acp_server.tools.tool import ToolContext
-from acp_server.workspace.diagnostics import Change, Diagnostic, Findings, added
 from acp_server.workspace.diff import hunks
 
 MOST_USERS = 60  # files checked besides the changed ones
@@ -60,7 +60,10 @@ async def _users(project: Project, before: Texts, after: Texts) -> list[str]:
         if text and project.serves(path):
             changes = hunks.diff(text, after[path] or "")
             for symbol in await symbols.symbols_of(project, path):
-                if any(hunk.start <= symbol.last + 1 and symbol.first < max(hunk.end, hunk.start + 1) for hunk in changes):
+                if any(
+                    hunk.start <= symbol.last + 1 and symbol.first < max(hunk.end, hunk.start + 1)
+                    for hunk in changes
+                ):
                     names.add(symbol.names[-1])
     modules = {_module(path) for path, text in before.items() if text}
     naming = set(await project.mentioning(sorted(names)[:_MOST_NAMES]))
@@ -89,9 +92,15 @@ async def _errors(project: Project, users: list[str], changed: Texts) -> list[Di
     return errors
 
 
-def _without_false_alarms(project: Project, errors: Iterable[Diagnostic], after: Texts, absent: set[str]) -> list[Diagnostic]:
+def _without_false_alarms(
+    project: Project, errors: Iterable[Diagnostic], after: Texts, absent: set[str]
+) -> list[Diagnostic]:
     """Some servers cannot import a file that is only proposed or drafted, though it will be there."""
     texts = {**project.texts, **after}
-    unwritten = [_module(path) for path, text in texts.items() if text is not None and (path in absent or not os.path.exists(path))]
+    unwritten = [
+        _module(path)
+        for path, text in texts.items()
+        if text is not None and (path in absent or not os.path.exists(path))
+    ]
     codes, names_one = project.server.known.missing_module, whole_words(unwritten).search
     return [one for one in errors if not (unwritten and one.code in codes and names_one(one.source))]

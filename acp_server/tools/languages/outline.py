@@ -41,7 +41,15 @@ _DEFINITIONS = frozenset(
         *("method_definition", "method_declaration", "constructor_declaration", "method", "singleton_method"),
         *("function_signature", "method_signature", "abstract_method_signature", "function_signature_item"),
         *("type_alias_declaration", "type_alias_statement", "type_spec", "type_item", "type_definition"),
-        *("struct_item", "enum_item", "const_item", "static_item", "const_spec", "var_spec", "macro_definition"),
+        *(
+            "struct_item",
+            "enum_item",
+            "const_item",
+            "static_item",
+            "const_spec",
+            "var_spec",
+            "macro_definition",
+        ),
         *("lexical_declaration", "variable_declaration", "assignment", "declaration", "field_declaration"),
         *("preproc_def", "preproc_function_def"),
     )

@@ -59,8 +59,12 @@ class _Slot:
         try:
             await self.disk.since_last()
             guarded = context.shared.get(GuardedFiles)
-            argv = await asyncio.to_thread(confinement.command_line, known, root, context.home, scratch, guarded)
-            await server.connection.start(argv, root, confinement.environment_for(known, context.environment, scratch))
+            argv = await asyncio.to_thread(
+                confinement.command_line, known, root, context.home, scratch, guarded
+            )
+            await server.connection.start(
+                argv, root, confinement.environment_for(known, context.environment, scratch)
+            )
             await server.initialize()
         except BaseException as error:
             if isinstance(error, BatonError):

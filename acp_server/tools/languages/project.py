@@ -60,7 +60,9 @@ class Project:
         if (text := self.texts.get(path)) is None:
             if await self.context.files.read(path) is None:  # else it has raised what is wrong
                 raise not_found(path)
-            raise BatonError(f"{path} is too large or private, so no language server is shown it", next="use grep")
+            raise BatonError(
+                f"{path} is too large or private, so no language server is shown it", next="use grep"
+            )
         return text
 
     async def read_unsaved(self) -> None:
@@ -76,12 +78,16 @@ class Project:
             with suppress(BatonError, OSError):
                 snapshot = await context.files.read(path)
                 if snapshot is None or len(snapshot.text) <= LARGEST_DOCUMENT:
-                    self.texts[path] = snapshot and snapshot.text
+                    self.texts[path] = snapshot.text if snapshot else None
                     if snapshot is None or snapshot.unsaved or path in listed:
                         self._unsaved.add(path)
 
         context = self.context
-        if new := [p for p in set(paths) - self.texts.keys() if not is_outside(context, p) and not is_private(context, p)]:
+        if new := [
+            p
+            for p in set(paths) - self.texts.keys()
+            if not is_outside(context, p) and not is_private(context, p)
+        ]:
             listed = set(await context.files.unsaved_paths())
             await asyncio.gather(*map(read_one, new))
 

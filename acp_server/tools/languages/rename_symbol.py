@@ -49,7 +49,9 @@ async def _plan(changes: ChangeSet, arguments: RenameSymbol) -> None:
         doubt = await symbols.open_users(project, found.name)
         edits = await _edits(project, _start(project, found), arguments.to)
         if not edits:
-            raise BatonError(f"{project.server.known.name} cannot rename {found.name} there", next="use edit_file")
+            raise BatonError(
+                f"{project.server.known.name} cannot rename {found.name} there", next="use edit_file"
+            )
         old = await _texts(project, list(edits))
         new = {one: wire.apply_edits(old[one], edits[one]) for one in edits}
         left = await _left(project, found.name, new)
@@ -78,7 +80,9 @@ async def _edits(project: "Project", place: "Site", to: str) -> dict[str, list["
     by_uri = list((edit.changes or {}).items()) if edit and not edit.document_changes else []
     for change in (edit and edit.document_changes) or ():
         if change.text_document is None:
-            raise BatonError("That rename would move files, so nothing changed", next="use move_file and edit_file")
+            raise BatonError(
+                "That rename would move files, so nothing changed", next="use move_file and edit_file"
+            )
         by_uri.append((change.text_document.uri, change.edits))
     edits: dict[str, list[TextEdit]] = {}
     for uri, own in by_uri:
@@ -107,7 +111,9 @@ async def _texts(project: "Project", paths: list[str]) -> dict[str, str]:
             texts[path] = text
             continue
         name = project.server.known.name
-        raise BatonError(f"Nothing was renamed: {name} would change {relative(path, context.cwd)}, which {reason}")
+        raise BatonError(
+            f"Nothing was renamed: {name} would change {relative(path, context.cwd)}, which {reason}"
+        )
     return texts
 
 
@@ -132,7 +138,9 @@ def _say_what_is_left(changes: ChangeSet, name: str, doubt: str, left: list[str]
         changes.notes.append(changes.warnings[-1])
     if left:
         changes.warnings.append(f"The rename leaves the word {name} on {plural(len(left), 'line')}.")
-        rows = left[:MOST_LEFT_ROWS] + ([f"[{len(left) - MOST_LEFT_ROWS} more]"] if left[MOST_LEFT_ROWS:] else [])
+        rows = left[:MOST_LEFT_ROWS] + (
+            [f"[{len(left) - MOST_LEFT_ROWS} more]"] if left[MOST_LEFT_ROWS:] else []
+        )
         advice = "These are other symbols, comments, strings, or uses that the server missed:"
         changes.notes.append("\n".join([f"{changes.warnings[-1]} {advice}", *rows]))
 

@@ -154,13 +154,17 @@ class RunningServer:
             self._close(path)
             if changes[path] == CREATED:  # ty takes it for known, and so would not list its folder again
                 folders[os.path.dirname(path)] = CREATED
-        events = [{"uri": wire.uri_of(path), "type": kind} for path, kind in (*changes.items(), *folders.items())]
+        events = [
+            {"uri": wire.uri_of(path), "type": kind} for path, kind in (*changes.items(), *folders.items())
+        ]
         self.connection.notify("workspace/didChangeWatchedFiles", {"changes": events})
 
     def show(self, texts: Mapping[str, str | None], unsaved: Collection[str]) -> None:
         """From now on it sees these texts, and the disk's for all others. None is a file that is not there."""
         # LSP cannot hide a file, so an empty one stands for it.
-        wanted = {path: text or "" for path, text in texts.items() if text is not None or os.path.isfile(path)}
+        wanted = {
+            path: text or "" for path, text in texts.items() if text is not None or os.path.isfile(path)
+        }
         others = [path for path in self._documents if path not in wanted]
         for age, path in enumerate(reversed(others)):
             if not self._documents[path].saved or path in texts or age >= MOST_IDLE_DOCUMENTS:

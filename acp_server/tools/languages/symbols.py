@@ -90,19 +90,25 @@ async def find(project: Project, path: str, symbol: str, line: int) -> Found:
         lines = ", ".join(dict.fromkeys(str(position.line + 1) for position, _ in everywhere[:20]))
         raise BatonError(f"{name} is not on line {line} of {shown}", next=f"give one of the lines {lines}")
     if outer:
-        declared = {one.named_at for one in await symbols_of(project, path) if one.names[-2:] == (outer[-1], name)}
+        declared = {
+            one.named_at for one in await symbols_of(project, path) if one.names[-2:] == (outer[-1], name)
+        }
         qualified = re.compile(rf"(?<!\w){re.escape(outer[-1])}(?:\.|::|->)\Z")
         narrowed = [one for one in candidates if qualified.search(one[1])]
         narrowed = narrowed or [one for one in candidates if one[0].line in declared][:1]
         if not narrowed and not line:
-            raise BatonError(f"{symbol} is not written or defined so in {shown}", next=f"give {name} and its line")
+            raise BatonError(
+                f"{symbol} is not written or defined so in {shown}", next=f"give {name} and its line"
+            )
         candidates = narrowed or candidates
     places = [Site(path, position) for position, _ in candidates[:MOST_OCCURRENCES]]
     answers = await asyncio.gather(*(_definitions(project, place) for place in places))
     meanings = _meanings(Found(name, *pair) for pair in zip(places, answers, strict=True) if pair[1])
     if len(meanings) > 1 and len({one.place.position.line for one in meanings}) > 1:
         rows = "\n".join(project.row(path, one.place.position.line) for one in meanings[:10])
-        raise BatonError(f"{name} names several things in {shown}. Give the line of the one you mean:\n{rows}")
+        raise BatonError(
+            f"{name} names several things in {shown}. Give the line of the one you mean:\n{rows}"
+        )
     if len(meanings) > 1:
         raise BatonError(
             f"{name} names several things on line {meanings[0].place.position.line + 1} of {shown}",

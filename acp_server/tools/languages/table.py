@@ -22,7 +22,11 @@ _LANGUAGE_IDS = {
     **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
     **dict.fromkeys((".js", ".mjs", ".cjs"), "javascript"),
     **dict.fromkeys((".cc", ".cxx", ".h", ".hh", ".hpp", ".hxx"), "cpp"),
-    **{".tsx": "typescriptreact", ".jsx": "javascriptreact", ".rs": "rust", ".rb": "ruby", ".cs": "csharp"},
+    ".tsx": "typescriptreact",
+    ".jsx": "javascriptreact",
+    ".rs": "rust",
+    ".rb": "ruby",
+    ".cs": "csharp",
 }
 
 
@@ -42,7 +46,14 @@ class KnownServer(Struct, frozen=True):
 # Where two serve one language, the first that is installed and starts is used.
 # The options and variables keep servers from downloading, and from answering before they know the project.
 KNOWN = (
-    KnownServer("ty", ("ty", "server"), _PYTHON, "pip install ty", _PYTHON_PROJECT, missing_module=("import-not-found", "unresolved-import")),
+    KnownServer(
+        "ty",
+        ("ty", "server"),
+        _PYTHON,
+        "pip install ty",
+        _PYTHON_PROJECT,
+        missing_module=("import-not-found", "unresolved-import"),
+    ),
     *(
         KnownServer(
             name,
@@ -120,7 +131,9 @@ def located(known: KnownServer, root: str, environment: Mapping[str, str]) -> Kn
     folders = [os.path.join(root, folder) for folder in _PROJECT_PROGRAMS]
     folders += filter(os.path.isabs, os.get_exec_path(environment))
     name = os.path.expanduser(known.command[0])
-    program = shutil.which(os.path.join(root, name) if os.path.dirname(name) else name, path=os.pathsep.join(folders))
+    program = shutil.which(
+        os.path.join(root, name) if os.path.dirname(name) else name, path=os.pathsep.join(folders)
+    )
     return replace(known, command=(program, *known.command[1:])) if program else None
 
 

@@ -122,7 +122,7 @@ def apply_edits(text: str, edits: Iterable[TextEdit]) -> str:
         before = units[: 2 * max(position.character, 0)]
         return starts[position.line] + len(before.decode("utf-16-le", "surrogatepass"))
 
-    parts, done, last = [], 0, None
+    parts, done, last = list[str](), 0, None
     for edit in sorted(edits, key=lambda edit: edit.range):
         start, end = offset(edit.range.start), offset(edit.range.end)
         if edit == last and start < end:  # a file in two projects is renamed in both

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import msgspec
 
+from acp_server.diagnostics import Diagnostic
 from acp_server.errors import BatonError
 from acp_server.messages import Value
 from acp_server.plans import Hunk
@@ -36,8 +37,8 @@ class Editor(Protocol):
     async def save(self, path: str) -> bool:
         """False if the editor cannot be asked to."""
 
-    async def problems(self, path: str) -> str:
-        """Errors that other language servers have found since our writes, each told once; or nothing."""
+    async def problems(self, path: str) -> list[Diagnostic]:
+        """Errors that other language servers have found since our writes, each told once."""
 
 
 class _Read(Value, frozen=True, tag="read"):
@@ -59,7 +60,7 @@ class _Problems(Value, frozen=True, tag="problems"):
 
 
 _Request = _Read | _Write | _Save | _Problems
-_Reply = Buffer | bool | str | None
+_Reply = Buffer | bool | list[Diagnostic] | None
 
 
 async def _insist(
@@ -145,9 +146,9 @@ class RemoteEditor:
     async def save(self, path: str) -> bool:
         return await self._ask(_Save(path)) is True
 
-    async def problems(self, path: str) -> str:
+    async def problems(self, path: str) -> list[Diagnostic]:
         reply = await self._ask(_Problems(path))
-        return reply if isinstance(reply, str) else ""
+        return reply if isinstance(reply, list) else []
 
     async def _ask(self, request: _Request) -> _Reply:
         store, bell = self._store, self._store.doorbell

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from acp_server.diagnostics import Diagnostic
 from acp_server.errors import BatonError
 from acp_server.plans import Hunk
 from acp_server.store import buffers
@@ -146,14 +147,15 @@ class Files(Struct, frozen=True):
             check_roots(path, self.roots)
             disk.create(path, snapshot.text.encode())
 
-    async def problems(self, path: str) -> str:
+    async def problems(self, path: str) -> list[Diagnostic]:
         """New errors in a file that we changed, from the editors that have it open."""
         editors = await self._editors(path, only_unsaved=False)
         try:
             async with asyncio.timeout(2 * PATIENCE_SECONDS):
-                return "".join(await asyncio.gather(*(editor.problems(path) for editor in editors.values())))
+                found = await asyncio.gather(*(editor.problems(path) for editor in editors.values()))
         except TimeoutError:
-            return ""
+            return []
+        return [error for errors in found for error in errors]
 
     async def unsaved_paths(self) -> list[str]:
         """Files that an editor on `baton lsp` says it has changed."""

@@ -93,7 +93,10 @@ def use_unruly(world, *arguments, settings=PATIENT, extension="toy"):
 def servers_of(editor, program):
     """The ids of the processes below this editor's Baton that run `program` itself."""
     listing = subprocess.run(["ps", "-eo", "pid=,ppid=,comm="], capture_output=True, text=True).stdout
-    rows = {int(pid): (int(parent), name) for pid, parent, name in (row.split(None, 2) for row in listing.splitlines())}
+    rows = {
+        int(pid): (int(parent), name)
+        for pid, parent, name in (row.split(None, 2) for row in listing.splitlines())
+    }
 
     def is_below(pid):
         return pid in rows and (rows[pid][0] == editor.process.pid or is_below(rows[pid][0]))

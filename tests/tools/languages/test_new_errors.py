@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from acp_server.diagnostics import Diagnostic, added
 from acp_server.tools.languages import wire
 from acp_server.tools.languages.symbols import occurrences
-from acp_server.workspace.diagnostics import Diagnostic, added
 from tests.support.acp import HOLD, REJECT, with_prelude
 from tests.support.model import call
 from tests.tools.languages.projects import open_shop, told, use_unruly
@@ -45,7 +45,9 @@ async def test_new_moved_and_deleted_files(model, world, launch):
         model,
         session,
         call("write_file", path="tax.py", content="def rate() -> int:\n    return 1\n"),
-        call("edit_file", path="other.py", old_text="def count", new_text="import tax\ntax.rate(9)\ndef count"),
+        call(
+            "edit_file", path="other.py", old_text="def count", new_text="import tax\ntax.rate(9)\ndef count"
+        ),
     )
     assert "other.py:1" not in str(editor.questions[-1].call), "the module will be there"
     assert "\nother.py:2: " in news and "other.py:1" not in news

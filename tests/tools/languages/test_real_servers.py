@@ -15,7 +15,9 @@ async def test_a_rename_is_whole_and_a_broken_caller_is_caught(model, world, lau
     editor = await launch()
     session = await editor.new()
 
-    news = await told(model, session, call("rename_symbol", path=shop.callers[0], symbol="total", to="amount"))
+    news = await told(
+        model, session, call("rename_symbol", path=shop.callers[0], symbol="total", to="amount")
+    )
     for name, text in shop.files.items():
         wanted = text if name.startswith("other") else text.replace("total", "amount")
         assert world.read(name) == wanted, news

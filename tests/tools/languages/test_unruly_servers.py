@@ -8,7 +8,9 @@ from tests.tools.languages.projects import open_shop, told, use_unruly
 
 DEFINITION = call("lookup", what="definition", path="a.toy", symbol="total")
 RENAME = call("rename_symbol", path="a.toy", symbol="total", to="amount")
-NO_SANDBOX = with_prelude("import acp_server.workspace.draft.namespace as it\nit.SYSTEM_PATH = '/no/such/folder'")
+NO_SANDBOX = with_prelude(
+    "import acp_server.workspace.draft.namespace as it\nit.SYSTEM_PATH = '/no/such/folder'"
+)
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,10 @@ for message in messages():
             sys.exit("no toolchain")
         send(id=message["id"], result={"capabilities": {}})
         if fault == "busy":
-            send(method="$/progress", params={"token": "index", "value": {"kind": "begin", "title": "Indexing"}})
+            send(
+                method="$/progress",
+                params={"token": "index", "value": {"kind": "begin", "title": "Indexing"}},
+            )
     elif method == "textDocument/didOpen":
         publish(params["textDocument"]["uri"], params["textDocument"]["text"])
     elif method == "textDocument/didChange":

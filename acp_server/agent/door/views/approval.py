@@ -25,14 +25,17 @@ from acp_server.plans import (
     Edit,
     Item,
     Move,
+    NewError,
     Replace,
     Risk,
     RunCommand,
     Use,
 )
+from acp_server.text import plural, shorten
 
 __all__ = ["Status", "action", "item_text", "item_texts", "item_title", "plan_text", "status"]
 
+_MOST_ERRORS = 3
 ItemType = Literal["edit", "create", "delete", "move", "run", "use", "ask"]
 Body = Literal["diff", "command", "markdown", "question", "text"]
 TypedText = Literal["answer", "reason", "choice"]
@@ -68,13 +71,23 @@ def card_of(approval: Approval) -> ApprovalCard:
         risk=approval.risk,
         guarded=approval.guarded,
         summary=approval.summary,
-        warnings=approval.warnings,
+        warnings=(*approval.warnings, *error_warnings(approval.errors)),
         notes=tuple(note for note in _notes(approval).splitlines() if note and note not in approval.warnings),
         body=body,
         typed_text=typed_text,
         by_hunk=len(approval.items) > 1,
         options=tuple(OptionView(option.id, option.name, option.kind) for option in options(approval)),
     )
+
+
+def error_warnings(errors: Sequence[NewError]) -> list[str]:
+    rest = [f"Would add {plural(len(errors) - _MOST_ERRORS, 'more error')}"] if errors[_MOST_ERRORS:] else []
+    return [f"Would add an error at {shorten(str(error), 240)}" for error in errors[:_MOST_ERRORS]] + rest
+
+
+def item_warnings(approval: Approval, number: int) -> list[str]:
+    """The errors that one item would add, for a surface that marks each hunk."""
+    return error_warnings([error for error in approval.errors if error.item == number])
 
 
 def _form(approval: Approval) -> tuple[str, Body, TypedText]:
