@@ -31,10 +31,12 @@ async def check(context: ToolContext, change: Change) -> Findings:
         users = await _users(project, before, after)
         old = await _errors(project, users[:MOST_USERS], before)
         new = await _errors(project, users[:MOST_USERS], after)
+    old = _without_false_alarms(project, old, before, absent)
+    new = _without_false_alarms(project, new, after, absent)
     gone = added(new, old)
     caused = added([_carried(one, change) for one in gone], added(old, new))
     fixed = [one for one in gone if added(new, [_carried(one, change)])]
-    return Findings(_without_false_alarms(project, caused, after, absent), fixed, len(users[MOST_USERS:]))
+    return Findings(caused, fixed, len(users[MOST_USERS:]))
 
 
 def _carried(error: Diagnostic, change: Change) -> Diagnostic:
@@ -93,10 +95,10 @@ async def _errors(project: Project, users: list[str], changed: Texts) -> list[Di
 
 
 def _without_false_alarms(
-    project: Project, errors: Iterable[Diagnostic], after: Texts, absent: set[str]
+    project: Project, errors: Iterable[Diagnostic], changed: Texts, absent: set[str]
 ) -> list[Diagnostic]:
-    """Some servers cannot import a file that is only proposed or drafted, though it will be there."""
-    texts = {**project.texts, **after}
+    """Some servers cannot import a file that they are shown but that is not on the disk."""
+    texts = {**project.texts, **changed}
     unwritten = [
         _module(path)
         for path, text in texts.items()
