@@ -38,9 +38,12 @@ def resolve(cwd: str, path: str, *, follow_last: bool = True) -> str:
         raise BatonError(f"{path!r} is not a path")
     joined = os.path.join(cwd, os.path.expanduser(path))
     folder, name = os.path.split(joined.rstrip(os.sep))
-    if follow_last or name in ("", ".", ".."):
-        return os.path.realpath(joined)
-    return os.path.join(os.path.realpath(folder), name)
+    try:
+        if follow_last or name in ("", ".", ".."):
+            return os.path.realpath(joined)
+        return os.path.join(os.path.realpath(folder), name)
+    except OSError as error:  # a running command replaced a link while it was being followed
+        raise BatonError(f"Cannot tell where {path} leads", error.strerror or str(error)) from error
 
 
 def check_links(path: str, *, follow_last: bool = True) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AsyncExitStack
 from itertools import takewhile
 
 from acp_server import plans
@@ -135,8 +135,12 @@ async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
 async def _run_tool(run: RunContext, one: Invocation, answer: str = "") -> ToolOutput:
     call, tool, arguments = one
     assert tool.run
-    reads_files = tool.kind in ("read", "search")
-    with run.engine.resources.get(UnaskedJobs).paused() if reads_files else nullcontext():
+    if tool.kind not in ("read", "search"):
+        return await tool.run(run.context(call.id, answer), arguments)
+    with run.engine.resources.get(UnaskedJobs).paused() as any_ran:
+        review = review_of(run, call.id)
+        if any_ran and (need := _need(run, one)) and (not review or need.items != review.approval.items):
+            raise BatonError("Not run", "a link changed meanwhile, so the path now leads elsewhere")
         return await tool.run(run.context(call.id, answer), arguments)
 
 

@@ -27,12 +27,13 @@ class UnaskedJobs:
         return self._children
 
     @contextmanager
-    def paused(self) -> Iterator[None]:
+    def paused(self) -> Iterator[bool]:
+        """Gives whether there were any, in which case what was checked before must be checked again."""
         if self._children:
             self._stopped |= self._children.stop()
         self._pauses += 1
         try:
-            yield
+            yield self._children is not None
         finally:
             self._pauses -= 1
             if self._children and not self._pauses:
