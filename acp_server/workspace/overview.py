@@ -9,7 +9,7 @@ from itertools import islice
 from acp_server.text import printable, shorten, well_formed
 from acp_server.workspace import programs
 
-_MOST_CHARACTERS = 400  # of each list
+_MOST_CHARACTERS = 300  # of each list
 _MOST_ENTRIES = 2000
 _SMALL_INDEX = 200_000  # bytes, which is about 2,000 files
 _PATIENCE = 5  # seconds

@@ -216,7 +216,7 @@ async def test_anthropic_blocks_keep_their_order_and_cached_tokens_count(asker, 
     )
     model.script(sse(*events), sse(*events))
     done = await asker.use("anthropic").ask()
-    assert done.usage == Usage(100, 5, 90)
+    assert done.usage == Usage(100, 5, 90, cache_written=7)
     await asker.ask(user("Hello"), stored(done.reply), ToolResult("x", "text"))
     assert json.loads(model.last.data)["messages"][1]["content"] == blocks
 
