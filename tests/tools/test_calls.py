@@ -146,3 +146,14 @@ async def test_the_file_that_was_meant_is_suggested(model, world, editor):
     world.write("src/shop/cart.py", SOURCE)
     await turn(await editor.new(), read("shop/cart.py") + edit("lib/carts.py", "os", "sys"))
     assert all("did you mean src/shop/cart.py?" in result for result in model.last.results)
+
+
+async def test_a_patch_in_a_draft_is_seen_by_later_reads(model, world, editor):
+    world.write("m.py", SOURCE)
+    moved = CHANGE_C.replace("m.py", "m.py\n*** Move to: src/n.py")
+    model.script(patch(moved), read("src") + read("src/n.py", offset=9) + read("m.py"), "Done.")
+    await (await editor.new(mode="draft")).prompt("Go")
+    assert (
+        model.last.results[:2] == ["n.py", "9\t    return 3\n"] and "does not exist" in model.last.results[2]
+    )
+    assert world.read("src/n.py") == CHANGED and not world.exists("m.py")
