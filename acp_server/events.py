@@ -22,7 +22,7 @@ Stop = Literal[
 ]
 # Who sent a prompt: a user in a terminal or an editor, a user in a chat app, or a script.
 Origin = Literal["local", "chat", "script"]
-EditStatus = Literal["applied", "partly_applied", "rejected", "conflict", "failed", "unknown"]
+EditStatus = Literal["applied", "drafted", "partly_applied", "rejected", "conflict", "failed", "unknown"]
 
 MODES: dict[Mode, str] = {
     "ask": "Ask before every edit and command",

@@ -144,6 +144,9 @@ class OpenSession:
         self._send_usage()
         for note in (*notes, *sessions.opening_notes(self.engine, session), *problems):
             self.notice(note, "warning")
+        for review in session.state.open_reviews:
+            for update in self._translator.introduce(review):
+                self.update(update)
         self._ask()
 
     def _on_event(self, event: ev.Event) -> None:
@@ -151,7 +154,7 @@ class OpenSession:
         # Its own prompt's stop reason tells a client the ending, but ACP has none for a loop.
         own |= isinstance(event, ev.TurnEnded) and event.turn in self.own_turns and event.stop != "looping"
         for update in self._translator.updates(event):
-            if self.client.panel or not own:
+            if self.client.panel or not own or "toolCallId" in update:
                 self.update(update)
         match event:
             case ev.Said() | ev.Thought() | ev.Output():
@@ -200,6 +203,10 @@ class OpenSession:
             given = None
         if given is None:
             await asyncio.sleep(_DISMISSED_SECONDS)
+            if review.approval.is_draft and not session.state.turn:
+                for update in self._translator.keep_draft():
+                    self.update(update)
+                return None
             how = f"/accept, /reject or `baton approvals accept {review.approval.id}`"
             return self.notice(
                 f"Still waiting: {review.approval.title}. Answer with {how}, or stop the turn."

@@ -84,7 +84,8 @@ async def _content(session: Session, review: Review) -> list[Json]:
         else:
             new = hunks.apply(base, (edit.hunk for edit in own))
             content.append({"type": "diff", "path": path, "oldText": base, "newText": new})
-    return [*content, _verbatim(*card.notes, *card.warnings)] if card.notes or card.warnings else content
+    cautions = [_verbatim(*card.notes, *card.warnings)] if card.notes or card.warnings else []
+    return cautions + content if card.is_draft else content + cautions  # a draft's diff can be long
 
 
 def _verbatim(*lines: str) -> Json:

@@ -82,6 +82,7 @@ async def _new(server: ClientState, params: wire.NewSession) -> Json:
         extras.source,
         role=extras.role,
         model=extras.model or None,
+        mode=extras.mode,
         title=extras.title,
     )
     sessions.require_model(engine, session)  # its error makes editors offer set-up

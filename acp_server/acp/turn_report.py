@@ -10,6 +10,7 @@ from acp_server.acp.views import approval_view
 from acp_server.agent.door import providers
 from acp_server.agent.door.core import Review, Turn
 from acp_server.agent.door.views.approval import card_of
+from acp_server.agent.door.views.draft import WaitingDraft, waiting_draft
 from acp_server.agent.door.views.ending import ending_of
 from acp_server.agent.door.views.usage import usage_view
 from acp_server.events import Decided, Event, Proposed, TurnEnded
@@ -24,6 +25,7 @@ class TurnReport:
         self._reviews: dict[str, Review] = {}
         self._text: str | None = None  # once the turn has ended
         self._record: Turn | None = None
+        self._draft: WaitingDraft | None = None
         self._heartbeat: asyncio.Task[None] | None = None
         self._session.listeners.append(self._listen)
 
@@ -36,6 +38,7 @@ class TurnReport:
         turn = "" if self._text is None else ended.turn
         report: Json = {"turn": turn, "stop": ended.stop, "text": self._text or "", "denied": self._denied()}
         report["usage"] = msgspec.to_builtins(usage_view(self._record.spent if self._record else Usage()))
+        report["draft"] = msgspec.to_builtins(self._draft)
         return report | {"ending": msgspec.to_builtins(ending)} if (ending := ending_of(ended)) else report
 
     def _listen(self, event: Event) -> None:
@@ -44,7 +47,7 @@ class TurnReport:
             self._record = state.turn
         match event:
             case TurnEnded(self._turn):
-                self._text = state.answer
+                self._text, self._draft = state.answer, waiting_draft(state)
             case Proposed(approval) if (
                 review := state.reviews.get(approval.id)
             ) and review.turn == self._turn:
@@ -65,7 +68,7 @@ class TurnReport:
 
     def _denied(self) -> list[Json]:
         return [
-            msgspec.to_builtins(approval_view(review))
+            msgspec.to_builtins(approval_view(review, self._session.state.root))
             for review in self._reviews.values()
             if card_of(review.approval).typed_text != "answer"  # a skipped question denies nothing
             and any(d.verdict == "rejected" for d in review.decisions.values())

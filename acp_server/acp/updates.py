@@ -10,6 +10,8 @@ import msgspec
 from acp_server import events as ev
 from acp_server.acp.connection import Json
 from acp_server.agent.door.core import Review
+from acp_server.agent.door.views.approval import card_of, item_text
+from acp_server.agent.door.views.draft import HOW_TO_ANSWER
 from acp_server.agent.door.views.edit import edit_lines
 from acp_server.agent.door.views.ending import ending_of
 from acp_server.messages import Block, Image, Text, ToolCall
@@ -60,6 +62,23 @@ class Translator:
         """Calls that began before the first event that this will be given."""
         self._calls |= {call.id: call for call in calls}
 
+    def introduce(self, review: Review) -> Iterator[Json]:
+        """The row of an undo or a draft that was proposed before the first event that this was given."""
+        if review.approval.purpose and review.approval.id not in self._reviews:
+            yield from self._approval(ev.Proposed(review.approval, review.asked))
+            own = self._reviews[review.approval.id]
+            own.decisions, own.results = dict(review.decisions), dict(review.results)
+            if review.kept:
+                yield from self.keep_draft()
+
+    def keep_draft(self) -> Iterator[Json]:
+        """Its row comes to rest, and loses its diffs, which editors draw as written once a call is complete."""
+        for review in self._reviews.values():
+            if review.approval.is_draft and not review.kept:
+                review.kept = True
+                said = f"Nothing is written until you accept it. {HOW_TO_ANSWER}"
+                yield _draft_row(review, "kept for later", "completed", [text_content(said)])
+
     def notice(self, text: str, severity: str = "info") -> Json:
         if self._notices:
             return {"sessionUpdate": "notice", "severity": severity, "title": text}
@@ -72,6 +91,8 @@ class Translator:
                 yield chunk(kind, text) | {"messageId": f"{self._turn}.{self._replies}.{kind[6:13]}"}
             case ev.TurnStarted(prompt) | ev.Steered(prompt):
                 self._turn, self._replies = prompt.id, 0
+                if isinstance(event, ev.TurnStarted):
+                    yield from self.keep_draft()
                 for block in prompt.content:
                     yield {
                         "sessionUpdate": "user_message_chunk",
@@ -90,6 +111,8 @@ class Translator:
                 if event.edit:
                     said = "\n".join(edit_lines(event.edit))
                     update["_meta"] = {"baton": {"edit": msgspec.to_builtins(event.edit), "editText": said}}
+                    if any(one.status == "drafted" for one in (event.edit, *event.edit.hunks)):
+                        update["title"] = f"{ended.title or ended.name} (in the draft)"
                 if ended.kind == "edit" and not result.failed:  # its diff stays in view
                     yield update | {"rawOutput": result.text}
                 else:
@@ -97,8 +120,9 @@ class Translator:
             case ev.Proposed() | ev.Decided():
                 yield from self._approval(event)
             case ev.Settled(approval) if (review := self._reviews.pop(approval, None)) and review.asked:
-                landed = any(finished.result == "done" for finished in review.results.values())
-                yield _update(approval, status="completed" if landed else "failed")
+                yield _settled(review)
+            case ev.Kept():
+                yield from self.keep_draft()
             case ev.Finished() if review := self._reviews.get(event.approval):
                 review.take(event)
             case ev.CommandReplied(command, text, asker):
@@ -146,7 +170,10 @@ class Translator:
             for call in filter(None, map(self._calls.get, approval.shown_as)):
                 # A file's hunks go to the first call that names it, so that each is drawn once.
                 own = [item for path in call.paths or list(by_path) for item in by_path.pop(path, ())]
-                if diffs := [diff for item in own for diff in hunk_diff(item)]:
+                if approval.drafted and not event.asked:  # as text, since an editor takes a diff for a write
+                    if text := "".join(map(item_text, own)):
+                        yield _update(call.id, content=[text_content(fenced(printable(text), "diff"))])
+                elif diffs := [diff for item in own for diff in hunk_diff(item)]:
                     places = [{"path": i.path, "line": i.hunk.start + 1} for i in own if isinstance(i, Edit)]
                     yield _update(call.id, content=diffs) | ({"locations": places} if places else {})
         elif review := self._reviews.get(event.approval):
@@ -157,6 +184,27 @@ class Translator:
                     for call in review.approval.shown_as
                     if review.asked or not review.approval.purpose
                 )
+
+
+def _settled(review: Review) -> Json:
+    items = review.approval.items
+    done = [items[number] for number, finished in review.results.items() if finished.result == "done"]
+    status = "completed" if done else "failed"
+    if not review.approval.is_draft:
+        return _update(review.approval.id, status=status)
+    if done:
+        word = "applied" if len(done) == len(items) else "partly applied"
+        return _draft_row(review, word, status, [diff for item in done for diff in hunk_diff(item)])
+    if withdrawn := next((one for one in review.decisions.values() if one.verdict == "withdrawn"), None):
+        return _draft_row(review, "replaced", "completed", [text_content(f"Withdrawn: {withdrawn.reason}.")])
+    return _draft_row(review, "not applied", status, [text_content("Nothing was written.")])
+
+
+def _draft_row(review: Review, word: str, status: str, content: list[Json]) -> Json:
+    title = f"{printable(review.approval.title)} ({word})"
+    card = card_of(review.approval)
+    checks = text_content(fenced(printable("\n".join([*card.notes, *card.warnings]))))
+    return _update(card.id, title=title, status=status, content=[checks, *content])
 
 
 def described(call: ToolCall) -> Json:

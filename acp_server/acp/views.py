@@ -5,11 +5,13 @@ from typing import Literal
 from msgspec.structs import asdict
 
 from acp_server.acp.wire import Params
+from acp_server.agent.door.approvals import to_draft_options
 from acp_server.agent.door.core import Engine, Review, Session
 from acp_server.agent.door.sessions import SessionRow, activity
 from acp_server.agent.door.views.approval import (
     ApprovalCard,
     ItemType,
+    OptionView,
     Status,
     card_of,
     item_text,
@@ -67,11 +69,12 @@ class SessionView(Params, frozen=True):
     root: str
     updated_at: float  # seconds since 1970
     pinned: bool
+    draft_files: int  # how many its draft changes
     state: Literal["idle", "running", "waiting"]
     excerpt: str  # where a search matched
 
 
-def approval_view(review: Review) -> ApprovalView:
+def approval_view(review: Review, root: str) -> ApprovalView:
     approval = review.approval
     items = tuple(
         ItemView(
@@ -84,8 +87,16 @@ def approval_view(review: Review) -> ApprovalView:
         )
         for number, item in enumerate(approval.items)
     )
-    card = asdict(card_of(approval))
-    return ApprovalView(**card, kind=approval.kind, tool_call_ids=approval.shown_as, items=items)
+    card = card_of(approval)
+    # A draft's card stays in a panel anyway, so keeping it means something only while a command waits for it.
+    options = [one for one in card.options if one.id != "keep" or _holds_turn(review)]
+    options += (OptionView(one.id, one.name, one.kind) for one in to_draft_options(approval, root))
+    fields = asdict(card) | {"options": tuple(options)}
+    return ApprovalView(**fields, kind=approval.kind, tool_call_ids=approval.shown_as, items=items)
+
+
+def _holds_turn(review: Review) -> bool:
+    return not review.approval.is_draft or (bool(review.approval.calls) and not review.kept)
 
 
 def status_view(session_id: str, session: Session) -> StatusView:
@@ -94,9 +105,10 @@ def status_view(session_id: str, session: Session) -> StatusView:
         QueuedView(name, shorten(typed_text(q.prompt.content), 200), q.steer)
         for name, q in state.queue.items()
     )
+    reviews = sorted(state.open_reviews, key=lambda review: not _holds_turn(review))  # keys answer the first
     return StatusView(
         session_id,
-        "waiting" if state.waiting else "running" if state.turn else "idle",
+        "waiting" if any(map(_holds_turn, state.waiting)) else "running" if state.turn else "idle",
         state.title,
         state.root,
         state.mode,
@@ -106,7 +118,7 @@ def status_view(session_id: str, session: Session) -> StatusView:
         state.window,
         usage_view(state.spent),
         tuple(queue),
-        tuple(map(approval_view, state.open_reviews)),
+        tuple(approval_view(review, state.root) for review in reviews),
     )
 
 
@@ -120,6 +132,7 @@ def session_view(engine: Engine, row: SessionRow, excerpt: str = "") -> SessionV
         row.root,
         row.updated_at,
         bool(row.pinned),
+        row.drafted,
         state,
         excerpt,
     )

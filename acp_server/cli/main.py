@@ -28,7 +28,13 @@ COMMANDS = {
     "completion": "Print a shell completion script",
     "demo": "Watch Baton fix a failing test in a scratch project",
 }
-_LEADING_OPTIONS = ("--home", "--profile", "--role", "--model")  # these may come before the subcommand
+_LEADING_OPTIONS = (
+    "--home",
+    "--profile",
+    "--role",
+    "--model",
+    "--mode",
+)  # these may come before the subcommand
 
 
 class Parser(argparse.ArgumentParser):

@@ -8,10 +8,11 @@ from acp_server.agent.door.chat_values import Button, Chat, Post
 from acp_server.agent.door.chats import takes_back
 from acp_server.agent.door.core import Review, Session
 from acp_server.agent.door.views.approval import card_of, plan_text
+from acp_server.agent.door.views.draft import HOW_TO_ANSWER, waiting_draft
 from acp_server.agent.door.views.ending import ending_of
 from acp_server.errors import BatonError
 from acp_server.gateway import markup
-from acp_server.text import fenced, printable, shorten
+from acp_server.text import fenced, plural, printable, shorten
 
 KINDS = (
     "turn_started",
@@ -22,6 +23,7 @@ KINDS = (
     "command_replied",
     "proposed",
     "decided",
+    "kept",
     "finished",
     "turn_ended",
 )
@@ -55,6 +57,8 @@ def name_of(session: Session) -> str:
 def recap(session: Session) -> str:
     state = session.state
     facts = f"**Session {name_of(session)} goes on here.**\n\n`{session.id}` in `{state.root}`, in {state.mode} mode."
+    if draft := waiting_draft(state):
+        facts += f" A draft waits, with {plural(draft.changes, 'change')}. {HOW_TO_ANSWER}"
     return f"{facts}\n\nIts last reply: {shorten(state.answer, 600)}" if state.answer.strip() else facts
 
 
@@ -74,6 +78,8 @@ async def news(chat: Chat, session: Session, events: Iterable[ev.Event]) -> News
                 found.settled[event.approval] = _outcome(event, session.state.reviews.get(event.approval))
             case _:
                 found.posts += posts(platform, _words(event, session))
+    if (draft := session.state.draft_review) and draft.kept and draft.undecided:  # by a button, or a prompt
+        found.settled[draft.approval.id] = f"Kept as a draft. {HOW_TO_ANSWER}"
     return found
 
 

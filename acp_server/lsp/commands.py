@@ -1,6 +1,7 @@
 """What the commands behind code actions and lenses do. A failure is shown, and changes nothing."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from attrs import frozen
@@ -11,6 +12,7 @@ from acp_server.agent.door import approvals
 from acp_server.agent.door.core import Session
 from acp_server.agent.door.views.approval import card_of, plan_text
 from acp_server.errors import BatonError, explained
+from acp_server.events import Event, Notice
 from acp_server.lsp import context, start_actions
 from acp_server.lsp.converter import parsed
 from acp_server.lsp.display import ANSWER
@@ -52,15 +54,33 @@ async def run(window: Window, params: types.ExecuteCommandParams) -> None:
 
 
 async def _answer(window: Window, given: AnswerArguments) -> None:
-    session, review, numbers, parked = await approvals.answer_by_id(
-        window.engine, window.client.name, given.approval_id, given.option, given.items
-    )
+    with _saying_conclusion(window, given.approval_id):
+        session, review, numbers, parked = await approvals.answer_by_id(
+            window.engine, window.client.name, given.approval_id, given.option, given.items
+        )
     missed = [result for n in numbers if (result := review.results.get(n)) and result.result != "done"]
     if missed and review.changes_files:
         text = f"{len(missed)} of {len(numbers)} not applied ({missed[0].result}): {missed[0].detail}"
         window.client.say(text, types.MessageType.Warning)
     if parked and not review.undecided:
         _go_on(window, session)
+
+
+@contextmanager
+def _saying_conclusion(window: Window, approval_id: str) -> Iterator[None]:
+    """The last answer to a draft brings word of what its checks covered, and no transcript here shows that."""
+
+    def listen(event: Event) -> None:
+        if isinstance(event, Notice):
+            window.client.say(event.text)
+
+    waiting = window.annotations.waiting.get(approval_id)
+    listeners = waiting.session.listeners if waiting and waiting.review.approval.is_draft else []
+    listeners.append(listen)
+    try:
+        yield
+    finally:
+        listeners.remove(listen)
 
 
 def _go_on(window: Window, session: Session) -> None:
@@ -107,6 +127,7 @@ async def _show(window: Window, target: ActionTarget) -> None:
     rows = [
         f"{card.title} (risk: {card.risk})",
         card.summary,
+        *(card.notes if card.is_draft else ()),
         *(f"⚠ {one}" for one in card.warnings),
         "",
         plan,

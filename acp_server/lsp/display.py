@@ -94,10 +94,12 @@ def hover(file: FileAnnotations, line: int, markdown: bool) -> types.Hover | Non
     parts = []
     for waiting, number, hunk, conflict in marks_on(file, line, line):
         card = card_of(approval := waiting.review.approval)
-        rows = [f"Proposed by “{waiting.title}” ({waiting.session.id})"]
+        rows = [f"{'Drafted' if card.is_draft else 'Proposed'} by “{waiting.title}” ({waiting.session.id})"]
         if conflict:
             rows.append(f"Conflict: {_CONFLICT}")
-        if card.risk != "low":
+        if card.is_draft:
+            rows += card.notes
+        elif card.risk != "low":
             rows.append(f"Risk {card.risk}: " + "\n".join(card.notes))
         rows += (f"⚠ {warning}" for warning in (*approval.warnings, *item_warnings(approval, number)))
         text = _cut(printable("\n".join([*rows, unified(hunk)])))

@@ -65,7 +65,7 @@ class Publisher:
             self._listed = waiting
             views = (
                 WaitingApproval(
-                    **asdict(approval_view(one.review)),
+                    **asdict(approval_view(one.review, one.session.state.root)),
                     session_id=one.session.id,
                     session_title=one.title,
                     root=one.session.state.root,
@@ -78,8 +78,13 @@ class Publisher:
         """Whoever runs a turn asks its questions, so only our own turns and parked ones are announced."""
         self._announced &= {one.id for one in waiting}
         for one in waiting:
-            if one.id in self._announced or not answer_actions.placeless(one, self._documents):
-                continue
-            if one.session.id in own_sessions or not one.session.is_running():
+            if one.id not in self._announced and self._is_news(one, one.session.id in own_sessions):
                 self._announced.add(one.id)
                 self._client.say(f"a code action answers this: {one.review.approval.title}  [{one.title}]")
+
+    def _is_news(self, waiting: Waiting, is_own: bool) -> bool:
+        session, review = waiting.session, waiting.review
+        if review.approval.is_draft:  # finished work is worth a word even where its hunks are in view
+            return is_own or review.kept or not session.state.turn or not session.is_running()
+        is_unseen = bool(answer_actions.placeless(waiting, self._documents))
+        return is_unseen and (is_own or not session.is_running())

@@ -46,9 +46,11 @@ def _answers(window: Window, uri: str, first: int, last: int) -> Iterator[types.
 
     file = _sheet(window, uri)
     yield from answer_actions.on_hunks(file, _path(window, uri), first, last)
+    here = {mark.waiting for mark in display.marks_on(file, first, last)}
     for waiting in window.annotations.waiting.values():
         if numbers := answer_actions.placeless(waiting, window.documents):
             yield from answer_actions.anywhere(waiting, numbers)
+        if numbers or (waiting.review.approval.is_draft and waiting in here):
             yield command(f"Baton: show in full: {waiting.review.approval.title}", commands.SHOW, waiting.id)
     if file.note and display.note_is_on(file, first, last):
         if window.client.capability("window.show_document.support"):

@@ -47,8 +47,7 @@ async def _waiting(session: Session, review: Review, old: Waiting | None) -> Wai
 
 def _title(session: Session) -> str:
     state = session.state
-    title = (
-        state.title
-        or (typed_text(state.turn.prompt.content) if state.turn else "").strip().partition("\n")[0]
-    )
+    # A draft outlasts its turn.
+    prompt = state.turn.prompt if state.turn else next((p for _, p in reversed(state.marks.values())), None)
+    title = state.title or (typed_text(prompt.content) if prompt else "").strip().partition("\n")[0]
     return shorten(printable(title), 60) or session.id

@@ -19,7 +19,8 @@ from acp_server.terminal.follower import Following
 from acp_server.terminal.page import Page
 from acp_server.terminal.recap import recap
 
-_MODE_CYCLE: dict[ev.Mode, ev.Mode] = {"ask": "accept-edits", "accept-edits": "plan"}  # `auto` takes /mode
+# `auto` takes /mode.
+_MODE_CYCLE: dict[ev.Mode, ev.Mode] = {"ask": "accept-edits", "accept-edits": "plan", "plan": "draft"}
 
 
 @dataclass
@@ -73,6 +74,7 @@ class Controller:
         history.remember_for_terminal(self.engine, session)
         self.following.stop()
         self.following = Following(self.engine, session, page, unfinished)
+        self.following.recall_draft()
 
     async def close(self) -> None:
         for task in self._jobs:
@@ -154,6 +156,8 @@ class Controller:
         outcome = await self._handle.interpret([Text(command)])
         if outcome.prompt:
             return await self._submit(typed, outcome.prompt, steer)
+        if outcome.review and outcome.review.approval.is_draft:
+            return None  # its diff is on the page already, and the command would come beneath that
         text = outcome.text + (menus.HELP if command.strip().lower() == "/help" else "")
         rows = transcript.said_by_user(typed, width)
         target = outcome.switch_to

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from acp_server.agent.door.approvals import Answer, options
-from acp_server.agent.door.core import Review
+from acp_server.agent.door.approvals import Answer, options, to_draft_options
+from acp_server.agent.door.core import Review, State
 from acp_server.agent.door.views.approval import card_of
 from acp_server.plans import Ask, FileItem
 from acp_server.terminal import approval_rows, styles
@@ -16,8 +16,8 @@ _PLACEHOLDERS = {"answer": "or type your own answer", "reason": "or type why not
 
 
 class Dialog:
-    def __init__(self, review: Review, diffs: Mapping[int, str], root: str) -> None:
-        self.review, self._diffs, self._root = review, diffs, root
+    def __init__(self, review: Review, diffs: Mapping[int, str], state: State) -> None:
+        self.review, self._diffs, self._root, self._pinned_root = review, diffs, state.cwd, state.root
         self._card = card_of(review.approval)
         self.hunk: int | None = None  # the one on show, when going hunk by hunk
         self.selected = 0
@@ -27,7 +27,17 @@ class Dialog:
         return self._card.typed_text != "reason"
 
     @property
+    def is_whole_draft(self) -> bool:
+        return self._card.is_draft and self.hunk is None
+
+    def is_prompt(self, typed: str) -> bool:
+        """Words typed under a draft go on from it. Only under one of its hunks are they a reason to reject."""
+        return self.is_whole_draft and self.meant(typed) is None
+
+    @property
     def placeholder(self) -> str:
+        if self.is_whole_draft:
+            return "or say what to do next, and the draft goes on"
         return _PLACEHOLDERS[self._card.typed_text]
 
     def choices(self) -> list[tuple[str, Answer | None]]:
@@ -40,8 +50,10 @@ class Dialog:
                 ("Accept all that are left", Answer(True)),
                 ("Reject all that are left", Answer(False)),
             ]
+        approval = self.review.approval
         found: list[tuple[str, Answer | None]] = [
-            (option.name.replace("`", ""), option.answer) for option in options(self.review.approval)
+            (option.name.replace("`", ""), option.answer)
+            for option in (*options(approval), *to_draft_options(approval, self._pinned_root))
         ]
         if self._card.by_hunk:
             found.append(("Go through it hunk by hunk", None))
@@ -82,7 +94,9 @@ class Dialog:
 
     def subject(self, width: int) -> list[Text]:
         """What is being asked about. The warnings come first, so that a small window never cuts them off."""
-        return approval_rows.warnings(self._card, width) + self._body(width)
+        checks = self._card.notes if self.is_whole_draft else ()
+        rows = [row for check in checks for row in styles.wrap((check, BOLD), width, "  ")]
+        return approval_rows.warnings(self._card, width) + rows + self._body(width)
 
     def _body(self, width: int) -> list[Text]:
         review, approval = self.review, self.review.approval

@@ -10,6 +10,8 @@ from rich.text import Text
 from acp_server import events as ev
 from acp_server.agent.door import history
 from acp_server.agent.door.core import Engine, Session
+from acp_server.agent.door.views.draft import HOW_TO_ANSWER, waiting_draft
+from acp_server.terminal import styles
 from acp_server.terminal.page import Page
 from acp_server.terminal.transcript import Transcript
 
@@ -31,6 +33,15 @@ class Following:
 
     def say(self, rows: list[Text]) -> None:
         self._pending.put_nowait(rows)
+
+    def recall_draft(self) -> None:
+        """One that was offered before this followed. An unfinished turn's events bring their own."""
+        state = self.session.state
+        if (review := state.draft_review) and (draft := waiting_draft(state)):
+            if review.kept:
+                self.say(styles.notice(f"A draft waits: {draft.size}. {HOW_TO_ANSWER}", self._page.width))
+            elif not state.turn:
+                self._pending.put_nowait(ev.Proposed(review.approval))
 
     async def drawn(self) -> None:
         await self._pending.join()

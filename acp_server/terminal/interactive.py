@@ -12,6 +12,7 @@ from rich.text import Text
 from acp_server import __version__
 from acp_server.agent.door import sessions
 from acp_server.agent.door.core import Engine, Session
+from acp_server.agent.door.views.draft import waiting_draft
 from acp_server.events import MODES
 from acp_server.terminal import picker, startup, styles, widgets
 from acp_server.terminal.controller import Controller
@@ -112,6 +113,10 @@ def _farewell(session: Session, width: int) -> list[Text]:
         return []
     state = session.state
     rows = [styles.line(("Go on with ", DIM), "baton -c", (" or ", DIM), f"baton --resume {session.id}")]
-    for review in state.waiting:
+    if draft := waiting_draft(state):
+        rows = (
+            styles.notice(f"A draft waits: {draft.size}. None of it is written yet.", width, "warning") + rows
+        )
+    for review in (review for review in state.waiting if not review.approval.is_draft):
         rows = styles.notice(f"Still waiting: {review.approval.title}", width, "warning") + rows
     return rows

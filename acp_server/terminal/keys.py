@@ -64,6 +64,10 @@ class Controls:
         if buffer.document.text_before_cursor.endswith("\\"):
             buffer.delete_before_cursor()
             buffer.newline(copy_margin=False)
+        elif dialog and dialog.is_prompt(buffer.text) and not buffer.text.startswith(("/", "!")):
+            if self._conversation.session.state.turn:  # a command waits for this review
+                self._answer(Answer(False, keep=True))
+            self._send(steer=True)
         elif dialog and not buffer.text.startswith(("/", "!")):
             self._answer(dialog.enter(self._typed()))
             buffer.reset()
@@ -114,6 +118,8 @@ class Controls:
             self._buffer.reset(append_to_history=True)
         elif dialog and dialog.hunk is not None:
             dialog.hunk, dialog.selected = None, 0
+        elif dialog and dialog.is_whole_draft and not self._conversation.busy:
+            self._answer(Answer(False, keep=True))
         else:
             self._conversation.interrupt()
 

@@ -104,7 +104,7 @@ async def pick_session(engine: Engine, workspace: str) -> str | None:
     choices = []
     for row in sorted(rows, key=lambda row: row.workspace != workspace):
         activity = sessions.activity(engine, row)
-        when = ago(row.updated_at) if activity == "idle" else activity
+        when = activity if activity != "idle" else "draft" if row.drafted else ago(row.updated_at)
         about = (
             f"{when:10}  {'editor' if row.source == 'acp' else 'terminal':8}  {styles.from_home(row.root)}"
         )

@@ -46,6 +46,7 @@ async def _send(handle: Handle, printer: "_Printer", content: list[Block], cwd: 
             if session.is_running():
                 _tell("Waiting for the turn that is running elsewhere.")
             await printer.follow(handle.submit(result.prompt, cwd=cwd, unattended=_DENIED))
+            _name_draft(session)
         elif result.review and result.review.undecided:
             _ask(result.review)
         elif result.text:
@@ -55,6 +56,16 @@ async def _send(handle: Handle, printer: "_Printer", content: list[Block], cwd: 
     if (target := result.switch_to) and target is not session:
         notes = () if cwd else tuple(startup.restored(target, session.state.root))
         await handle.switch(target, lambda one: _greet(engine, one, notes))
+
+
+def _name_draft(session: Session) -> None:
+    if not session.state.draft_review:
+        return
+    from acp_server.agent.door.views.draft import waiting_draft
+
+    if draft := waiting_draft(session.state):
+        heading = f"Draft {draft.id} waits for review: {draft.size}"
+        _tell("\n  ".join([heading, *draft.notes, *draft.warnings, "Send /diff, /accept or /reject."]))
 
 
 def _ask(review: Review) -> None:
@@ -130,7 +141,10 @@ class _Printer:
                 self._titles = {call.id: call.title or call.name for call in reply.calls}
             case ev.ToolEnded(result) if title := self._titles.pop(result.call, None):
                 why = result.text.strip().rpartition("\n")[2][:300]
-                _tell(f"✗ {title}: {why.removeprefix(f'{title}: ')}" if result.failed else f"✓ {title}")
+                where = " (in the draft)" if event.edit and event.edit.status == "drafted" else ""
+                _tell(
+                    f"✗ {title}: {why.removeprefix(f'{title}: ')}" if result.failed else f"✓ {title}{where}"
+                )
 
 
 async def _prompts(given: str) -> AsyncIterator[list[Block]]:

@@ -91,10 +91,10 @@ class Screen:
         if state.waiting and quiet and not self._dialog:
             review = state.waiting[0]
             if (diffs := conversation.following.transcript.diffs.get(review.approval.id)) is not None:
-                self._dialog = Dialog(review, diffs, state.cwd)
+                self._dialog = Dialog(review, diffs, state)
         if self._timer:
             self._timer.cancel()
-        if self.hint or conversation.job or (conversation.busy and not self._dialog):
+        if self.hint or conversation.job or ((conversation.busy or state.waiting) and not self._dialog):
             self._timer = asyncio.get_running_loop().call_later(status.SPIN_SECONDS, self.app.invalidate)
 
     def _above(self) -> list[Text]:
@@ -124,10 +124,12 @@ class Screen:
         if not text or text.startswith("/"):
             return ""
         if self._dialog:
+            if self._dialog.is_prompt(text):
+                return "Enter sends this, and the draft goes on"
             if self._dialog.is_question or self._dialog.meant(text) is not None:
                 return "Enter gives this answer"
             return "Enter rejects it, and tells the model why"
-        if state.waiting:
+        if state.waiting and (state.turn or not state.waiting[0].approval.is_draft):
             return "An approval waits: send or clear this to see it"
         return "Enter redirects this turn · Tab queues for after it" if state.turn else ""
 

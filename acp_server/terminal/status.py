@@ -11,7 +11,7 @@ from acp_server.messages import typed_text
 from acp_server.terminal import styles, transcript
 from acp_server.terminal.controller import Controller
 from acp_server.terminal.styles import ACCENT, DIM, WARNING, line
-from acp_server.text import shorten
+from acp_server.text import plural, shorten
 
 SPIN_SECONDS = 0.1
 MOST_QUEUED_ROWS = 4
@@ -55,10 +55,12 @@ def status_line(state: State, folder: str, width: int) -> Text:
     """As the window narrows, the long parts shrink, and then the less needed ones go."""
     used = state.used / state.window if state.window else 0
     usage = usage_view(state.spent)
+    drafted = len(state.draft.files)
     parts = {
         "title": (state.title, ""),
         "model": (state.model.name if state.model else "no model", DIM),
         "mode": (state.mode, _MODE_STYLES[state.mode] or DIM),
+        "draft": (f"{plural(drafted, 'file')} in the draft" if drafted else "", _MODE_STYLES["draft"]),
         "root": (styles.from_home(folder), DIM),
         "usage": (usage.text, DIM),
         "context": (f"{used:.0%} context", WARNING if used >= _NEARLY_FULL else DIM),

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from acp_server import events as ev
 from acp_server.agent.door.core import Review, Session
+from acp_server.agent.door.views.draft import HOW_TO_ANSWER
 from acp_server.agent.door.views.edit import edit_lines
 from acp_server.agent.door.views.ending import ending_of
 from acp_server.messages import Attachment, Image, ToolCall, ToolResult, typed_text
@@ -58,6 +59,8 @@ class Transcript:
                 await self._proposed(Review(event.approval, event.asked))
             case ev.Decided() if (review := self._reviews.get(event.approval)) and review.asked:
                 page.add(self._decided(review, event, width), "tools")
+            case ev.Kept():
+                page.add(styles.notice(f"Kept as a draft. {HOW_TO_ANSWER}", width), "notices")
             case ev.Notice(text, severity):
                 page.add(styles.notice(text, width, severity), "notices")
             case ev.CommandReplied(command, text, asker):
@@ -90,7 +93,9 @@ class Transcript:
 
     def _end_turn(self, event: ev.TurnEnded) -> None:
         self._end_reply()
-        self._calls, self._reviews, self.diffs = {}, {}, {}
+        drafts = [name for name, review in self._reviews.items() if review.approval.is_draft][-1:]
+        self._reviews = {name: self._reviews[name] for name in drafts}
+        self._calls, self.diffs = {}, {name: self.diffs[name] for name in drafts}
         if (ending := ending_of(event)) and ending.severity == "error":
             self._page.add(styles.failure(ending.as_error, self._page.width))
         elif ending:
@@ -115,6 +120,7 @@ class Transcript:
             return []  # calls that change the same file share one outcome
         self.last_output, self._last_edit = result.text, edit
         if edit:
+            sign = ("◌ ", ACCENT) if edit.status == "drafted" else sign
             return styles.wrap("\n".join(edit_lines(edit)), width, sign)
         if call.kind in ("edit", "delete", "move") and not result.failed:
             return styles.clipped(styles.wrap(result.text, width, sign), 3)
@@ -130,8 +136,10 @@ class Transcript:
         from acp_server.agent.door.views.approval import card_of, item_texts
 
         page, approval = self._page, review.approval
-        texts = await item_texts(self._session, review) if review.changes_files else {}
         self._last_edit = None
+        if approval.drafted and not review.asked:
+            return  # the draft's review will show the net change
+        texts = await item_texts(self._session, review) if review.changes_files else {}
         self._reviews[approval.id], self.diffs[approval.id] = review, texts
         rows = approval_rows.whole(review, texts, self._session.state.cwd, page.width)
         if not review.asked:

@@ -1,18 +1,36 @@
 from acp_server.cli.demo.project import TEST_COMMAND
 from tests.support.model import call
+from tests.support.sample_draft import without_sandbox
 
 
 def test_with_no_model_it_says_so_and_tells_the_whole_story(world):
     world.forget_model()
     done = world.run("demo")
     assert (done.returncode, done.stderr) == (0, "")
-    story = ("are scripted", "FAILED", "+    return amount - amount *", "❯ Accept all", "Approved", "OK")
-    story += ("4 tool calls replayed", "↪ restored workspace dir", "subtracted as cents")
+    story = ("are scripted", "FAILED", f"✓ Ran on this text: {TEST_COMMAND}", "+    return amount - amount *")
+    story += (
+        "still fails",
+        "❯ Accept all",
+        "OK",
+        "5 tool calls replayed",
+        "↪ restored workspace dir",
+        "subtracted as cents",
+    )
     places = [done.stdout.index(part) for part in story]
     assert places == sorted(places) and not world.home.exists()
 
 
-def test_it_uses_the_users_model_and_runs_only_the_test(world, model):
+def test_with_no_overlay_the_review_comes_before_the_test(world):
+    world.forget_model()
+    done = world.run("demo", env=without_sandbox(world))
+    assert (done.returncode, done.stderr) == (0, "")
+    places = [
+        done.stdout.index(part) for part in ("no overlay", "Not checked", "❯ Accept all", "Approved", "OK")
+    ]
+    assert places == sorted(places)
+
+
+def test_it_uses_the_users_model_and_touches_nothing_else(world, model):
     marker = world.folder / "marker"
     fix = call("edit_file", path="prices.py", old_text="- discount_percent", new_text="* 3 // 4")
     model.script(

@@ -1,5 +1,6 @@
 """Answering an approval, from any surface of any process."""
 
+import os
 from collections.abc import Sequence
 from typing import Literal
 
@@ -13,8 +14,9 @@ from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
 from acp_server.events import Decided, Kept, ModeSet
 from acp_server.messages import Value
-from acp_server.plans import Approval, Ask
+from acp_server.plans import Approval, Ask, FileItem, Move
 from acp_server.store import approvals
+from acp_server.workspace.roots import is_within, relative
 
 
 class Answer(Value, frozen=True):
@@ -60,9 +62,20 @@ def options(approval: Approval) -> list[Option]:
     return [*found, Option("reject", no, "reject_once", Answer(False))]
 
 
-def chosen(approval: Approval, option: str) -> Answer:
+def to_draft_options(approval: Approval, root: str) -> list[Option]:
+    """One more option, for Baton's own surfaces, on a tool's edits that a draft could hold."""
+    items = [item for item in approval.items if isinstance(item, FileItem)]
+    paths = [*(item.path for item in items), *(item.to for item in items if isinstance(item, Move))]
+    if approval.purpose or approval.drafted or not paths:
+        return []
+    if any(not is_within(p, [root]) or ".git" in relative(p, root).lower().split(os.sep) for p in paths):
+        return []
+    return [Option("draft", "Go on in a draft", "allow_once", Answer(True, to_draft=True))]
+
+
+def chosen(approval: Approval, option: str, more: Sequence[Option] = ()) -> Answer:
     """What an option means. `accept` is always one, for answering a question in other words."""
-    offered = {"accept": Answer(True)} | {one.id: one.answer for one in options(approval)}
+    offered = {"accept": Answer(True)} | {one.id: one.answer for one in (*options(approval), *more)}
     if option not in offered:
         reason = f"this approval's options are {', '.join(offered)}"
         raise BatonError("There is no such option", reason, "choose one of those", "usage")

@@ -51,6 +51,7 @@ BUILT_IN = (
     SlashCommand("fork", "[name]", "Go on in a copy of this session", "switching.fork"),
     SlashCommand("accept", "[answer]", "Accept what is waiting, or answer the question", "answers.accept"),
     SlashCommand("reject", "[reason]", "Reject what is waiting", "answers.reject"),
+    SlashCommand("draft", "", "Review the draft that waits", "answers.draft"),
     SlashCommand("compress", "[focus]", "Summarise the earlier context", "history.compress"),
     SlashCommand("diff", "[all]", "Show what the last turn, or the session, changed", "history.diff"),
     SlashCommand("undo", "[skip]", "Take back the last turn's changes, keeping yours", "history.undo_turn"),

@@ -3,6 +3,7 @@
 from acp_server.agent.commands import CommandCall, CommandResult, available
 from acp_server.models.providers import context_window
 from acp_server.store import sessions
+from acp_server.text import plural
 
 
 async def show_help(call: CommandCall) -> CommandResult:
@@ -26,6 +27,7 @@ async def status(call: CommandCall) -> CommandResult:
         "Context": window and f"{state.used:,} of {window:,} tokens ({state.used / window:.0%})",
         "Used in all": state.spent.input and str(state.spent),
         "Waiting": "; ".join(review.approval.title for review in state.waiting),
+        "Draft": state.draft.files and f"changes to {plural(len(state.draft.files), 'file')}; see `/draft`",
         "Queued prompts": len(state.queue),
     }
     return CommandResult("\n".join(f"- **{name}**: {value}" for name, value in facts.items() if value))

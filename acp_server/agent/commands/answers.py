@@ -1,7 +1,9 @@
-"""/accept and /reject, for surfaces whose dialog was dismissed or that have none."""
+"""/accept, /reject and /draft, for surfaces whose dialog was dismissed or that have none."""
 
+from acp_server.agent.approvals import standalone
 from acp_server.agent.approvals.answering import Answer, answer, wait_until_applied
 from acp_server.agent.commands import CommandCall, CommandResult
+from acp_server.agent.session.between_turns import between_turns
 from acp_server.errors import BatonError
 
 
@@ -20,3 +22,16 @@ async def accept(call: CommandCall) -> CommandResult:
 
 async def reject(call: CommandCall) -> CommandResult:
     return await _answer(call, Answer(False, reason=call.argument))
+
+
+async def draft(call: CommandCall) -> CommandResult:
+    """A new offer, so that every surface asks again, about the user's files as they are now."""
+    state = call.session.state
+    if not (state.draft.files or state.draft_review):
+        return CommandResult("This session has no draft. After `/mode draft`, the agent works in one.")
+    async with between_turns(call.engine, call.session, call.surface, "review the draft") as run:
+        if state.turn:
+            raise BatonError("Cannot review the draft now", "a turn is unfinished", "answer it, or cancel it")
+        await standalone.withdraw(run, "the draft is offered again", drafts=True)
+        review = await standalone.offer_draft(run)
+    return CommandResult(review=review) if review else CommandResult("Nothing is left of the draft.")

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from acp_server.agent.approvals import answering
-from acp_server.agent.approvals.answering import Answer, chosen, options, typed_under_list
+from acp_server.agent.approvals.answering import Answer, chosen, options, to_draft_options, typed_under_list
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session
 from acp_server.agent.session.state import Review
 from acp_server.store import approvals
 
-__all__ = ["Answer", "chosen", "options", "typed_under_list"]
+__all__ = ["Answer", "chosen", "options", "to_draft_options", "typed_under_list"]
 
 
 class Answered(NamedTuple):
@@ -45,7 +45,8 @@ async def answer_by_id(
 ) -> Answered:
     """Returns once the accepted changes to files have their results."""
     session, review = await answering.find(engine, approval_id)
-    meant, surface, was_parked = chosen(review.approval, option), Surface(by), not session.is_running()
+    meant = chosen(review.approval, option, to_draft_options(review.approval, session.state.root))
+    surface, was_parked = Surface(by), not session.is_running()
     given = replace(meant, items=items, reason=reason, text=meant.text or text)
     numbers = await answering.answer(engine, session, surface, review, given)
     await answering.wait_until_applied(engine, session, surface, review, numbers)

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.agent.context import roles
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session import lifecycle
@@ -44,6 +45,8 @@ def create(
     title: str = "",
 ) -> Session:
     """In memory until its first prompt. It opens even with no model set up; see `require_model`."""
+    if mode not in (None, "plan"):
+        refuse_the_agent("choose the mode")
     loaded = roles.load(engine.home, role) if role else None
     session = lifecycle.new_session(engine, root, source, role=loaded, model=model, mode=mode)
     if title:

@@ -18,11 +18,15 @@ def outcome(review: Review, numbers: Sequence[int], title: str, size: str) -> Ed
     distinct = list(dict.fromkeys(results.values()))
     status, detail = distinct[0]
     if len(distinct) > 1:
-        status, detail = "partly_applied" if ("applied", "") in distinct else status, ""
+        drafted = ("drafted", "") in distinct
+        status = "partly_applied" if drafted or ("applied", "") in distinct else status
+        detail = "in the draft" if drafted else ""
     return EditOutcome(title, status, detail, size, hunks)
 
 
 def _result(review: Review, number: int) -> tuple[EditStatus, str]:
     if (finished := review.results.get(number)) is None:
         return "rejected", refusal(review, number)
-    return ("applied", "") if finished.result == "done" else (finished.result, finished.detail)
+    if finished.result != "done":
+        return finished.result, finished.detail
+    return "drafted" if review.decisions[number].drafted else "applied", ""

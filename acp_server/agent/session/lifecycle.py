@@ -103,7 +103,10 @@ async def set_mode(session: Session, mode: str) -> None:
             f"Unknown mode {mode!r}", f"the modes are {', '.join(ev.MODES)}", "choose one", "usage"
         )
     refuse_the_agent("change the mode")
-    await session.append(ev.ModeSet(known))
+    events: list[ev.Event] = [ev.ModeSet(known)]
+    if session.state.draft.files and known not in ("draft", session.state.mode):
+        events.append(ev.Notice("The draft goes on, in any mode, until you /accept or /reject it."))
+    await session.append(*events)
 
 
 async def set_model(engine: Engine, session: Session, name: str) -> None:

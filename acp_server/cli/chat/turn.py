@@ -23,15 +23,17 @@ _APPROVED, _DENIED = (
 
 
 def open_session(link: Link, args: Namespace, prompt: str) -> tuple[str, str]:
-    """Its id and its mode."""
+    """Its id, and the mode of this turn."""
     client = {"name": "baton chat", "version": __version__}
     link.request("initialize", {"protocolVersion": 1, "clientInfo": client, **_extras(panel=True)})
     here, environment = workspace_of(os.getcwd()), dict(os.environ)
     if args.session is None:
         chosen = {"source": args.source, "role": args.role or "", "model": args.model or ""}
-        extras = _extras(title=prompt.strip()[:TITLE_LENGTH], environment=environment, **chosen)
+        extras = _extras(
+            title=prompt.strip()[:TITLE_LENGTH], mode=args.mode, environment=environment, **chosen
+        )
         opened = link.request("session/new", {"cwd": real_folder(here), **extras})
-        return opened["sessionId"], opened["modes"]["currentModeId"]
+        return opened["sessionId"], _mode(args, opened)
     found = link.request("_baton/find", {"name": args.session, "cwd": here})
     name, root = found["sessionId"], found["root"]
     folder = root if os.path.isdir(root) else here  # the prompt then says that the root is gone
@@ -42,7 +44,12 @@ def open_session(link: Link, args: Namespace, prompt: str) -> tuple[str, str]:
         _tell(f"↪ restored workspace dir: {root}")
     if found["state"] != "idle":
         _tell("This session has an unfinished turn. If that is running somewhere, the prompt waits for it.")
-    return name, opened["modes"]["currentModeId"]
+    return name, _mode(args, opened)
+
+
+def _mode(args: Namespace, opened: Any) -> str:
+    """A restriction is inherited, a permission is not."""
+    return args.mode or ("plan" if opened["modes"]["currentModeId"] == "plan" else "ask")
 
 
 def run_turn(link: Link, session: str, mode: str, prompt: str, *, yes: bool) -> dict[str, Any]:
@@ -59,7 +66,7 @@ def run_turn(link: Link, session: str, mode: str, prompt: str, *, yes: bool) -> 
     link.on_notification = listen
     extras = _extras(
         literal=True,
-        mode="plan" if mode == "plan" else "ask",  # a restriction is inherited, a permission is not
+        mode=mode,
         unattended={"approve": yes, "reason": _APPROVED if yes else _DENIED},
     )
     try:

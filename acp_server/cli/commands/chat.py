@@ -16,6 +16,8 @@ from acp_server.errors import BatonError
 from acp_server.terminal.stdin import LONGEST_PROMPT, prompt_text
 from acp_server.text import plural, printable
 
+MODES = ("ask", "accept-edits", "auto", "draft", "plan")  # not from `events`, which is slow to import
+
 
 class DeniedApproval(TypedDict):
     id: str
@@ -30,6 +32,16 @@ class TurnUsage(TypedDict):
     output_tokens: int
     cached_tokens: int  # of the input
     cost: float | None  # in US dollars, where a price is known
+
+
+class DraftLeft(TypedDict):
+    """`id` is that of its approval. `notes` say what was checked."""
+
+    id: str
+    changes: int
+    files: list[str]
+    notes: list[str]
+    warnings: list[str]
 
 
 class Report(TypedDict):
@@ -49,6 +61,7 @@ class Report(TypedDict):
     ]
     assistant_text: str
     approvals: list[DeniedApproval]
+    draft: DraftLeft | None
     usage: TurnUsage
 
 
@@ -57,6 +70,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--socket", metavar="PATH", help="use the gateway at this socket, or fail")
     parser.add_argument("--role", help="the new session's role; see `baton roles`")
     parser.add_argument("--model", help="the new session's model")
+    parser.add_argument("--mode", choices=MODES, help="the mode of this turn, and of a new session")
     parser.add_argument("--session", metavar="ID", help="go on with a session: its id, title or `latest`")
     parser.add_argument("--source", metavar="S", default="oneshot", help="the new session's source")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -67,6 +81,8 @@ def run(args: Namespace) -> int:
     _check_options(args)
     if args.yes:
         refuse_the_agent("approve with --yes")
+    if args.mode not in (None, "plan"):  # here, as a gateway does not know who called
+        refuse_the_agent("choose the mode")
     prompt = _prompt(args.words)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as from `timeout`: commands must end too
     with link.connected(args.home, args.socket) as engine:
@@ -120,6 +136,7 @@ def _finish(args: Namespace, session: str, account: dict[str, Any]) -> int:
         stop_reason="cancelled" if stop == "aborted" else stop,
         assistant_text=account["text"],
         approvals=denied,
+        draft=account.get("draft"),
         usage=TurnUsage(
             input_tokens=used.get("inputTokens", 0),
             output_tokens=used.get("outputTokens", 0),
@@ -130,6 +147,8 @@ def _finish(args: Namespace, session: str, account: dict[str, Any]) -> int:
     text = json.dumps(report, indent=2, ensure_ascii=False) if args.json else report["assistant_text"]
     if text:
         print(printable(text) if sys.stdout.isatty() else text, flush=True)
+    if draft := report["draft"]:
+        _name_draft(draft, session)
     if stop == "aborted":
         kept = go_on if report["turn_id"] else "run it again"
         _warn("✗", "Cancelled", "baton chat was interrupted", kept)
@@ -142,6 +161,17 @@ def _finish(args: Namespace, session: str, account: dict[str, Any]) -> int:
     if denied:
         _explain_denials(denied, session, yes=args.yes)
     return 3 if denied else 0
+
+
+def _name_draft(draft: DraftLeft, session: str) -> None:
+    name, size = draft["id"], f"{plural(draft['changes'], 'change')} in {plural(len(draft['files']), 'file')}"
+    rows = [
+        f"Draft {name} waits for review: {size}",
+        *draft["notes"],
+        *(f"⚠ {warning}" for warning in draft["warnings"]),
+        f"Review it in your editor, with `baton --resume {session}`, or with `baton approvals show {name}`.",
+    ]
+    print(printable("\n  ".join(rows)), file=sys.stderr)
 
 
 def _explain_denials(denied: list[DeniedApproval], session: str, *, yes: bool) -> None:

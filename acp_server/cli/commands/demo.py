@@ -1,4 +1,4 @@
-"""Watch Baton fix a failing test in a scratch project, with a scratch home.
+"""Watch Baton fix a failing test in a draft of a scratch project, with a scratch home.
 
 It uses your model if one is set up, and otherwise plays scripted replies. All else is real.
 """

@@ -42,7 +42,9 @@ def add_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--model", help="the model, as NAME or PROVIDER/NAME")
     parser.add_argument("--role", help="the role of a new session")
-    parser.add_argument("--mode", choices=("ask", "accept-edits", "auto", "plan"), help="what needs approval")
+    parser.add_argument(
+        "--mode", choices=("ask", "accept-edits", "auto", "draft", "plan"), help="what needs approval"
+    )
 
 
 def run(args: Namespace) -> int:

@@ -59,6 +59,8 @@ async def accept_as_code_action(stage: Stage, show: Callable[[str], None]) -> No
         if params.diagnostics:
             marked.put_nowait(params)
 
+    editor.feature(lsp.WINDOW_SHOW_MESSAGE)(lambda _: None)  # the first editor shows the same
+
     await editor.start_io(*BATON, "lsp", env=stage.environment, cwd=stage.root)
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
@@ -91,6 +93,6 @@ async def _accept(
     offered = await editor.text_document_code_action_async(asked) or ()
     actions = [action for action in offered if isinstance(action, lsp.Command)]
     chosen = next(action for action in actions if action.title.startswith("Accept all"))
-    for action in actions:
+    for action in (action for action in actions if action.title.startswith(("Accept", "Reject"))):
         show(f"{'❯' if action is chosen else ' '} {shorten(action.title, 68)}")
     await editor.workspace_execute_command_async(lsp.ExecuteCommandParams(chosen.command, chosen.arguments))

@@ -20,6 +20,7 @@ BATON = (sys.executable, "-m", "acp_server")
 
 class Stage(NamedTuple):
     root: Path
+    home: Path
     environment: dict[str, str]
     model: str | None  # None where the replies are scripted
 
@@ -37,10 +38,10 @@ def set_stage(users_home: Path, *, scripted: bool) -> Iterator[Stage]:
         environment = dict(os.environ, BATON_HOME=str(home), PATH=path, PYTHONDONTWRITEBYTECODE="1")
         settings = None if scripted else load_settings(users_home)
         if settings is None or auth_status(users_home, settings).state == "unauthenticated":
-            yield Stage(root, environment | stack.enter_context(scripted_model()), None)
+            yield Stage(root, home, environment | stack.enter_context(scripted_model()), None)
         else:
             _lend_model(users_home, home)
-            yield Stage(root, environment, str(default_model(users_home, settings)))
+            yield Stage(root, home, environment, str(default_model(users_home, settings)))
 
 
 def _lend_model(users_home: Path, home: Path) -> None:

@@ -14,6 +14,7 @@ from acp_server.cli.demo.stage import BATON, Stage
 from acp_server.errors import BatonError
 from acp_server.text import plural, printable
 from acp_server.workspace.diff.hunks import unified_text
+from acp_server.workspace.draft import overlay
 
 _console = Console(highlight=False)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -42,20 +43,20 @@ async def tell(stage: Stage) -> None:
     try:
         _step("1. A test fails")
         await _run_test(stage)
-        _step("2. An editor asks `baton acp` to fix it")
+        _step("2. An editor asks `baton acp` to fix it. The agent edits and tests in a draft")
         session = await _fix(stage)
-        _step("3. The test, run again")
+        _step("4. The test, run again in your folder")
         if not await _run_test(stage):
             raise BatonError(
                 "The test still fails", "the model did not fix it", "try again, or try another model"
             )
-        _step("4. After a restart, the editor loads the session")
+        _step("5. After a restart, the editor loads the session")
         await _load(stage, session)
     except RpcError as error:
         raise BatonError(
             "The demo stopped", error.message, "run `baton doctor`, or `baton demo --scripted`"
         ) from error
-    _step("5. From another folder, `baton -c` carries on in the terminal")
+    _step("6. From another folder, `baton -c` carries on in the terminal")
     _show((await _output(stage, (*BATON, "-c"), f"{FOLLOW_UP}\n", elsewhere=True))[1])
     _step("That is Baton. Try `baton` in a project of your own, or see docs/editors.md.")
 
@@ -100,9 +101,9 @@ async def _fix(stage: Stage) -> str:
         return None
 
     async with acp_editor(stage, handle) as editor:
-        session: str = (await editor.request("session/new", {"cwd": str(stage.root), "mcpServers": []}))[
-            "sessionId"
-        ]
+        opened = await editor.request("session/new", {"cwd": str(stage.root), "mcpServers": []})
+        session: str = opened["sessionId"]
+        await editor.request("session/set_mode", {"sessionId": session, "modeId": "draft"})
         _show(f"● {PROMPT}", "yellow")
         await editor.request(
             "session/prompt", {"sessionId": session, "prompt": [{"type": "text", "text": PROMPT}]}
@@ -113,21 +114,27 @@ async def _fix(stage: Stage) -> str:
 
 
 async def _decide(stage: Stage, request: Json, reviews: list[asyncio.Task[None]]) -> str:
-    """Ordinary edits and the test are approved. Nobody is watching, so all else is refused."""
+    """An ordinary draft and the test are approved. Nobody is watching, so all else is refused."""
     call = request["toolCall"]
     diffs = [part for part in call["content"] if part["type"] == "diff" and part["oldText"]]
     if diffs and request["_meta"]["baton"]["risk"] == "low":
+        _step("3. The draft comes for review, and says what was checked")
+        if not overlay.is_available(stage.home, str(stage.root)):
+            _show("This computer has no overlay for commands, so the review comes before the test.", "italic")
+        for part in call["content"]:
+            if part["type"] == "content":
+                _show("\n".join(part["content"]["text"].splitlines()[1:-1]), "cyan")  # less its code fence
         for diff in diffs:
             for line in unified_text(diff["oldText"], diff["newText"], 1).splitlines():
                 _show(f"    {line}", _DIFF_STYLES.get(line[:1], "dim"))
-        _show(
-            "  Nothing is written yet. A second editor, on `baton lsp`, offers it as a code action:", "italic"
-        )
+        _show("Nothing is written yet, so in your folder the test still fails:", "italic")
+        await _run_test(stage)
+        _show("A second editor, on plain `baton lsp`, offers the hunk as code actions:", "italic")
         reviews.append(
             asyncio.create_task(accept_as_code_action(stage, lambda line: _show(f"    {line}", "magenta")))
         )
         await asyncio.wait(reviews)
-        return "reject"  # reached only if that failed, as its answer withdraws this question
+        return "keep"  # reached only if that failed, as its answer withdraws this question
     allowed = call.get("kind") == "execute" and call["title"].removeprefix("Run ") == TEST_COMMAND
     _show(f"  {'Approved' if allowed else 'Refused, as the demo only runs the test'}", "magenta")
     return "accept" if allowed else "reject"

@@ -126,6 +126,7 @@ async def show(args: Namespace, store: Store) -> None:
             "Earlier ids": ", ".join(ids[:-1]),
             "Parent": row.parent,
             "Status": ", ".join(filter(None, status)),
+            "Draft": f"changes to {plural(row.drafted, 'file')}" if row.drafted else "",
             "Source": row.source,
             "Root": row.root + " (gone)" * (not Path(row.root).is_dir()),
             "Model": row.model,

@@ -23,8 +23,9 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
     post({ type: "answer", answer: { approvalId: id, ...given } });
   const changes = items.filter(({ path }) => path);
   const asks = card.typedText === "answer";
-  const refusal = options.find((option) => option.kind === "reject_once");
+  const refusal = options.find((option) => option.id === "reject");
   const always = options.find((option) => option.kind === "allow_always");
+  const whyNot = card.isDraft ? "Or reject it, saying why" : "Or say what to do instead";
   const title = visible(asks ? card.heading : card.title);
 
   function onSubmit(event: Event): void {
@@ -41,7 +42,7 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
       onClick={() => answer({ option: option.id, reason: option === refusal ? words : "" })}
     >
       {visible(option.name.replaceAll("`", ""))}
-      {changes.length > 1 && option.kind !== "allow_always" && " all"}
+      {changes.length > 1 && ["accept", "reject"].includes(option.id) && " all"}
     </button>
   );
 
@@ -84,7 +85,7 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
         </div>
         <input
           aria-label={asks ? "Your answer" : "Reason for rejecting"}
-          placeholder={asks ? "Answer in your own words" : "Or say what to do instead"}
+          placeholder={asks ? "Answer in your own words" : whyNot}
           value={words}
           onInput={(event) => setWords(event.currentTarget.value)}
         />

@@ -59,6 +59,7 @@ class ApprovalCard(Struct, frozen=True, rename="camel"):
     body: Body  # a diff or a command is drawn from the items, and any other from the summary
     typed_text: TypedText  # what typed words are: the answer, why it is rejected, or the name of an option
     by_hunk: bool  # whether its items can be answered one by one
+    is_draft: bool  # it can wait without holding a turn, and a new prompt goes on from it
     options: tuple[OptionView, ...]
 
 
@@ -76,6 +77,7 @@ def card_of(approval: Approval) -> ApprovalCard:
         body=body,
         typed_text=typed_text,
         by_hunk=len(approval.items) > 1,
+        is_draft=approval.is_draft,
         options=tuple(OptionView(option.id, option.name, option.kind) for option in options(approval)),
     )
 

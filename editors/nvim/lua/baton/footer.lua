@@ -92,7 +92,10 @@ local function approval_card(chat, approval)
   elseif approval.body == "diff" then
     files(rows, approval, chat.root)
     for _, note in ipairs(approval.notes) do
-      indented(rows, note, "BatonMuted")
+      indented(rows, note, not approval.isDraft and "BatonMuted" or nil)
+    end
+    if approval.isDraft and (approval.sessionId or chat.id) == chat.id then
+      indented(rows, "Your next prompt goes on from it.", "BatonMuted")
     end
     indented(rows, keys.hint({ { "next", "review" }, { "diff", "side by side" } }), "BatonMuted")
   else

@@ -79,6 +79,7 @@ end
 local function describe(session, everywhere)
   local facts =
     { age(session.updatedAt), ({ acp = "editor", cli = "terminal" })[session.source] or session.source }
+  facts[#facts + 1] = session.draftFiles > 0 and "draft" or nil
   facts[#facts + 1] = session.pinned and "pinned" or nil
   facts[#facts + 1] = everywhere and text.relative(session.root) or nil
   facts[#facts + 1] = session.excerpt ~= "" and text.shorten(session.excerpt, 60) or nil

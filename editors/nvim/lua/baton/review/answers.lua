@@ -62,7 +62,7 @@ function M.choices(approval)
   local several = #require("baton.review.waiting").items(approval) > 1
   return vim.tbl_map(function(option)
     return {
-      name = option.name .. (several and option.kind ~= "allow_always" and " all" or ""),
+      name = option.name .. (several and (option.id == "accept" or option.id == "reject") and " all" or ""),
       action = function()
         answer({ approvalId = approval.id, option = option.id })
       end,

@@ -54,7 +54,7 @@ function M.for_chat(chat)
   return found
 end
 
---- The question that the chat's draft would answer.
+--- The question that the chat's input would answer.
 function M.question(chat)
   local first = (chat.status.approvals or {})[1]
   return first and first.typedText == "answer" and first or nil
