@@ -111,7 +111,7 @@ class Translator:
                 if event.edit:
                     said = "\n".join(edit_lines(event.edit))
                     update["_meta"] = {"baton": {"edit": msgspec.to_builtins(event.edit), "editText": said}}
-                    if any(one.status == "drafted" for one in (event.edit, *event.edit.hunks)):
+                    if "drafted" in (event.edit.status, *(hunk.status for hunk in event.edit.hunks)):
                         update["title"] = f"{ended.title or ended.name} (in the draft)"
                 if ended.kind == "edit" and not result.failed:  # its diff stays in view
                     yield update | {"rawOutput": result.text}

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from acp_server.acp.wire import Params
 from acp_server.agent.door.approvals import to_draft_options
@@ -91,7 +91,7 @@ def approval_view(review: Review, root: str) -> ApprovalView:
     # A draft's card stays in a panel anyway, so keeping it means something only while a command waits for it.
     options = [one for one in card.options if one.id != "keep" or _holds_turn(review)]
     options += (OptionView(one.id, one.name, one.kind) for one in to_draft_options(approval, root))
-    fields = asdict(card) | {"options": tuple(options)}
+    fields = asdict(replace(card, options=tuple(options)))
     return ApprovalView(**fields, kind=approval.kind, tool_call_ids=approval.shown_as, items=items)
 
 
