@@ -13,6 +13,7 @@ import msgspec
 from acp_server import events
 from acp_server.acp import extensions, views, wire
 from acp_server.acp.wire import Params
+from acp_server.agent.door.views.draft import WaitingDraft
 from acp_server.agent.door.views.ending import Ending
 from acp_server.agent.door.views.usage import UsageView
 from acp_server.cli.commands.chat import Report
@@ -44,6 +45,7 @@ class ReplyExtras(Params, frozen=True):
     stop: events.Stop = "completed"
     text: str = ""
     denied: tuple[views.ApprovalView, ...] = ()
+    draft: WaitingDraft | None = None
     usage: UsageView | None = None
     ending: Ending | None = None
 

@@ -111,6 +111,7 @@ async def test_every_change_of_mode_is_sent_and_the_last_is_kept(model, launch):
         "ask",
         "accept-edits",
         "auto",
+        "draft",
         "plan",
     ]
     await session.set_mode("auto")

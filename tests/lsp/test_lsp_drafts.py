@@ -20,7 +20,7 @@ async def test_hunks_stay_while_the_draft_goes_on(lsp, world, model):
     await editor.says("Draft: Edit a.py [Shout]")
 
     model.script((gate := Gate()) + say("Nothing more."))
-    going_on = asyncio.create_task(world.arun("chat", "--mode", "draft", "--session", "latest", "More?"))
+    going_on = asyncio.create_task(world.arun("chat", "--mode", "draft", "--session", "Shout", "More?"))
     await until(lambda: gate.reached)
     await file.choose(1, "Baton: show in full")
     assert CHECKED in next(world.home.rglob("approval-*.md")).read_text()
