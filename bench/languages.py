@@ -67,6 +67,11 @@ async def _lookups(world: World) -> Figures:
             for name, step in steps.items():
                 times[name].append(await _turn(world, one, session, step))
         figures |= {f"a turn with one {name}, ms": median(own) for name, own in times.items()}
+        for name, step in steps.items():  # which other programs on the machine do not inflate
+            cpu = one.cpu_seconds()
+            for _ in range(40):
+                await _turn(world, one, await one.open(world.root), step)
+            figures[f"a new session with one {name}, ms of Baton's CPU"] = (one.cpu_seconds() - cpu) * 25
         edits = [
             call("edit_file", path="shop/cart.py", old_text=f"= {n}", new_text=f"= {n + 1}") for n in range(5)
         ]

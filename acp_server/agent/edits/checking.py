@@ -17,6 +17,7 @@ from acp_server.errors import BatonError, explained
 from acp_server.plans import Create, Delete, Edit, FileItem, Move, NewError
 from acp_server.tools.access import is_private
 from acp_server.tools.change_set import ChangeSet
+from acp_server.tools.editing.syntax import new_faults
 from acp_server.tools.languages import table
 from acp_server.tools.languages.lookup import load_client
 from acp_server.tools.tool import Need, ToolContext
@@ -79,9 +80,21 @@ async def check_landed(run: RunContext, review: Review) -> Sequence[str]:
         check.waited = proposed.waited if proposed else 0
     if check.servers:
         checks.landed.append(check)
+        check.told |= await asyncio.to_thread(_syntax_errors, check.changes)
         await _wait(run, check)
     # Of a plan that waited in another process, only what its reviewer was told is left.
     return (proposed.notes if proposed else review.approval.warnings) if items else ()
+
+
+def _syntax_errors(changes: Sequence[Change]) -> set[tuple[str, int]]:
+    """The lines that the edit's own result already names."""
+    return {
+        (path, fault.line - 1)
+        for change in changes
+        for path, text in change.after.items()
+        if text and path not in change.moves.values()
+        for fault in new_faults(path, change.before[path] or "", text)
+    }
 
 
 async def _wait(run: RunContext, check: PlanCheck) -> None:
@@ -108,7 +121,8 @@ async def _start(
         drafted = await _drafted(run, extensions) if on_draft else {}
         moves = {item.path: item.to for item in own if isinstance(item, Move)}
         if after:
-            work = _ask(context, Change(before, after, moves, renames, drafted))
+            check.changes.append(Change(before, after, moves, renames, drafted))
+            work = _ask(context, check.changes[-1])
             check.servers.append(run.resources.get(PlanChecks).tasks.start(work))
     return check
 

@@ -15,7 +15,7 @@ from acp_server.text import plural
 from acp_server.workspace.roots import relative
 
 if TYPE_CHECKING:
-    from acp_server.diagnostics import Diagnostic, Findings
+    from acp_server.diagnostics import Change, Diagnostic, Findings
 
 MOST_TOLD = 20
 
@@ -26,6 +26,7 @@ class PlanCheck(Struct):
     items: Sequence[FileItem]
     renames: Mapping[str, str]
     servers: "list[asyncio.Task[Findings | BatonError]]" = field(default_factory=list)
+    changes: "list[Change]" = field(default_factory=list)  # one for each server
     notes: Sequence[str] = ()  # for the model, from the tools that made the plan
     waited: float = 0  # seconds
     told: set[tuple[str, int]] = field(default_factory=set)  # lines whose errors others have reported

@@ -136,23 +136,22 @@ async def project_of(context: ToolContext, path: str) -> AsyncIterator[Project]:
                 f"The language server {known.name} needs the user's permission, as there is no sandbox",
                 next="call lookup for references, which asks for it",
             )
-        async with slot.lock:
-            try:
-                async with asyncio.timeout(settings.timeout_seconds):
-                    try:
-                        server = await slot.ready(context)
-                    except BatonError as error:
-                        failure = failure or error
-                        continue
-                    await server.loaded()
-                    yield Project(context, server, slot.mentions)
-                    slot.failures = 0
-                    return
-            except TimeoutError:  # it is left running, as it may be loading a large project
-                raise BatonError(
-                    f"The language server {known.name} did not answer within {settings.timeout_seconds:g} s",
-                    next="use grep, or try again later",
-                ) from None
-            finally:
-                slot.used = time.monotonic()
+        try:
+            async with asyncio.timeout(settings.timeout_seconds), slot.lock:
+                try:
+                    server = await slot.ready(context)
+                except BatonError as error:
+                    failure = failure or error
+                    continue
+                await server.loaded()
+                yield Project(context, server, slot.mentions)
+                slot.failures = 0
+                return
+        except TimeoutError:  # it is left running, as it may be loading a large project
+            raise BatonError(
+                f"The language server {known.name} did not answer within {settings.timeout_seconds:g} s",
+                next="use grep, or try again later",
+            ) from None
+        finally:
+            slot.used = time.monotonic()
     raise failure or table.no_server(path, settings, context.environment)

@@ -34,6 +34,7 @@ class Project:
         self.texts: dict[str, str | None] = {}  # None where there is no such file
         self._mentions = mentions
         self._unsaved: set[str] = set()
+        self._listed: set[str] = set()  # as differing from the disk, by editors and the draft
         self._shown: set[str] = set()
         self._lines: dict[str, list[str]] = {}
 
@@ -67,7 +68,8 @@ class Project:
 
     async def read_unsaved(self) -> None:
         # An ACP client does not list its unsaved files, so those that were found unsaved are read again.
-        paths = {*await self.context.files.unsaved_paths(), *self.server.unsaved}
+        self._listed = set(await self.context.files.unsaved_paths())
+        paths = {*self._listed, *self.server.unsaved}
         await self.read(filter(self.serves, paths))
         self._shown |= paths
 
@@ -79,7 +81,7 @@ class Project:
                 snapshot = await context.files.read(path)
                 if snapshot is None or len(snapshot.text) <= LARGEST_DOCUMENT:
                     self.texts[path] = snapshot.text if snapshot else None
-                    if snapshot is None or snapshot.unsaved or path in listed:
+                    if snapshot is None or snapshot.unsaved or path in self._listed:
                         self._unsaved.add(path)
 
         context = self.context
@@ -88,7 +90,6 @@ class Project:
             for p in set(paths) - self.texts.keys()
             if not is_outside(context, p) and not is_private(context, p)
         ]:
-            listed = set(await context.files.unsaved_paths())
             await asyncio.gather(*map(read_one, new))
 
     async def show(self, paths: Collection[str], instead: Mapping[str, str | None] | None = None) -> None:
@@ -109,6 +110,10 @@ class Project:
                 self._mentions.clear()
             kinds = [f"--type-add=own:*{extension}" for extension in self.server.known.extensions]
             self._mentions[key] = await self.search(key, [*kinds, "--type=own"])
+        if self.context.files.client is None:  # else only reading a file tells whether it is unsaved
+            for path in {*self._mentions[key]} - self._listed - self.texts.keys():
+                if (text := self.server.saved_text(path)) is not None:  # it is closed when the disk changes
+                    self.texts[path] = text
         pattern = whole_words(words)
         unsaved = [path for path in self._unsaved if pattern.search(self.texts[path] or "")]
         return sorted(filter(self.serves, {*self._mentions[key]} - self._unsaved | {*unsaved}))

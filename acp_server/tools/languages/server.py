@@ -147,6 +147,10 @@ class RunningServer:
     def unsaved(self) -> list[str]:
         return [path for path, document in self._documents.items() if not document.saved]
 
+    def saved_text(self, path: str) -> str | None:
+        document = self._documents.get(path)
+        return document.text if document and document.saved else None
+
     def disk_changed(self, changes: Mapping[str, int]) -> None:
         self._generation += 1
         folders = {}

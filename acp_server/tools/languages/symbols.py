@@ -55,7 +55,8 @@ async def symbols_of(project: Project, path: str) -> list[Symbol]:
 
 def _places(found: list[Location] | Location | None) -> list[Site]:
     locations = [found] if isinstance(found, Location) else found or []
-    return sorted({Site(wire.path_of(one.uri), one.range.start) for one in locations})
+    paths = {uri: wire.path_of(uri) for uri in {one.uri for one in locations}}
+    return sorted({Site(paths[one.uri], one.range.start) for one in locations})
 
 
 async def _definitions(project: Project, place: Site) -> list[Site]:

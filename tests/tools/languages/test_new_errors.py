@@ -78,6 +78,14 @@ async def test_a_late_error_that_was_mended_meanwhile_is_not_told(model, world, 
     assert "It is broken" not in model.last.text
 
 
+async def test_a_syntax_error_is_not_told_twice(model, world, launch):
+    use_unruly(world, "none", extension="py")
+    news = await told(
+        model, await (await launch()).new(), call("write_file", path="a.py", content="BROKEN )\n")
+    )
+    assert "New syntax error at line 1" in news and "It is broken" not in news
+
+
 async def test_a_rejected_edit_tells_of_no_errors(model, world, launch):
     use_unruly(world, "none")
     editor = await launch(answer=REJECT)
