@@ -4,7 +4,19 @@ import subprocess
 import sys
 from importlib import import_module
 
-AREAS = ("turns", "workspace", "overlay", "sharing", "sessions", "lsp", "terminal", "chat", "nvim", "vscode")
+AREAS = (
+    "turns",
+    "workspace",
+    "overlay",
+    "sharing",
+    "sessions",
+    "lsp",
+    "languages",
+    "terminal",
+    "chat",
+    "nvim",
+    "vscode",
+)
 
 if len(chosen := sys.argv[1:] or AREAS) > 1:  # a process each, so that one's leftovers do not slow the next
     sys.exit(max(subprocess.run([sys.executable, "-m", "bench", area]).returncode for area in chosen))
