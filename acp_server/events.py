@@ -343,6 +343,8 @@ class Drafted(Value, frozen=True, tag="drafted"):
     approval: str = ""  # whose answers to `items` this takes in
     items: tuple[int, ...] = ()
     whole: bool = False  # it replaces all that came before
+    aside: tuple[DraftFile, ...] = ()  # changes that gave way to the user's, until their base is back
+    released: tuple[str, ...] = ()  # paths for which nothing earlier stays set aside
 
 
 # History

@@ -70,7 +70,7 @@ async def offer_draft(run: RunContext, *, calls: Sequence[str] = (), ask: bool =
         elif old and approval and (at_once := draft_review.unattended_answer(run, old)):
             await run.session.append(*at_once)
         elif run.state.draft.files and not approval:  # nothing of it can be offered
-            await run.session.append(ev.Drafted(0, whole=True))
+            await run.session.append(ev.Drafted(0, dropped=tuple(run.state.draft.files)))
         offered = run.state.draft_review
         await _settle(run)
     return offered

@@ -67,11 +67,8 @@ async def fork(call: CommandCall) -> CommandResult:
     if original.state.title and not call.argument:
         events.append(ev.Titled(original.state.title, "rule"))
     texts = {}
-    if (draft := original.state.draft).files:
+    if (draft := original.state.draft).files or draft.aside:
         events.append(draft.restated())
-        stored = (
-            one.digest for file in draft.files.values() for one in (file.base, file.new) if one and one.digest
-        )
-        texts = {name: await original.text(name) for name in stored}
+        texts = {one.digest: await original.text(one.digest) for one in draft.contents() if one.digest}
     await copy.append(*events, texts=texts)
     return CommandResult(f"Forked. The original is `{original.id}`.", copy)

@@ -69,7 +69,7 @@ async def compact(run: RunContext, focus: str = "", window: int = 0) -> None:
         number = await run.engine.store.read(sessions.generation, run.session.id)
         stem = re.sub(rf" #{number}$", "", state.title) if number > 1 else state.title
         events.append(Titled(with_suffix(stem, f" #{number + 1}"), "rule"))
-    if not (state.draft.files or state.draft_review):
+    if not (state.draft.files or state.draft.aside or state.draft_review):
         await run.session.append(*events)
         return
     from acp_server.agent.approvals import standalone

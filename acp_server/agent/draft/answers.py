@@ -15,6 +15,7 @@ from acp_server.workspace.diff import hunks
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.files.merge import merge
 from acp_server.workspace.roots import from_storable
+from acp_server.workspace.secrets.guard import is_secret
 
 _MOST_TOLD = 30  # items named to the model
 
@@ -39,8 +40,18 @@ async def take_in(run: RunContext, review: Review) -> None:
     for path, numbers in by_path.items():
         if not (accepted | rejected).isdisjoint(numbers):
             await _hunks(run, review, path, numbers, accepted, rejected, update)
+    for path in {from_storable(getattr(items[number], "path", "")) for number in rejected}:
+        if await run.draft.record.set_aside(path):  # what was rejected must not come back from there
+            update.aside[path] = []
+    if not review.undecided and _is_closed_by_user(review):
+        update.aside |= {path: [] for path in run.draft.record.paths_set_aside()}
     told = [ev.Noted(_rejections(run, review, sorted(rejected)))] if rejected else []
     await run.draft.record.save(update, *told, approval=review.approval.id, items=answered)
+
+
+def _is_closed_by_user(review: Review) -> bool:
+    answered = all(decision.verdict != "withdrawn" for decision in review.decisions.values())
+    return answered and all(finished.result == "done" for finished in review.results.values())
 
 
 async def _hunks(
@@ -53,11 +64,7 @@ async def _hunks(
     update: Update,
 ) -> None:
     if (entry := update.paths.get(path) or await run.draft.record.get(path)) is None:
-        entry = await run.draft.entry(run.files, path, update)  # the agent has taken its change back since
-        if accepted.isdisjoint(numbers):
-            return
-        update.paths[path] = entry
-        return
+        return  # the agent has taken its change back since
     edits = {n: item for n in numbers if isinstance(item := review.approval.items[n], Edit)}
     base = await run.session.text(edits[numbers[0]].base)
 
@@ -70,6 +77,9 @@ async def _hunks(
         if n in review.taken_in and n in review.results and review.results[n].result == "done"
     }
     standing = {n for n in numbers if n not in review.taken_in or review.decisions[n].verdict != "rejected"}
+    # A hunk that the user has typed for themselves since is their text, and no longer the draft's to take back.
+    theirs = set(hunks.diff(base, entry.base.text or "")) if entry.base and rejected else set()
+    rejected = {n for n in rejected & edits.keys() if edits[n].hunk not in theirs}
     update.paths[path] = entry._replace(
         base=merge(with_hunks(landed), with_hunks(landed | (accepted & edits.keys())), entry.base).content,
         new=merge(with_hunks(standing), with_hunks(standing - rejected), entry.new).content,
@@ -114,7 +124,8 @@ def _rejections(run: RunContext, review: Review, numbers: Sequence[int]) -> str:
         assert isinstance(item, FileItem)
         where = f", line {item.hunk.start + 1}" if isinstance(item, Edit) else ""
         rows.append(f"- {item_title(item, run.state.root)}{where}" + (f": {reason}" if reason else ""))
-        if isinstance(item, Edit) and not whole:  # only the model's own lines, as the old ones may be secret
+        # Only the model's own lines, as the old ones may be secret.
+        if isinstance(item, Edit) and not whole and not is_secret(item.path):
             rows += (f"  +{line.rstrip()[:200]}" for line in item.hunk.new[:5])
     if len(numbers) > _MOST_TOLD:
         rows.append(f"- and {len(numbers) - _MOST_TOLD:,} more")

@@ -10,7 +10,8 @@ MOST_SHOWN = 5
 
 def fingerprint(draft: DraftState) -> str:
     """The same for the same text."""
-    return digest(repr(sorted((name, file.new and file.new.digest) for name, file in draft.files.items())))
+    files = (f"{name}\0{f.new.digest} {f.new.mode}" if f.new else name for name, f in draft.files.items())
+    return digest("\0".join(sorted(files)))
 
 
 def ran(command: str, exit_code: int | None, before: str, after: str) -> CommandCheck:

@@ -32,7 +32,7 @@ async def take_in(
     room, left_out = MOST_FILES - len(session.state.draft.files), 0
     seen: list[ev.Seen] = []
     for path, content in written.changes.items():
-        name, entry = relative(path, record.root), await record.get(path)
+        name, entry = relative(path, record.root), update.paths.get(path) or await record.get(path)
         try:
             before = shown[path] if path in shown else _saved_before(path, written.since_ns)
         except (BatonError, OSError) as error:
@@ -44,7 +44,10 @@ async def take_in(
             left_out += 1
             continue
         entry = entry or DraftedPath(before, before)
-        update.paths[path] = entry._replace(new=merge(before, content, entry.new).content)
+        merged, outcome = merge(before, content, entry.new)
+        update.paths[path] = entry._replace(new=merged)
+        if outcome == "conflict":
+            update.lost(f"The draft dropped a command's change to {name}: that part was changed meanwhile.")
         seen += await _now_known(session, path, before, content, update)
     if left_out:
         update.lost(f"The draft could not keep {plural(left_out, 'file')}: it holds at most {MOST_FILES:,}.")

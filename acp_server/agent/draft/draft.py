@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,13 +12,15 @@ from acp_server.agent.draft.rebase import mend_folders, rebase, users_content
 from acp_server.agent.draft.record import DraftedPath, Record, Update
 from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
+from acp_server.events import Notice
 from acp_server.plans import Stored
-from acp_server.workspace.draft.overlay import Overlay
+from acp_server.tasks import uninterrupted
+from acp_server.workspace.draft.overlay import Overlay, Written
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.files.holders import Files
 
 _CLOCK_TICK_NS = 20_000_000  # a file can change again within this and keep its times
-_Stamp = tuple[Stored | None, tuple[int, ...]]
+_Stamp = tuple[int, ...]
 
 
 class Draft:
@@ -30,7 +32,9 @@ class Draft:
         self.lock = asyncio.Lock()
         self._overlay: Overlay | None = None
         self._shown: dict[str, Content | None] = {}  # what the overlay was last told to show
-        self._stamps: dict[str, _Stamp] = {}  # of the user's files that were found to be their base
+        self._unstored: list[tuple[Mapping[str, Content | None], Written]] = []
+        # Of the user's files that were found to be their base.
+        self._stamps: dict[str, tuple[Stored | None, _Stamp | None]] = {}
 
     @property
     def overlay(self) -> Overlay:
@@ -50,33 +54,56 @@ class Draft:
         await rebase(self.record, files, list(paths), update)
         await self.record.save(update)
 
+    async def follow_changed(self, files: Files, paths: Sequence[str]) -> None:
+        """As `follow_user`, for many paths of which few will have changed."""
+        await self._follow(files, paths, await files.unsaved_paths(), Update())
+
     async def sync(self, files: Files, *, for_command: bool = False) -> None:
         """Take in what commands wrote and what the user changed, and have the overlay show the result."""
-        if not os.path.isdir(self.record.root):
-            advice = f"pin the session to its new folder: baton --resume {self._session.id} --in DIR"
-            reason = f"{self.record.root} no longer exists, and the draft is kept"
-            raise BatonError("The session's folder is gone", reason, advice)
-        update, overlay = Update(), self.overlay
-        if overlay.is_open:
-            written = await overlay.written()
-            await command_writes.take_in(self._session, self.record, self._shown, written, update)
-        unsaved = {path for path in await files.unsaved_paths() if self.record.covers(path)}
-        stamps = {path: self._stamp(path) for path in self.record.paths()}
-        doubtful = [
-            path
-            for path, stamp in stamps.items()
-            # An ACP client does not say which of its buffers have changed.
-            if files.client or path in unsaved or stamp is None or stamp != self._stamps.get(path)
-        ]
-        await rebase(self.record, files, list({*doubtful, *update.paths}), update)
-        if doubtful or update.paths:
-            await mend_folders(self.record, update)
-        await self.record.save(update)
-        self._stamps = {path: stamp for path, stamp in stamps.items() if stamp and path not in unsaved}
+        self.record.check_root()
+        if (overlay := self.overlay).is_open:
+            await uninterrupted(self._collect())
+        update = await self._take_in()
+        unsaved = [path for path in await files.unsaved_paths() if self.record.covers(path)]
+        paths = [*self.record.paths(), *self.record.paths_set_aside()]
+        await self._follow(files, paths, unsaved, update, self._unstored.clear)
         if overlay.is_open or for_command:
             known = filter(self.record.covers, files.client.paths() if files.client else ())
             self._shown = await self._contents_to_show(files, {*unsaved, *known})
             await overlay.show(self._shown)
+
+    async def _collect(self) -> None:
+        """The overlay reports a write only once, so it is held until the store has it."""
+        self._unstored.append((self._shown, await self.overlay.written()))
+
+    async def _follow(
+        self,
+        files: Files,
+        paths: Sequence[str],
+        unsaved_paths: Sequence[str],
+        update: Update,
+        when_stored: Callable[[], None] = lambda: None,
+    ) -> None:
+        unsaved, stamps = set(unsaved_paths), {path: _stamp(path) for path in paths}
+        doubtful = [
+            path
+            for path, stamp in stamps.items()
+            if path in unsaved
+            or stamp is None
+            or (files.client and stamp)  # an ACP client does not say which of its buffers have changed
+            or (self._base(path), stamp) != self._stamps.get(path)
+        ]
+        if rebased := sorted({*doubtful, *update.paths}):
+            await rebase(self.record, files, rebased, update)
+            await mend_folders(self.record, update)
+
+        async def store() -> None:
+            await self.record.save(update)
+            when_stored()
+
+        await uninterrupted(store())
+        for path in doubtful:
+            self._stamps[path] = self._base(path), None if path in unsaved else stamps[path]
 
     async def _contents_to_show(self, files: Files, buffers: Iterable[str]) -> dict[str, Content | None]:
         shown: dict[str, Content | None] = {}
@@ -89,21 +116,51 @@ class Draft:
                     shown[path] = await users_content(files, path)
         return shown
 
-    def _stamp(self, path: str) -> _Stamp | None:
-        base = file.base if (file := self.record.stored(path)) else None
-        try:
-            found = os.lstat(path)
-        except OSError:
-            return base, ()
-        if time.time_ns() - found.st_ctime_ns < _CLOCK_TICK_NS:
-            return None
-        return base, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    def _base(self, path: str) -> Stored | None:
+        return file.base if (file := self.record.stored(path)) else None
 
     @property
     def shown(self) -> Mapping[str, Content | None]:
         return self._shown
 
-    async def close(self) -> None:
+    async def unmount(self) -> None:
         if self._overlay:
             await self._overlay.close()
         self._shown = {}
+
+    async def close(self) -> None:
+        """Background commands may have written since the last turn."""
+        try:
+            if self._overlay and self._overlay.is_open:
+                await self._collect()
+            if any(written.changes or written.lost for _, written in self._unstored):
+                await self._store_last_writes()
+        finally:
+            await self.unmount()
+
+    async def _store_last_writes(self) -> None:
+        with suppress(BatonError):  # the session may have been deleted
+            if not (lock := self._session.try_lock()):
+                lost = "The draft lacks what a background command last wrote, as its session was closed."
+                await self._session.append(Notice(lost, "warning"))
+                return
+            with lock:
+                await self._session.catch_up()
+                await self.record.save(await self._take_in())
+
+    async def _take_in(self) -> Update:
+        update = Update()
+        for shown, written in self._unstored:
+            await command_writes.take_in(self._session, self.record, shown, written, update)
+        return update
+
+
+def _stamp(path: str) -> _Stamp | None:
+    """Empty where there is nothing, and None for a file too new to be known by its times."""
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return ()
+    if time.time_ns() - found.st_ctime_ns < _CLOCK_TICK_NS:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns

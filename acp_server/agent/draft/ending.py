@@ -2,19 +2,34 @@
 
 from acp_server import events as ev
 from acp_server.agent.approvals import standalone
+from acp_server.agent.draft.record import Update
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
+from acp_server.plans import RunCommand
+from acp_server.text import shorten
 from acp_server.tools.shell.jobs import Jobs
 
 
 async def offer_at_end(run: RunContext) -> list[ev.Event]:
     """What the user must be told, if the draft could not be offered. It is then offered later."""
     try:
+        await _tell_of_lost_writes(run)
         await standalone.offer_draft(run)
     except (BatonError, OSError) as error:
         return [ev.Notice(f"The draft is kept, but cannot be offered now. {error}", "warning")]
-    finally:
-        if not run.resources.get(Jobs).running():  # so that the next process can have the overlay's cache
-            async with run.draft.lock:
-                await run.draft.close()
+    if not run.resources.get(Jobs).running():  # so that the next process can have the overlay's cache
+        async with run.draft.lock:
+            await run.draft.unmount()
     return []
+
+
+async def _tell_of_lost_writes(run: RunContext) -> None:
+    """A command's writes are stored when it ends, so they went with the process that was running it."""
+    update = Update()
+    for review in () if run.draft.overlay.is_open else run.state.reviews.values():
+        item, finished = review.approval.items[0], review.results.get(0)
+        if isinstance(item, RunCommand) and item.sandboxed and finished and finished.result == "unknown":
+            command = shorten(item.command, 200)
+            update.lost(f"The draft may lack what `{command}` wrote: Baton stopped while it ran.")
+    async with run.draft.lock:
+        await run.draft.record.save(update)

@@ -9,12 +9,14 @@ from acp_server.errors import BatonError
 from acp_server.text import fenced
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files import contents
-from acp_server.workspace.files.contents import Content
+from acp_server.workspace.files.contents import Content, reads_the_same
 from acp_server.workspace.files.holders import Files
 from acp_server.workspace.files.merge import merge
 from acp_server.workspace.roots import check_links, relative
+from acp_server.workspace.secrets.guard import is_secret
 
 _LONGEST_SHOWN = 3000  # characters of what was dropped, for the model
+_MOST_SET_ASIDE = 5  # for one path
 
 
 async def users_content(files: Files, path: str) -> Content | None:
@@ -31,24 +33,39 @@ async def users_content(files: Files, path: str) -> Content | None:
 
 
 async def rebase(record: Record, files: Files, paths: Sequence[str], update: Update) -> None:
+    """What gives way is set aside until the file is as it was, since a checkout or a stash may be brief."""
+    record.check_root()
     for path in paths:
-        if (entry := update.paths.get(path) or await record.get(path)) is None:
+        entry = update.paths.get(path) or await record.get(path)
+        aside = update.aside[path] if path in update.aside else await record.set_aside(path)
+        if entry is None and not aside:
             continue
         name = relative(path, record.root)
         try:
             now = await users_content(files, path) if _is_reachable(record, path) else None
         except (BatonError, OSError) as error:
-            update.paths[path] = DraftedPath(None, None)
-            update.lost(f"The draft lost its change to {name}: {error}")
+            if entry and not entry.changes_nothing:
+                update.paths[path], update.aside[path] = DraftedPath(None, None), [*aside, entry]
+                said = f"The draft's change to {name} is set aside: {error}"
+                update.news.append((said, said))
             continue
+        entry = entry or DraftedPath(now, now)
         if now != entry.base:
             merged, outcome = merge(entry.base, entry.new, now)
             update.paths[path] = DraftedPath(now, merged, entry.unread)
             if outcome == "conflict":
-                update.lost(
-                    f"You and the draft changed the same part of {name}. Your text stays; the draft's is dropped.",
-                    f"The user changed the same part of {name} as you. Their text stays.{_dropped(entry, now)}",
-                )
+                lost, lines = _giving_way(entry, now)
+                aside = update.aside[path] = [*aside, lost][-_MOST_SET_ASIDE:]
+                update.news.append(_conflict(name, "" if is_secret(path) else lines))
+            entry = update.paths[path]
+        if back := [one for one in aside if reads_the_same(one.base, now)]:
+            for one in reversed(back):
+                new = merge(one.base, one.new, entry.new).content
+                entry = DraftedPath(now, new, entry.unread or one.unread)
+            update.paths[path], update.aside[path] = entry, [one for one in aside if one not in back]
+            said = f"{name} is as it was, so the draft's change to it is back."
+            update.news.append((said, f"{said} Read it again."))
+    record.check_root()
 
 
 def _is_reachable(record: Record, path: str) -> bool:
@@ -59,14 +76,23 @@ def _is_reachable(record: Record, path: str) -> bool:
     return True
 
 
-def _dropped(entry: DraftedPath, now: Content | None) -> str:
+def _giving_way(entry: DraftedPath, now: Content | None) -> tuple[DraftedPath, str]:
+    """The part of a change that conflicts, and the lines that it added."""
     base, new, theirs = (content and content.text for content in (entry.base, entry.new, now))
-    if not isinstance(base, str) or not isinstance(new, str) or not isinstance(theirs, str):
-        return ""
-    ours = hunks.diff(base, new)
-    lost = (hunk for hunk, moved in zip(ours, hunks.rebase(ours, base, theirs), strict=True) if not moved)
+    if not (entry.base and isinstance(base, str) and isinstance(new, str) and isinstance(theirs, str)):
+        return entry, ""
+    lost = [hunk for hunk, moved in hunks.merge(base, new, theirs) if not moved]
     added = "".join(f"+{line}" for hunk in lost for line in hunk.new)  # the old lines may be secret
-    return " Read it again." + (f" Yours was:\n{fenced(added[:_LONGEST_SHOWN], 'diff')}" if added else "")
+    return entry._replace(new=entry.base.with_text(hunks.apply(base, lost))), added
+
+
+def _conflict(name: str, lines: str) -> tuple[str, str]:
+    yours = f" Yours was:\n{fenced(lines[:_LONGEST_SHOWN], 'diff')}" if lines else ""
+    return (
+        f"You and the draft changed the same part of {name}. Your text stays. "
+        "The draft's is set aside, and comes back only if the file returns to what it was.",
+        f"The user changed the same part of {name} as you. Their text stays. Read it again.{yours}",
+    )
 
 
 async def mend_folders(record: Record, update: Update) -> None:

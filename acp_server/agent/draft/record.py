@@ -5,17 +5,20 @@ Everything on disk can be rebuilt from it. Whoever changes it holds the turn loc
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from acp_server import events as ev
 from acp_server.agent.session.session import Session
+from acp_server.errors import BatonError
 from acp_server.plans import Stored
-from acp_server.text import as_string, digest
+from acp_server.text import as_string, digest, plural
 from acp_server.workspace.files.contents import Content, reads_the_same
-from acp_server.workspace.roots import from_storable, is_within, storable
+from acp_server.workspace.roots import from_storable, storable
+
+MOST_NAMED = 10  # files, in one message
 
 
 class DraftedPath(NamedTuple):
@@ -40,20 +43,43 @@ class Record:
     def root(self) -> str:
         return self._session.state.root
 
+    def check_root(self) -> None:
+        """Else a folder that was renamed would look like one whose files were all deleted."""
+        if not os.path.isdir(self.root):
+            advice = f"pin the session to its new folder: baton --resume {self._session.id} --in DIR"
+            reason = f"{self.root} no longer exists, and the draft is kept"
+            raise BatonError("The session's folder is gone", reason, advice)
+
     def paths(self) -> list[str]:
+        return self._absolute(self._session.state.draft.files)
+
+    def paths_set_aside(self) -> list[str]:
+        return self._absolute(self._session.state.draft.aside)
+
+    def _absolute(self, names: Iterable[str]) -> list[str]:
         """An imported draft may name anything, so only what lies in the root counts."""
-        named = (os.path.join(self.root, from_storable(name)) for name in self._session.state.draft.files)
-        return [path for path in named if path == os.path.normpath(path) and self.covers(path)]
+        inside = self._inside
+        named = (inside + from_storable(name) for name in names if name)
+        return [path for path in named if path == os.path.normpath(path)]
+
+    @property
+    def _inside(self) -> str:
+        return self.root.removesuffix(os.sep) + os.sep
 
     def covers(self, path: str) -> bool:
-        return path != self.root and is_within(path, [self.root])
+        return path != self.root and path.startswith(self._inside)
 
     def stored(self, path: str) -> ev.DraftFile | None:
         return self._session.state.draft.files.get(self._name(path)) if self.covers(path) else None
 
     async def get(self, path: str) -> DraftedPath | None:
-        if (file := self.stored(path)) is None:
-            return None
+        return await self._loaded(file) if (file := self.stored(path)) else None
+
+    async def set_aside(self, path: str) -> list[DraftedPath]:
+        files = self._session.state.draft.aside.get(self._name(path), ()) if self.covers(path) else ()
+        return [await self._loaded(file) for file in files]
+
+    async def _loaded(self, file: ev.DraftFile) -> DraftedPath:
         return DraftedPath(await self.content(file.base), await self.content(file.new), file.unread)
 
     async def content(self, stored: Stored | None) -> Content | None:
@@ -68,51 +94,74 @@ class Record:
         self, update: "Update", *more: ev.Event, approval: str = "", items: Iterable[int] = ()
     ) -> None:
         """One transaction, so that a kill leaves the draft as it was before or after."""
-        texts: dict[str, str] = {}
+        fresh: dict[Stored, Content] = {}
 
         def keep(content: Content | None) -> Stored | None:
             if content is None:
                 return None
-            data = (content.text or "").encode() if content.data is None else content.data
-            stored = Stored("" if content.kind == stat.S_IFDIR else digest(data), content.mode)
-            if stored.digest and stored not in self._contents:
-                texts[stored.digest] = as_string(data)
+            if content.data is None:
+                content = Content((content.text or "").encode(), content.mode)
+            stored = Stored("" if content.kind == stat.S_IFDIR else digest(content.data or b""), content.mode)
+            if stored not in self._contents:
+                fresh[stored] = content
             return stored
+
+        def file_of(path: str, entry: DraftedPath) -> ev.DraftFile:
+            return ev.DraftFile(self._name(path), keep(entry.base), keep(entry.new), entry.unread)
 
         files, dropped = list[ev.DraftFile](), list[str]()
         for path, entry in update.paths.items():
             if entry.changes_nothing:
                 dropped += [self._name(path)] if self.stored(path) else []
-            elif (
-                file := ev.DraftFile(self._name(path), keep(entry.base), keep(entry.new), entry.unread)
-            ) != self.stored(path):
+            elif (file := file_of(path, entry)) != self.stored(path):
                 files.append(file)
         events: list[ev.Event] = []
-        if files or dropped or update.warnings or approval:
-            names = (self._session.state.draft.files.keys() - dropped) | {file.path for file in files}
-            warnings = tuple(update.warnings)
-            events.append(
-                ev.Drafted(len(names), tuple(files), tuple(dropped), (), warnings, approval, tuple(items))
+        if files or dropped or update.aside or update.warnings or approval:
+            known = self._session.state.draft.files
+            size = len(known) - len(dropped) + sum(file.path not in known for file in files)
+            aside = tuple(file_of(path, one) for path, own in update.aside.items() for one in own)
+            drafted = ev.Drafted(
+                size,
+                tuple(files),
+                tuple(dropped),
+                warnings=tuple(update.warnings),
+                approval=approval,
+                items=tuple(items),
+                aside=aside,
+                released=tuple(map(self._name, update.aside)),
             )
-        if events := [*events, *update.events, *more]:
+            events.append(drafted)
+        if events := [*events, *update.told(), *update.events, *more]:
+            texts = {name.digest: as_string(one.data or b"") for name, one in fresh.items() if name.digest}
             await self._session.append(*events, texts=texts | update.texts)
-        if files or dropped:
-            used = {one for file in self._session.state.draft.files.values() for one in (file.base, file.new)}
+        self._contents |= fresh
+        if len(self._contents) > 3 * len(self._session.state.draft.files):
+            used = set(self._session.state.draft.contents())
             self._contents = {stored: content for stored, content in self._contents.items() if stored in used}
 
     def _name(self, path: str) -> str:
-        return storable(os.path.relpath(path, self.root))
+        return storable(path.removeprefix(self._inside))
 
 
 class Update(Struct):
     """Changes to a draft, gathered so that they are stored as one."""
 
     paths: dict[str, DraftedPath] = field(default_factory=dict)
+    aside: dict[str, list[DraftedPath]] = field(default_factory=dict)  # all that these paths then have
     warnings: list[str] = field(default_factory=list)  # for its review
+    news: list[tuple[str, str]] = field(default_factory=list)  # for the user, and for the model
     events: list[ev.Event] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)
 
-    def lost(self, what: str, for_model: str = "") -> None:
+    def lost(self, what: str) -> None:
         """A draft is whole, or says what it lost: now, in its review, and to the model."""
         self.warnings.append(what)
-        self.events += (ev.Notice(what, "warning"), ev.Noted(for_model or what))
+        self.news.append((what, what))
+
+    def told(self) -> Iterator[ev.Event]:
+        """A checkout can touch thousands of files."""
+        for for_user, for_model in self.news[:MOST_NAMED]:
+            yield from (ev.Notice(for_user, "warning"), ev.Noted(for_model))
+        if more := self.news[MOST_NAMED:]:
+            rest = f"The same kind of thing happened to {plural(len(more), 'more file')} of the draft."
+            yield from (ev.Notice(rest, "warning"), ev.Noted(rest))

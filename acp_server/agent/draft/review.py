@@ -1,11 +1,11 @@
 """Offering a draft's net change as one approval."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from acp_server import events as ev
 from acp_server.agent.draft import checks
-from acp_server.agent.draft.record import DraftedPath
+from acp_server.agent.draft.record import MOST_NAMED, DraftedPath
 from acp_server.agent.edits.checking import errors_of_draft
 from acp_server.agent.edits.net_change import NetChange
 from acp_server.agent.edits.summary import summarise
@@ -43,11 +43,17 @@ async def build(run: RunContext, calls: Sequence[str]) -> tuple[Approval | None,
         tuple(calls),
         items,
         about.guarded,
-        warnings=(*about.warnings, *run.state.draft.warnings),
+        warnings=(*about.warnings, *run.state.draft.warnings, *_set_aside(run.state.draft.aside)),
         errors=await errors_of_draft(run, items, plan.texts),
         purpose=DraftReview(checks.for_review(run.state.draft), _guarded(items, about.guarded_paths)),
     )
     return approval, plan.texts
+
+
+def _set_aside(names: Collection[str]) -> list[str]:
+    rows = [f"{name}: a change is set aside, as the file is not as it was" for name in sorted(names)]
+    more = [f"and so are changes to {plural(len(rows) - MOST_NAMED, 'more file')}"]
+    return rows[:MOST_NAMED] + (more if rows[MOST_NAMED:] else [])
 
 
 def _moves(entries: dict[str, DraftedPath]) -> list[Move]:

@@ -26,6 +26,7 @@ _EXACT = frozenset(
         "paths",
         "to",
         "dropped",
+        "released",
         "unread",
         "root",
         "workspace",
@@ -130,8 +131,8 @@ def secret_versions(events: Iterable[Event]) -> Iterator[str]:
             case ev.Begun(landing=ev.Landing() as landing) if is_secret(landing.path):
                 yield from (landing.before, landing.after)
                 yield from (stored.digest for stored in (landing.old, landing.new) if stored)
-            case ev.Drafted(files=files):
-                secret = (file for file in files if is_secret(file.path))
+            case ev.Drafted(files=files, aside=aside):
+                secret = (file for file in (*files, *aside) if is_secret(file.path))
                 yield from (stored.digest for file in secret for stored in (file.base, file.new) if stored)
             case ev.Proposed(approval):
                 for item in (item for item in approval.items if is_secret_file(approval, item)):
@@ -150,5 +151,6 @@ def _covered(approval: Approval, cover: Callable[[str, bool], str]) -> Approval:
             return replace(item, hunk=replace(item.hunk, old=tuple(lines_of(old)), new=tuple(lines_of(new))))
         return with_texts(item, lambda text: cover(text, secret_file))
 
-    title, summary = cover(approval.title, False), cover(approval.summary, False)
-    return replace(approval, title=title, summary=summary, items=tuple(map(covered, approval.items)))
+    rest = with_texts(replace(approval, items=(), calls=()), lambda text: cover(text, False))
+    items = tuple(map(covered, approval.items))
+    return replace(rest, items=items, calls=approval.calls)

@@ -7,7 +7,7 @@ from acp_server.agent.session import results
 from acp_server.agent.session.results import LongResult
 from acp_server.events import Event, Mode
 from acp_server.messages import Message, ModelRef, Text, ToolCall, Usage, UserMessage
-from acp_server.plans import Approval, Delete, FileItem, Move
+from acp_server.plans import Approval, Delete, FileItem, Move, Stored
 
 _KEPT_OUTPUT, _KEPT_CHECKS, _KEPT_WARNINGS = 8000, 20, 20
 _MODE_NOTES: dict[Mode, str] = {
@@ -77,10 +77,15 @@ class DraftState(Struct):
     files: dict[str, ev.DraftFile] = field(default_factory=dict)  # by path
     checks: tuple[ev.CommandCheck, ...] = ()
     warnings: tuple[str, ...] = ()
+    aside: dict[str, tuple[ev.DraftFile, ...]] = field(default_factory=dict)
 
     def restated(self) -> ev.Drafted:
-        files = tuple(self.files.values())
-        return ev.Drafted(len(files), files, (), self.checks, self.warnings, whole=True)
+        files, aside = tuple(self.files.values()), tuple(one for own in self.aside.values() for one in own)
+        return ev.Drafted(len(files), files, (), self.checks, self.warnings, whole=True, aside=aside)
+
+    def contents(self) -> list[Stored]:
+        whole = self.restated()
+        return [one for file in (*whole.files, *whole.aside) for one in (file.base, file.new) if one]
 
 
 class State(Struct):
@@ -344,10 +349,10 @@ def _reviewed(state: State, review: Review, event: ev.Decided | ev.Begun | ev.Fi
 def _go_on_from_draft(state: State, turn: str) -> None:
     for review in state.reviews.values():
         review.kept = True
-    if state.draft.files:
+    if not state.draft.files:
+        state.draft.checks = state.draft.warnings = ()
+    if state.draft.files or state.draft.aside:
         state.draft_before[turn] = state.draft.restated()
-    elif state.draft.checks or state.draft.warnings:
-        state.draft = DraftState()
 
 
 def _drafted(state: State, event: ev.Drafted) -> None:
@@ -357,6 +362,10 @@ def _drafted(state: State, event: ev.Drafted) -> None:
     for path in event.dropped:
         draft.files.pop(path, None)
     draft.files.update((file.path, file) for file in event.files)
+    for path in event.released:
+        draft.aside.pop(path, None)
+    for file in event.aside:
+        draft.aside[file.path] = (*draft.aside.get(file.path, ()), file)
     again = {check.command for check in event.checks}
     draft.checks = (*(one for one in draft.checks if one.command not in again), *event.checks)[-_KEPT_CHECKS:]
     draft.warnings = tuple(dict.fromkeys((*draft.warnings, *event.warnings)))[-_KEPT_WARNINGS:]

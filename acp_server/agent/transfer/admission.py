@@ -15,6 +15,7 @@ from msgspec.structs import astuple, replace
 
 from acp_server import events as ev
 from acp_server.agent.context import roles
+from acp_server.agent.draft.importing import without_masks
 from acp_server.agent.session.state import State, fold
 from acp_server.agent.tools import research
 from acp_server.agent.transfer.bundle import Bundle
@@ -71,7 +72,7 @@ def admit(db: sqlite3.Connection, bundle: Bundle, home: Path, settings: Settings
     if own_model is None:  # the first prompt will take whatever the user sets up
         events = [(at, event) for at, event in events if not isinstance(event, ev.ModelSet)]
     # A time in the future would make it the `latest` session for ever.
-    events = [(min(max(at, 1), now), event) for at, event in events]
+    events = [(min(max(at, 1), now), without_masks(event, bundle.texts)) for at, event in events]
     transfer.replay(db, session, events)
     state = State()
     for entry in log.in_force(db, session):

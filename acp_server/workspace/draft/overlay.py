@@ -24,6 +24,7 @@ from acp_server.workspace.draft.layer import Layer, Manifest
 from acp_server.workspace.draft.layer import remove as remove
 from acp_server.workspace.draft.mount import Mount, is_opaque
 from acp_server.workspace.draft.namespace import Namespace, system_program
+from acp_server.workspace.draft.room import make_room
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.roots import is_within
 
@@ -192,12 +193,13 @@ class Overlay:
             self._unmount()
             return Written({}, since, ["what commands last wrote (the overlay's process was ended)"], [])
         self._mount.namespace.refresh()
+        removed = make_room(self._mount, str(self._layer.upper))
         scan = self._mount.scan(self._manifest.given)
         folders, phrases = packages.installed(self._mount, scan.ignored, self._manifest.packages)
         self._note(ignored=frozenset(scan.ignored), packages=self._manifest.packages | folders)
         changed, lost = changes.collect(self._mount, scan)
         by_path = {os.path.join(self.root, name): content for name, content in changed.items()}
-        return Written(by_path, since, lost, phrases)
+        return Written(by_path, since, [*removed, *lost], phrases)
 
     def _note(self, **fields: frozenset[str]) -> None:
         if (manifest := replace(self._manifest, **fields)) != self._manifest:

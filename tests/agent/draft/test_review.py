@@ -85,7 +85,7 @@ async def test_the_users_text_wins_and_the_model_is_told(session, world):
         and "Their text stays" in heard
         and "+last = 2" in heard
     )
-    assert "the draft's is dropped" in session.notices
+    assert "is set aside" in session.notices
     await session.prompt("/accept")
     assert world.read("a.py") == mine.replace("first = 1", "first = 2")
 
