@@ -128,8 +128,9 @@ def test_setup_in_a_terminal_lists_a_servers_models_and_hides_the_key(fresh, mod
     terminal.answer("Address", "\x15" + model.origin + ENTER)
     terminal.answer("key", model.key + ENTER)
     terminal.answer("two", DOWN + ENTER)
+    terminal.answer("private view", DOWN + ENTER)
     code, shown = terminal.finish()
-    assert code == 0 and model.key not in shown
+    assert code == 0 and model.key not in shown and saved(fresh)["agent"] == {"mode": "draft"}
     assert saved(fresh)["model"] == {"provider": "ollama", "name": "two"}
     assert json.loads((fresh.home / "credentials.json").read_text()) == {model.url: model.key}
 
@@ -144,6 +145,7 @@ def test_setup_in_a_terminal_asks_for_a_workspace_when_the_key_needs_one(fresh, 
     terminal.answer("API key", model.key + ENTER)
     terminal.answer("Another", ENTER)
     terminal.answer("Workspace id", "wrkspc_1" + ENTER)
+    terminal.answer("private view", "\x03")  # the model stays saved
     assert terminal.finish()[0] == 0
     assert saved(fresh)["providers"] == {"anthropic": {"workspace_id": "wrkspc_1"}}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from acp_server.agent.turn.toolset import BUILT_IN_SPECS
 from acp_server.cli.manage import setup_questions, setup_sign_in
-from acp_server.config import checked, load_settings, parse_toml, write_private
+from acp_server.config import checked, load_settings, parse_toml, read_optional, write_private
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models.catalog import BUILT_IN
@@ -89,7 +89,7 @@ def run(args: argparse.Namespace) -> int:
         while True:
             try:
                 _set_up(args, settings, *setup_questions.ask_provider(settings), interactive=True)
-                return 0
+                break
             except BatonError as error:
                 advice = "" if "baton setup" in error.next else error.next
                 lines = filter(None, (error.summary, error.reason, advice))
@@ -99,6 +99,18 @@ def run(args: argparse.Namespace) -> int:
     except (KeyboardInterrupt, EOFError):
         print("Nothing was saved.")
         return 130
+    _offer_drafts(args.home / "config.toml")
+    return 0
+
+
+def _offer_drafts(path: Path) -> None:
+    """Unless a mode was chosen before. The model is saved by now, so backing out loses nothing."""
+    if "mode" in parse_toml(read_optional(path), path).get("agent", {}):
+        return
+    with suppress(KeyboardInterrupt, EOFError):
+        mode = setup_questions.ask_mode()
+        write_private(path, with_changes(path, {"agent": {"mode": mode}}))
+        print(f"✓ New sessions start in {mode} mode. `/mode` changes it for one session.")
 
 
 def _set_up(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from acp_server.events import MODES
 from acp_server.models.catalog import BUILT_IN, LOCAL_SERVERS
 from acp_server.models.endpoints import Endpoint, configured_address, known, lacks_key
 from acp_server.settings import Settings
@@ -67,6 +68,12 @@ def ask_workspace() -> str:
         "This key serves several workspaces. Their ids are in the Claude Console, under Settings → Workspaces."
     )
     return ask("Workspace id: ")
+
+
+def ask_mode() -> str:
+    print()
+    modes = {name: f"{name:7}{MODES[name]}" for name in MODES if name in ("ask", "draft")}
+    return choose("How should Baton work by default?", modes)
 
 
 def ask(question: str, default: str = "", among: Sequence[str] = (), hidden: bool = False) -> str:
