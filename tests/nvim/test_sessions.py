@@ -178,6 +178,7 @@ def test_with_no_model_the_panel_leads_through_setup(start, world, model):
         "Address:": ("C-u", model.url),
         "API key": (),
         "Which model?": (),
+        "How should Baton work": (),
     }.items():
         nvim.see(question)
         nvim.press(*keys, "Enter")
