@@ -1,6 +1,7 @@
 """Finding files by name."""
 
 import os
+import stat
 
 from msgspec import Struct
 
@@ -26,12 +27,13 @@ class Glob(Struct):
 
 async def listing_of(context: ToolContext, folder: str, include_ignored: bool = False) -> Listing:
     ripgrep = Ripgrep(folder, context.roots, include_ignored=include_ignored)
-    return await context.shared.get(Listings).of(ripgrep)
+    listing = await context.shared.get(Listings).of(ripgrep) if os.path.isdir(folder) else Listing(folder, [])
+    return listing.seen_with(await context.files.differences(folder, include_ignored=include_ignored))
 
 
 async def _run(context: ToolContext, arguments: Glob) -> ToolOutput:
     folder = resolve(context.cwd, arguments.path)
-    if not os.path.isdir(folder):
+    if await context.files.kind(folder) != stat.S_IFDIR:
         raise BatonError(f"{folder} is not a folder")
     matches = globs.matcher(arguments.pattern, folder)
     listing = await listing_of(context, folder, arguments.include_ignored)

@@ -3,14 +3,18 @@
 import asyncio
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+import stat
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from acp_server.errors import BatonError
+from acp_server.tasks import uninterrupted
 from acp_server.tools.access import is_private, need_to_read
 from acp_server.tools.missing import missing
 from acp_server.tools.search_notes import Skipped
@@ -52,6 +56,7 @@ class _Search:
         self.ripgrep, self.wanted, self._arguments = ripgrep, wanted, arguments
         self.rows: Rows = {}
         self.as_text: set[str] = set()  # searched in another form than their bytes on disk
+        self.is_hidden: Callable[[str], bool] = lambda _: False  # by a draft
         name = arguments.glob.rpartition("/")[2]
         simple = re.fullmatch(r"[^!,]*", arguments.glob) and re.fullmatch(r"[\w*.]+", name)
         # This lets ripgrep pass over other files unread.
@@ -64,14 +69,34 @@ class _Search:
     async def in_files(self, names: Sequence[str]) -> None:
         for paths in _batches(names):
             if not self.is_full:
-                self.rows |= await self._find(
-                    paths, lambda name: name not in self.as_text and self.wanted(name)
-                )
+                self.rows |= await self._find(self.ripgrep, paths, self._wanted_on_disk)
+
+    def _wanted_on_disk(self, name: str) -> bool:
+        return name not in self.as_text and self.wanted(name) and not self.is_hidden(name)
+
+    async def in_copies(self, texts: Mapping[str, str], sources: Mapping[str, str]) -> None:
+        """For a draft's own files, which may be too many for a run each. `sources` are paths."""
+        names = sorted([*texts, *sources])
+        self.as_text.update(names)
+
+        def lay_out(folder: str) -> None:
+            for number, name in enumerate(names):
+                if name in texts:
+                    Path(folder, str(number)).write_bytes(texts[name].encode())
+                else:
+                    Path(folder, str(number)).symlink_to(sources[name])
+
+        with TemporaryDirectory(prefix="baton-") as folder:
+            await uninterrupted(asyncio.to_thread(lay_out, folder))
+            for paths in _batches([str(number) for number in range(len(names))]):
+                if not self.is_full:
+                    found = await self._find(self.ripgrep.at(folder), paths, lambda _: True)
+                    self.rows |= {names[int(number)]: lines for number, lines in found.items()}
 
     async def in_text(self, name: str, text: str) -> None:
         self.as_text.add(name)
         self.rows.pop(name, None)
-        for lines in (await self._find(["-"], lambda _: True, text.encode())).values():
+        for lines in (await self._find(self.ripgrep, ["-"], lambda _: True, text.encode())).values():
             self.rows[name] = lines
 
     async def in_other_encodings(self, names: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -86,7 +111,7 @@ class _Search:
             "--",
         ]
         found = [name for paths in _batches(names) for name in await self.ripgrep.paths([*flags, *paths])]
-        found = sorted(name for name in found if name not in self.as_text and self.wanted(name))
+        found = sorted(name for name in found if self._wanted_on_disk(name))
         paths_of = {name: os.path.join(self.ripgrep.folder, name) for name in found}
         likely = await asyncio.to_thread(lambda: [name for name in found if _may_be_text(paths_of[name])])
         for name in likely[:MOST_DECODED]:
@@ -96,7 +121,7 @@ class _Search:
         return list(set(found).difference(self.as_text, untried)), untried
 
     async def _find(
-        self, paths: list[str], wanted: Callable[[str], bool], stdin: bytes | None = None
+        self, ripgrep: Ripgrep, paths: list[str], wanted: Callable[[str], bool], stdin: bytes | None = None
     ) -> Rows:
         arguments = self._arguments
         flags = ["--with-filename", "--line-number", "--max-columns=300", "--max-columns-preview", "--crlf"]
@@ -111,7 +136,7 @@ class _Search:
         flags += [*self._type, "--regexp", pattern, "--", *paths]
         rows: Rows = {}
         count, unnamed = 0, b""
-        async with aclosing(self.ripgrep.records(flags, b"\n", stdin)) as batches:
+        async with aclosing(ripgrep.records(flags, b"\n", stdin)) as batches:
             async for batch in batches:
                 for record in batch:
                     if unnamed and not record.startswith(b"." + os.sep.encode()):
@@ -167,10 +192,12 @@ def _decoded(path: str) -> str | None:
 
 async def _run(context: ToolContext, arguments: Grep) -> ToolOutput:
     target = resolve(context.cwd, arguments.path)
-    unsaved = [path for path in await context.files.unsaved_paths() if is_within(path, [target])]
-    if not unsaved and not os.path.exists(target):
+    own = await context.files.differences(target, include_ignored=arguments.include_ignored)
+    elsewhere = await context.files.unsaved_paths()
+    unsaved = [path for path in elsewhere if path not in own.hidden and is_within(path, [target])]
+    if not (kind := await context.files.kind(target)) and not unsaved:
         raise await missing(context, target)
-    folder = target if os.path.isdir(target) else os.path.dirname(target)
+    folder = target if kind == stat.S_IFDIR else os.path.dirname(target)
     ripgrep = Ripgrep(folder, context.roots, include_ignored=arguments.include_ignored)
     prefix = "" if folder == context.cwd else f"{relative(folder, context.cwd)}/"
     in_glob: Callable[[str], object] = bool
@@ -186,7 +213,13 @@ async def _run(context: ToolContext, arguments: Grep) -> ToolOutput:
     search = _Search(ripgrep, arguments, wanted)
     start = [""] if folder == target else [os.path.basename(target)]
     listing = Listing(folder, start)
-    if folder == target:
+    search.is_hidden = lambda name: own.hides(os.path.join(folder, name))
+    is_on_disk = os.path.isdir(folder) and not own.hides(target)
+    if own.texts or own.sources:
+        await search.in_copies(*(_by_name(some, folder, wanted) for some in (own.texts, own.sources)))
+    if not is_on_disk:
+        start = []
+    elif folder == target:
         listed = asyncio.create_task(context.shared.get(Listings).of(ripgrep))
         try:
             await search.in_files(start)
@@ -201,9 +234,13 @@ async def _run(context: ToolContext, arguments: Grep) -> ToolOutput:
     elif not unsaved:
         raise BatonError(f"{target} is not a regular file")
     others = _passed_over(listing, wanted)
-    await _in_buffers(context, search, listing, others, unsaved)
+    linked = {listing.real_path(name) for name in others}.intersection(elsewhere)
+    await _in_buffers(
+        context, search, listing, others, sorted({*unsaved, *linked} - own.hidden) if is_on_disk else []
+    )
     await search.in_files(others)
 
+    listing = listing.seen_with(own)
     skipped = Skipped(listing, in_glob, context.cwd)
     # By name alone: to say which secrets match would let a pattern spell them out.
     skipped.add("secrets", (name for name in listing.maybe_secret if is_private(context, listing.path(name))))
@@ -214,6 +251,12 @@ async def _run(context: ToolContext, arguments: Grep) -> ToolOutput:
         skipped.add("not UTF-8 and too many to decode", untried)
     unreadable = "\n[Some files could not be read.]" if ripgrep.met_unreadable else ""
     return ToolOutput(_shown(search.rows, listing, context.cwd) + skipped.note() + unreadable)
+
+
+def _by_name(by_path: Mapping[str, str], folder: str, wanted: Callable[[str], bool]) -> dict[str, str]:
+    inside = os.path.join(folder, "")
+    named = ((path.removeprefix(inside).replace(os.sep, "/"), one) for path, one in by_path.items())
+    return {name: one for name, one in named if wanted(name)}
 
 
 def _passed_over(listing: Listing, wanted: Callable[[str], bool]) -> list[str]:

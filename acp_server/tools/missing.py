@@ -21,7 +21,10 @@ async def missing(context: ToolContext, path: str) -> BatonError:
     with suppress(BatonError, TimeoutError):
         async with asyncio.timeout(_PATIENCE_SECONDS):
             names = list((await listing_of(context, context.cwd)).files())
-    wanted, error = relative(path, context.cwd).replace(os.sep, "/"), not_found(path)
+    files, folder = context.files, os.path.dirname(path)
+    beside = {name: os.path.join(folder, name) for name in await files.names_in(folder)}
+    there = [name for name, one in beside.items() if not files.is_drafted(one) or await files.kind(one)]
+    wanted, error = relative(path, context.cwd).replace(os.sep, "/"), not_found(path, there)
     found = _named_like(wanted, names, least=100) or (
         [] if error.next else _named_like(wanted, names, least=80)
     )

@@ -16,7 +16,7 @@ from acp_server.tools.tool import LONGEST_RESULT, Tool, ToolContext, ToolOutput,
 from acp_server.workspace import instructions
 from acp_server.workspace.diff.hunks import lines_of
 from acp_server.workspace.files import disk
-from acp_server.workspace.roots import is_within, resolve
+from acp_server.workspace.roots import resolve
 
 LONGEST_LINE = 4000
 MOST_ENTRIES = 500  # of a folder
@@ -50,7 +50,7 @@ async def _run(context: ToolContext, arguments: ReadFile) -> ToolOutput:
         text += f"\n[{snapshot.note}]"
     texts = [snapshot.text] if len(snapshot.text) <= LARGEST_KEPT else []
     seen = [Seen(path, digest(kept), whole) for kept in texts]
-    for guide in instructions.below(context.cwd, path, known=context.seen):
+    async for guide in instructions.below(context.files, context.cwd, path, known=context.seen):
         text += f"\n{guide.block}"
         seen.append(Seen(guide.path, digest(guide.text), whole=False))
         texts.append(guide.text)
@@ -100,9 +100,7 @@ def _as_cells(context: ToolContext, path: str, text: str) -> str | None:
 
 
 async def _folder(context: ToolContext, path: str, arguments: ReadFile) -> ToolOutput:
-    unsaved = [one for one in await context.files.unsaved_paths() if is_within(one, [path]) and one != path]
-    names = {os.path.relpath(one, path).split(os.sep)[0] for one in unsaved}
-    names.update(await asyncio.to_thread(os.listdir, path) if os.path.isdir(path) else ())
+    names = await context.files.names_in(path)
     first, rows = max(arguments.offset, 1), []
     last = first - 1 + min(arguments.limit, MOST_ENTRIES)
     for name in sorted(names)[first - 1 : last]:

@@ -1,9 +1,9 @@
 """A project's instructions for agents: AGENTS.md, or CLAUDE.md where there is none."""
 
 import os
-from collections.abc import Container, Iterator
+from collections.abc import AsyncIterator, Container
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from acp_server.errors import BatonError
 from acp_server.text import well_formed
@@ -11,6 +11,9 @@ from acp_server.workspace.diff.hunks import with_lf
 from acp_server.workspace.files import disk
 from acp_server.workspace.roots import is_within
 from acp_server.workspace.secrets.guard import is_secret
+
+if TYPE_CHECKING:
+    from acp_server.workspace.files.holders import Files
 
 LONGEST = 64_000  # characters
 
@@ -27,9 +30,15 @@ class Guide(NamedTuple):
 
 def named(folder: str | Path, name: str) -> str | None:
     """The entry with this name in any letter case. Listing a large folder would cost more than asking."""
+    return next(filter(os.path.isfile, _spellings(folder, name)), None)
+
+
+def _spellings(folder: str | Path, name: str) -> list[str]:
     stem, _, suffix = name.rpartition(".")
-    spellings = (name, name.lower(), name.upper(), f"{stem.capitalize()}.{suffix}")
-    return next((path for one in spellings if os.path.isfile(path := os.path.join(folder, one))), None)
+    return [
+        os.path.join(folder, one)
+        for one in (name, name.lower(), name.upper(), f"{stem.capitalize()}.{suffix}")
+    ]
 
 
 def read(path: str, within: str | None) -> Guide | None:
@@ -46,6 +55,17 @@ def in_folder(folder: str, within: str | None) -> Guide | None:
     return read(path, within) if path else None
 
 
+async def _in_view(files: "Files", folder: str, within: str) -> Guide | None:
+    """As `in_folder`, where a draft may have added, changed or deleted the file."""
+    for path in (*_spellings(folder, "AGENTS.md"), *_spellings(folder, "CLAUDE.md")):
+        if not files.is_drafted(path):
+            if os.path.isfile(path):
+                return read(path, within)
+        elif snapshot := await files.read(path):
+            return Guide(well_formed(path), snapshot.text) if snapshot.text.strip() else None
+    return None
+
+
 def folders_down(top: str, bottom: str) -> list[str]:
     """From `top` to `bottom`, both included."""
     return [
@@ -53,11 +73,11 @@ def folders_down(top: str, bottom: str) -> list[str]:
     ]
 
 
-def below(root: str, path: str, known: Container[str]) -> Iterator[Guide]:
+async def below(files: "Files", root: str, path: str, known: Container[str]) -> AsyncIterator[Guide]:
     """The instructions of the subfolders on the way to a file, other than those already known."""
     for folder in folders_down(root, os.path.dirname(path))[1:]:
         try:
-            guide = in_folder(folder, root)
+            guide = await _in_view(files, folder, root)
         except BatonError:
             continue
         if guide and guide.path != path and guide.path not in known:

@@ -49,13 +49,8 @@ class Draft:
         content = await users_content(files, path)
         return DraftedPath(content, content)
 
-    async def follow_user(self, files: Files, paths: Iterable[str]) -> None:
-        update = Update()
-        await rebase(self.record, files, list(paths), update)
-        await self.record.save(update)
-
     async def follow_changed(self, files: Files, paths: Sequence[str]) -> None:
-        """As `follow_user`, for many paths of which few will have changed."""
+        """Rebase those of these paths that the user may have changed."""
         await self._follow(files, paths, await files.unsaved_paths(), Update())
 
     async def sync(self, files: Files, *, for_command: bool = False) -> None:

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.store.locks import Lock
-from acp_server.workspace.draft import changes, layer, packages, showing
+from acp_server.workspace.draft import changes, layer, leftovers, packages, showing
 from acp_server.workspace.draft.folder import Folder, is_file, is_folder, is_whiteout, parents
 from acp_server.workspace.draft.ignored import Repository
 from acp_server.workspace.draft.layer import Layer, Manifest
@@ -26,6 +26,7 @@ from acp_server.workspace.draft.mount import Mount, is_opaque
 from acp_server.workspace.draft.namespace import Namespace, system_program
 from acp_server.workspace.draft.room import make_room
 from acp_server.workspace.files.contents import Content
+from acp_server.workspace.files.differences import Differences
 from acp_server.workspace.roots import is_within
 
 T = TypeVar("T")
@@ -128,9 +129,7 @@ class Overlay:
     def source(self, path: str) -> str:
         """Where to read a path that was not given: "" if a command deleted that ignored file."""
         name = self._name(path)
-        if not self._mount and not self._layer.upper.exists():
-            return path
-        manifest = self._manifest if self._mount else self._layer.manifest()
+        manifest = self._latest_manifest()
         if name in manifest.given or manifest.ignored.isdisjoint([name, *parents(name)]):
             return path
         upper = Folder(str(self._layer.upper), ours=True)
@@ -140,6 +139,24 @@ class Overlay:
             if (status := upper.status(folder)) and (not is_folder(status) or is_opaque(upper, folder)):
                 return ""
         return path
+
+    def names_in(self, folder: str) -> list[str]:
+        """Of the ignored files and folders that commands left there, and of the folders that lead to such."""
+        name, tops = "" if folder == self.root else self._name(folder), self._latest_manifest().ignored
+        if not tops.isdisjoint([name, *parents(name)]):
+            return Folder(str(self._layer.upper), ours=True).names(name)
+        inside = f"{name}/" if name else ""
+        return [top.removeprefix(inside).partition("/")[0] for top in tops if top.startswith(inside)]
+
+    def add_leftovers(self, found: Differences, start: str, include_ignored: bool) -> None:
+        if tops := self._latest_manifest().ignored:
+            name = self._name(start) if start != self.root and is_within(start, [self.root]) else ""
+            leftovers.add_to(found, self.root, str(self._layer.upper), tops, name, include_ignored)
+
+    def _latest_manifest(self) -> Manifest:
+        if self._mount:
+            return self._manifest
+        return self._layer.manifest() if self._layer.upper.exists() else Manifest()
 
     def _name(self, path: str) -> str:
         return path.removeprefix(os.path.join(self.root, ""))

@@ -42,11 +42,6 @@ def read_bytes(path: str, limit: int = LARGEST_FILE) -> bytes | None:
         raise BatonError(f"Cannot read {path}", error.strerror or str(error)) from error
 
 
-def read_image(path: str) -> Image | None:
-    """None if there is no such file, or it is no image that providers take."""
-    return as_image(read_bytes(path, LARGEST_IMAGE_FILE) or b"")
-
-
 def as_image(data: bytes) -> Image | None:
     mime = image_type(data)
     return Image(mime, base64.b64encode(data).decode()) if mime else None

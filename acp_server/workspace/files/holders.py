@@ -3,6 +3,7 @@
 import asyncio
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from acp_server.workspace.diff.hunks import apply, diff, distance, with_lf
 from acp_server.workspace.diff.reformatting import is_restyled
 from acp_server.workspace.files import disk, in_place
 from acp_server.workspace.files.client_files import ClientFiles, OutOfStep, WriteRefused, survives
+from acp_server.workspace.files.differences import Differences
 from acp_server.workspace.files.editor_buffers import Buffer, Editor, RemoteEditor
 from acp_server.workspace.roots import check_links, check_roots, is_within
 
@@ -161,6 +163,22 @@ class Files(Struct, frozen=True):
         """Files that an editor on `baton lsp` says it has changed."""
         return await self.store.read(buffers.unsaved_paths)
 
+    async def names_in(self, folder: str) -> set[str]:
+        """All that a folder may hold; `kind` tells which of them are there."""
+        inside = os.path.join(folder, "")
+        unsaved = (
+            path.removeprefix(inside) for path in await self.unsaved_paths() if path.startswith(inside)
+        )
+        saved = await asyncio.to_thread(os.listdir, folder) if os.path.isdir(folder) else []
+        return {*saved, *(name.partition(os.sep)[0] for name in unsaved)}
+
+    def is_drafted(self, path: str) -> bool:
+        return False
+
+    async def differences(self, start: str, *, include_ignored: bool = False) -> Differences:
+        """What a draft has of its own at or beneath a path."""
+        return Differences()
+
     async def _snapshot(self, path: str, *, writing: bool, answering: str = "") -> Snapshot | None:
         nameable = well_formed(path) == path  # else no protocol can ask an editor for it
         copies = await self._copies(path, writing, answering) if nameable else []
@@ -218,10 +236,13 @@ def editor_readings(file: Decoded) -> list[str]:
     return [with_lf(text) for text in texts]
 
 
-def not_found(path: str) -> BatonError:
+def not_found(path: str, beside: Iterable[str] | None = None) -> BatonError:
+    """`beside` is the names in its folder, where those on disk will not do."""
     from difflib import get_close_matches
 
     folder, name = os.path.split(path)
-    names = {entry.lower(): entry for entry in os.listdir(folder)} if os.path.isdir(folder) else {}
+    if beside is None:
+        beside = os.listdir(folder) if os.path.isdir(folder) else []
+    names = {entry.lower(): entry for entry in beside if entry != name}
     close = get_close_matches(name.lower(), names, n=1)
     return BatonError(f"{path} does not exist", next=f"did you mean {names[close[0]]}?" if close else "")

@@ -7,11 +7,13 @@ import asyncio
 import os
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from copy import copy
 
 from acp_server.text import well_formed
 from acp_server.workspace import programs
+from acp_server.workspace.files.differences import Differences
 from acp_server.workspace.roots import is_within
 from acp_server.workspace.search.ripgrep import LONGEST_SEARCH_SECONDS, Ripgrep
 from acp_server.workspace.secrets import guard
@@ -45,6 +47,34 @@ class Listing:
 
     def real_path(self, name: str) -> str:
         return self.linked.get(name) or self.path(name)
+
+    def seen_with(self, own: Differences) -> "Listing":
+        """A copy, with a draft's own files in place of those on disk."""
+        if not (own.hidden or own.ignored):
+            return self
+        inside, seen = os.path.join(self.folder, ""), copy(self)
+
+        def names(paths: Iterable[str]) -> set[str]:
+            return {path.removeprefix(inside).replace(os.sep, "/") for path in paths}
+
+        added, hidden = names([*own.texts, *own.sources]), names(own.hidden)
+        folders = tuple(
+            f"{name}/" for name in hidden if name not in self.walked and os.path.isdir(self.path(name))
+        )
+
+        def kept(some: Iterable[str]) -> list[str]:
+            if own.hides(self.folder):
+                return []
+            return [name for name in some if name not in hidden and not name.startswith(folders)]
+
+        seen.walked, seen.tracked = {*kept(self.walked), *added}, kept(self.tracked)
+        seen.linked = {name: self.linked[name] for name in kept(self.linked)}
+        seen.ignored, seen.unfollowed = [*kept(self.ignored), *names(own.ignored)], kept(self.unfollowed)
+        seen.maybe_secret = [
+            *kept(self.maybe_secret),
+            *(name for name in added if guard.is_secret(inside + name)),
+        ]
+        return seen
 
     def depends_on(self, path: str) -> None:
         self.stamps[path] = _changed_at(path)
