@@ -17,8 +17,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const view = new ChatView(vscode.Uri.joinPath(context.extensionUri, "dist"), chats, waiting);
   context.subscriptions.push(
     server.log,
-    registerChat(server, chats, view),
-    registerReview(server, waiting),
+    registerChat(server, chats, view, waiting),
+    registerReview(server, waiting, chats),
     registerSessions(server, chats, view, waiting),
     registerCommands({ restart: () => server.start(), showLog: () => server.log.show() }),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.start()),

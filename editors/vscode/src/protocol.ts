@@ -9,6 +9,7 @@ export type {
   ErrorData,
   ItemView,
   OptionView,
+  ProviderView,
   QueuedView,
   ReplyExtras,
   SessionView,

@@ -1,11 +1,14 @@
+import { useState } from "preact/hooks";
+import type { ProviderView } from "../src/protocol";
 import type { ChatState } from "../src/common/messages";
 import type { Transcript } from "../src/common/transcript";
 import { Announcer } from "./Announcer";
 import { ApprovalCard } from "./ApprovalCard";
 import { Composer } from "./Composer";
 import { Icon } from "./controls";
-import { act } from "./host";
+import { act, useMessages } from "./host";
 import { Log } from "./Log";
+import { Setup } from "./Setup";
 import { Plan, Queue } from "./Trays";
 import { ObstacleNote, Welcome } from "./Welcome";
 
@@ -13,6 +16,10 @@ export function App({ state, transcript }: { state: ChatState; transcript: Trans
   const { obstacle, folder, status, cards, busy } = state;
   const empty = !transcript.entries.length;
   const working = busy && status?.state !== "waiting" && !obstacle;
+  const [providers, offer] = useState<ProviderView[]>();
+  useMessages((message) => {
+    if (message.type === "setUp") offer(message.providers);
+  });
   return (
     <main>
       {(status?.title || folder?.oneOfMany) && (
@@ -34,12 +41,12 @@ export function App({ state, transcript }: { state: ChatState; transcript: Trans
           </h1>
         </header>
       )}
-      <Log key={status?.sessionId} entries={transcript.entries} root={status?.root ?? ""} working={working}>
-        {empty && !cards.length && !obstacle && !busy && <Welcome />}
+      <Log key={status?.sessionId} entries={transcript.entries} root={status?.root ?? ""} working={working} idle={!busy && !obstacle}>
+        {empty && !cards.length && !obstacle && !busy && !providers && <Welcome />}
         {cards.map((card) => (
           <ApprovalCard key={card.id} card={card} />
         ))}
-        {obstacle && <ObstacleNote obstacle={obstacle} alone={empty} />}
+        {providers ? <Setup providers={providers} close={() => offer(undefined)} /> : obstacle && <ObstacleNote obstacle={obstacle} alone={empty} />}
       </Log>
       <footer hidden={empty && obstacle && obstacle.kind !== "starting"}>
         <Plan steps={transcript.plan} />

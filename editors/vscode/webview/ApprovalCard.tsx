@@ -1,11 +1,11 @@
 import { memo } from "preact/compat";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { AnswerParams, OptionView } from "../src/protocol";
 import type { Card } from "../src/common/messages";
-import { visible } from "../src/common/text";
+import { plural, visible } from "../src/common/text";
 import { Changes } from "./Changes";
 import { Icon } from "./controls";
-import { act, post } from "./host";
+import { post } from "./host";
 import { Prose } from "./Prose";
 
 const ICONS: Record<Card["body"], string> = {
@@ -19,27 +19,40 @@ const ICONS: Record<Card["body"], string> = {
 export const ApprovalCard = memo(({ card }: { card: Card }) => {
   const { id, kind, body, items, options } = card;
   const [words, setWords] = useState("");
-  const answer = (given: Omit<AnswerParams, "approvalId">) =>
-    post({ type: "answer", answer: { approvalId: id, ...given } });
+  const rejectButton = useRef<HTMLButtonElement>(null);
   const changes = items.filter(({ path }) => path);
+  const waiting = changes.filter(({ status }) => status === "waiting");
+  const conflicts = waiting.filter(({ conflict }) => conflict).length;
   const asks = card.typedText === "answer";
   const refusal = options.find((option) => option.id === "reject");
   const always = options.find((option) => option.kind === "allow_always");
   const whyNot = card.isDraft ? "Or reject it, saying why" : "Or say what to do instead";
   const title = visible(asks ? card.heading : card.title);
 
+  /** The words go with a rejection as its reason, and otherwise with the last answer, as a message to the turn. */
+  function answer(option: string, numbers?: number[]): void {
+    const given: AnswerParams = { approvalId: id, option, items: numbers };
+    const text = words.trim();
+    const isLast = !numbers || numbers.length === waiting.length;
+    if (option === refusal?.id) post({ type: "answer", answer: { ...given, reason: text } });
+    else post({ type: "answer", answer: given, remark: isLast && text ? { sessionId: card.sessionId, text } : undefined });
+    if (option === refusal?.id || isLast) setWords("");
+  }
+
   function onSubmit(event: Event): void {
     event.preventDefault();
     if (!words.trim()) return;
-    if (asks) answer({ option: "accept", text: words });
-    else if (refusal) answer({ option: refusal.id, reason: words });
+    if (asks) post({ type: "answer", answer: { approvalId: id, option: "accept", text: words } });
+    else if (waiting.length > 1) rejectButton.current?.focus(); // the words may be about just one hunk
+    else if (refusal) answer(refusal.id);
   }
 
   const button = (option: OptionView, index: number) => (
     <button
       type="button"
       class={option.kind === "allow_always" ? "link always" : index === 0 && !asks ? "primary" : "secondary"}
-      onClick={() => answer({ option: option.id, reason: option === refusal ? words : "" })}
+      ref={option === refusal ? rejectButton : undefined}
+      onClick={() => answer(option.id)}
     >
       {visible(option.name.replaceAll("`", ""))}
       {changes.length > 1 && ["accept", "reject"].includes(option.id) && " all"}
@@ -53,6 +66,7 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
         <span>{title}</span>
         {card.risk === "high" && <span class="risk">High risk</span>}
       </h2>
+      {card.folderName && <p class="origin">In {card.folderName}</p>}
       {card.sessionTitle && (
         <p class="origin">
           From{" "}
@@ -68,17 +82,21 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
         {body === "markdown" || asks ? <Prose text={card.summary} /> : <Details card={card} />}
         {changes.length > 0 && (
           <Changes
-            items={changes}
-            root={card.root}
-            answer={(option, numbers) => answer({ option, items: numbers })}
+card={card} items={changes} answer={changes.length > 1 ? answer : undefined}
           />
         )}
       </div>
       <form onSubmit={onSubmit}>
+        {conflicts > 0 && (
+          <div class="notice warning">
+            <Icon name="warning" />
+            You changed the lines of {plural(conflicts, "hunk")}. Your text stays there, even if you accept.
+          </div>
+        )}
         <div class="buttons">
           {options.filter((option) => option !== always).map(button)}
           {changes.length > 1 && (
-            <button type="button" class="link" onClick={act("diffAll")}>
+            <button type="button" class="link" onClick={() => post({ type: "diff", approvalId: id })}>
               Open diff
             </button>
           )}
@@ -89,6 +107,9 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
           value={words}
           onInput={(event) => setWords(event.currentTarget.value)}
         />
+        {words && !asks && (
+          <span class="hint">{waiting.length > 1 ? "Goes with the next ✕, or with your last answer." : `Enter: ${refusal?.name ?? ""}, with this reason.`}</span>
+        )}
         {always && button(always, -1)}
       </form>
     </section>

@@ -1,87 +1,99 @@
 // The files of an approval, each hunk with its own answer.
-import type { ItemView } from "../src/protocol";
+import { useState } from "preact/hooks";
+import type { Card, CardItem } from "../src/common/messages";
 import { visible } from "../src/common/text";
 import { FileLink, Icon, IconButton, relative } from "./controls";
 import { Diff } from "./Diff";
 import { post } from "./host";
 
-type Answer = (option: "accept" | "reject", numbers: number[]) => void;
+/** Files that begin after this many hunks start folded, so that a large review opens at once. */
+const MOST_UNFOLDED = 20;
+const OUTCOMES: Partial<Record<CardItem["status"], string>> = { done: "applied", unknown: "outcome unknown" };
 
-const ACTIONS: Partial<Record<ItemView["type"], string>> = {
-  create: "New file",
-  delete: "Delete this file",
-  move: "Rename this file",
-};
-const OUTCOMES: Partial<Record<ItemView["status"], string>> = { done: "applied", unknown: "outcome unknown" };
+interface Props {
+  card: Card;
+  items: CardItem[];
+  /** Absent where the card's own buttons answer the only change. */
+  answer?: (option: "accept" | "reject", numbers: number[]) => void;
+}
 
-export function Changes({ items, root, answer }: { items: ItemView[]; root: string; answer: Answer }) {
+export function Changes({ card, items, answer }: Props) {
   return (
     <>
-      {[...new Set(items.map(({ path }) => path))].map((path) => {
-        const own = items.filter((item) => item.path === path);
-        const name = visible(relative(path, root));
-        const count = (sign: string) => own.flatMap(linesOf).filter((line) => line.startsWith(sign)).length;
-        return (
-          <div class="file" key={path}>
-            <div class="row name">
-              <Icon name="file" />
-              {own[0]?.type === "create" ? (
-                <span class="clipped">{name}</span>
-              ) : (
-                <FileLink path={path} line={own[0]?.line}>
-                  {name}
-                </FileLink>
-              )}
-              {count("+") > 0 && <span class="added">+{count("+")}</span>}
-              {count("-") > 0 && <span class="removed">−{count("-")}</span>}
-              <span class="spacer" />
-              <IconButton
-                icon="diff"
-                label={`Show the diff of ${name}`}
-                onClick={() => post({ type: "diff", path })}
-              />
-            </div>
-            {own.map((item) => (
-              <Hunk
-                key={item.number}
-                item={item}
-                name={name}
-                answer={items.length > 1 ? answer : undefined}
-              />
-            ))}
-          </div>
-        );
-      })}
+      {[...new Set(items.map(({ path }) => path))].map((path) => (
+        <File
+          key={path}
+          path={path}
+          card={card}
+          items={items.filter((item) => item.path === path)}
+          answer={answer}
+          unfolded={items.findIndex((item) => item.path === path) < MOST_UNFOLDED}
+        />
+      ))}
     </>
   );
 }
 
-function Hunk({ item, name, answer }: { item: ItemView; name: string; answer?: Answer }) {
-  const { number, status, line, path, type } = item;
-  const waits = status === "waiting";
-  const place = type === "edit" ? `${name}:${line}` : name;
+function File({ path, card, items, answer, unfolded }: Props & { path: string; unfolded: boolean }) {
+  const [open, setOpen] = useState(unfolded);
+  const name = visible(relative(path, card.root));
+  const signs = items.flatMap(linesOf).map((line) => line.charAt(0));
+  const count = (sign: string) => signs.filter((one) => one === sign).length;
+  const waiting = items.filter(({ status }) => status === "waiting");
   return (
-    <div class={`hunk ${status}`}>
-      <div class="row">
-        {ACTIONS[type] ?? (
-          <FileLink path={path} line={line}>
-            Line {line}
-          </FileLink>
+    <div class="file">
+      <div class="row name">
+        <IconButton icon={open ? "chevron-down" : "chevron-right"} label={`${open ? "Fold" : "Unfold"} ${name}`} onClick={() => setOpen(!open)} />
+        {items[0]?.type === "create" ? (
+          <span class="clipped">{name}</span>
+        ) : (
+          <FileLink path={path} line={(waiting[0] ?? items[0])?.line}>{name}</FileLink>
         )}
+        {count("+") > 0 && <span class="added">+{count("+")}</span>}
+        {count("-") > 0 && <span class="removed">−{count("-")}</span>}
+        {!open && waiting.some(({ conflict }) => conflict) && <Icon name="warning" label="conflict" />}
         <span class="spacer" />
-        {!waits && <span class="outcome">{OUTCOMES[status] ?? status}</span>}
-        {waits && answer && (
-          <>
-            <IconButton icon="check" label={`Accept ${place}`} onClick={() => answer("accept", [number])} />
-            <IconButton icon="close" label={`Reject ${place}`} onClick={() => answer("reject", [number])} />
-          </>
+        {waiting.some(({ type }) => type !== "move") && (
+          <IconButton icon="diff" label={`Show the diff of ${name}`} onClick={() => post({ type: "diff", approvalId: card.id, path })} />
         )}
+        {waiting.length > 1 && <Answers place={`all of ${name}`} items={waiting} answer={answer} />}
       </div>
-      {waits && <Diff path={path} lines={linesOf(item)} />}
+      {open && items.map((item) => <Hunk key={item.number} item={item} root={card.root} answer={answer} />)}
     </div>
   );
 }
 
-function linesOf({ text }: ItemView): string[] {
+function Hunk({ item, root, answer }: { item: CardItem; root: string; answer: Props["answer"] }) {
+  const { status, line, path, type, conflict, to } = item;
+  const waits = status === "waiting";
+  const name = visible(relative(path, root));
+  const whole = { edit: "", create: "New file", delete: "Delete this file", move: `Move to ${visible(relative(to, root))}` } as Record<string, string>;
+  return (
+    <div class={`hunk ${conflict ? "conflict" : status}`}>
+      <div class="row">
+        {whole[type] || <FileLink path={path} line={line}>Line {line}</FileLink>}
+        <span class="spacer" />
+        {conflict && <span class="outcome">conflict</span>}
+        {!waits && <span class="outcome">{OUTCOMES[status] ?? status}</span>}
+        {waits && <Answers place={type === "edit" ? `${name}:${line}` : name} items={[item]} answer={answer} />}
+      </div>
+      {waits && <Diff path={path} text={linesOf(item).join("\n")} />}
+    </div>
+  );
+}
+
+/** The buttons of one hunk, or of all in a file. */
+function Answers({ place, items, answer }: Pick<Props, "items" | "answer"> & { place: string }) {
+  if (!answer) return null;
+  const numbers = items.map(({ number }) => number);
+  return (
+    <>
+      {items.some(({ conflict }) => !conflict) && <IconButton icon="check" label={`Accept ${place}`} onClick={() => answer("accept", numbers)} />}
+      <IconButton icon="close" label={`Reject ${place}`} onClick={() => answer("reject", numbers)} />
+    </>
+  );
+}
+
+function linesOf({ text }: CardItem): string[] {
   return text.split("\n").filter((line) => line && !line.startsWith("@@"));
 }

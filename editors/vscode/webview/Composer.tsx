@@ -1,10 +1,10 @@
 import { memo } from "preact/compat";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Attachment, ChatState } from "../src/common/messages";
-import { Icon, IconButton } from "./controls";
+import { AttachmentLink, IconButton } from "./controls";
 import { useDraft } from "./draft";
 import { act, post, useMessages } from "./host";
-import { readImages } from "./images";
+import { addressOf, readImages } from "./images";
 import { type Suggestion, useSuggestions } from "./suggestions";
 import { Toolbar } from "./Toolbar";
 
@@ -16,6 +16,7 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
   const [index, setIndex] = useState(0);
   const suggestions = useSuggestions(draft.text.slice(0, caret ?? 0), state.commands);
   const chosen = suggestions[index] ?? suggestions[0];
+  const question = state.cards.find(({ typedText, sessionTitle }) => typedText === "answer" && !sessionTitle);
   const canSend = !state.obstacle && Boolean(draft.text.trim() || draft.attachments.length);
 
   useMessages(({ type }) => {
@@ -30,7 +31,12 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
   }, [index]);
 
   function send(steer: boolean): void {
-    if (canSend) post({ type: "send", draft: draft.take(), steer: steer && state.busy });
+    if (question && /^[^/]/.test(draft.text.trim()) && !draft.attachments.length) {
+      post({ type: "answer", answer: { approvalId: question.id, option: "accept", text: draft.text.trim() } });
+      draft.write("");
+    } else if (canSend) {
+      post({ type: "send", sent: draft.take(), steer: steer && state.busy });
+    }
     setCaret(undefined);
     input.current?.focus();
   }
@@ -119,7 +125,7 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
           aria-autocomplete="list"
           aria-controls={chosen && "suggestions"}
           aria-activedescendant={chosen && "chosen"}
-          placeholder={state.busy ? "Queue a message, or steer" : "Ask Baton"}
+          placeholder={question ? "Answer the question" : state.busy ? "Queue a message, or steer" : "Ask Baton"}
           value={draft.text}
           onInput={({ currentTarget }) => {
             draft.write(currentTarget.value);
@@ -142,11 +148,17 @@ function Chip({ attachment, onRemove }: { attachment: Attachment; onRemove: () =
   return (
     <span class="chip">
       {attachment.kind === "image" ? (
-        <img src={`data:${attachment.mimeType};base64,${attachment.data}`} alt="" />
+        <>
+          <img src={addressOf(attachment)} alt="" />
+          <span class="clipped">{attachment.name}</span>
+        </>
       ) : (
-        <Icon name={attachment.kind} />
+        <AttachmentLink
+          icon={attachment.kind}
+          name={attachment.name}
+          uri={attachment.kind === "file" ? attachment.uri : `${attachment.selection.uri}#L${attachment.selection.startLine + 1}`}
+        />
       )}
-      <span class="clipped">{attachment.name}</span>
       <IconButton icon="close" label={`Remove ${attachment.name}`} onClick={onRemove} />
     </span>
   );

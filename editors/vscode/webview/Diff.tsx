@@ -1,20 +1,21 @@
+import { memo } from "preact/compat";
 import { useState } from "preact/hooks";
-import { dedent, plural, visible } from "../src/common/text";
+import { plural, visible } from "../src/common/text";
 import { highlighted } from "./highlight";
 
 const FIRST_LINES = 60;
 const MOST_HIGHLIGHTED_LINES = 500;
 
 /** Lines in diff notation, coloured for the file's language. */
-export function Diff({ path, lines }: { path: string; lines: string[] }) {
+export const Diff = memo(({ path, text }: { path: string; text: string }) => {
+  const lines = text ? text.split("\n") : [];
   const [whole, showWhole] = useState(false);
   const shown = whole ? lines : lines.slice(0, FIRST_LINES);
-  const codes = dedent(shown.map((line) => line.slice(1)));
   const language = path.split(".").at(-1) ?? "";
   return (
     <div class="diff">
       {shown.map((line, index) => {
-        const code = visible(codes[index] ?? "");
+        const code = visible(line.slice(1));
         const html = index < MOST_HIGHLIGHTED_LINES ? highlighted(code, language) : undefined;
         const Row = line.startsWith("+") ? "ins" : line.startsWith("-") ? "del" : "div";
         return (
@@ -31,4 +32,4 @@ export function Diff({ path, lines }: { path: string; lines: string[] }) {
       )}
     </div>
   );
-}
+});

@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { rowsOf } from "../src/common/rows";
 import type { Entry } from "../src/common/transcript";
 import { Icon, IconButton } from "./controls";
 import { EntryView } from "./EntryView";
+import { LastTurnActions } from "./MessageActions";
 import { useScroll } from "./scroll";
 
 /** Entries are drawn from the end, this many at a time, as the user scrolls up. */
@@ -12,10 +14,11 @@ interface Props {
   entries: Entry[];
   root: string;
   working: boolean;
+  idle: boolean;
   children: ComponentChildren;
 }
 
-export function Log({ entries, root, working, children }: Props) {
+export function Log({ entries, root, working, idle, children }: Props) {
   const [asked, ask] = useState(Infinity);
   const start = useRef(Infinity);
   const scroll = useScroll(() => showEarlier());
@@ -43,20 +46,16 @@ export function Log({ entries, root, working, children }: Props) {
         aria-label="Conversation"
         tabIndex={0}
       >
-        <div class="entries" ref={scroll.content}>
+        <div class={idle ? "entries idle" : "entries"} ref={scroll.content}>
           {first > 0 && (
             <button class="link earlier" onClick={showEarlier}>
               Show earlier messages
             </button>
           )}
-          {entries.slice(first).map((entry, index) => (
-            <EntryView
-              key={first + index}
-              entry={entry}
-              root={root}
-              live={working && first + index === entries.length - 1}
-            />
+          {rowsOf(entries, first).map(({ index, entry, others }) => (
+            <EntryView key={index} entry={entry} others={others} root={root} live={working && index === entries.length - 1} />
           ))}
+          {idle && <LastTurnActions prompt={entries[lastPrompt]} last={entries.at(-1)} />}
           {working && (
             <div class="working">
               <Icon name="loading" /> Working…

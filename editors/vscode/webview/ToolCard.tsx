@@ -1,7 +1,7 @@
 import type { ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { useRef } from "preact/hooks";
 import { visible } from "../src/common/text";
-import type { UpdateExtras } from "../src/protocol";
+import { extrasOf } from "../src/common/transcript";
 import { FileLink, Fold, Icon, relative } from "./controls";
 import { Diff } from "./Diff";
 import { Prose } from "./Prose";
@@ -19,8 +19,14 @@ const ICONS: Record<ToolKind, string> = {
   other: "tools",
 };
 
-export function ToolCard({ call, root }: { call: ToolCall; root: string }) {
-  const { kind = "other", status = "pending", content = [], locations = [] } = call;
+/** `others` are further edits to the same file, which share the row. */
+export function ToolCard({ call, others, root }: { call: ToolCall; others: ToolCall[]; root: string }) {
+  const calls = [call, ...others];
+  const { kind = "other", locations = [] } = call;
+  const { status = "pending" } = calls.find((one) => one.status !== "completed") ?? call;
+  const content = calls.flatMap((one) => one.content ?? []);
+  const results = new Set(calls.flatMap(({ rawOutput }) => (typeof rawOutput === "string" ? rawOutput : [])));
+  const { asked } = extrasOf(call);
   // Output that was seen arriving stays in view.
   const watched = useRef(false);
   watched.current ||= kind === "execute" && status === "in_progress";
@@ -37,6 +43,8 @@ export function ToolCard({ call, root }: { call: ToolCall; root: string }) {
       )}
     </>
   );
+  // While it waits, its card shows the same text.
+  if (asked && status !== "pending") return <article class="asked" aria-label="Baton asked"><Prose text={asked} /></article>;
   return (
     <Fold class={`tool ${kind} ${status}`} summary={summary} open={watched.current}>
       {() => (
@@ -55,11 +63,7 @@ export function ToolCard({ call, root }: { call: ToolCall; root: string }) {
           {!content.length && call.rawInput !== undefined && (
             <pre class="plain">{JSON.stringify(call.rawInput, null, 2)}</pre>
           )}
-          {typeof call.rawOutput === "string" && (
-            <p class="result">
-              {(call._meta?.baton as UpdateExtras | undefined)?.editText ?? call.rawOutput}
-            </p>
-          )}
+          {[...results].map((text) => <p class="result">{text}</p>)}
         </>
       )}
     </Fold>
@@ -76,7 +80,7 @@ function output(part: ToolCallContent) {
             .map((line) => sign + line)
         : [];
     return (
-      <Diff path={part.path} lines={[...signed("-", part.oldText ?? ""), ...signed("+", part.newText)]} />
+      <Diff path={part.path} text={[...signed("-", part.oldText ?? ""), ...signed("+", part.newText)].join("\n")} />
     );
   }
   if (part.type !== "content" || part.content.type !== "text") return null;

@@ -33,7 +33,7 @@ const NOTES: Record<Obstacle["kind"], Note> = {
   },
   "no-model": {
     title: "Choose a model",
-    text: "Use a hosted provider, a server on your machine, or the embedded model. Set-up runs in the terminal.",
+    text: "Use a hosted provider, a server on your machine, or the embedded model.",
     buttons: [
       ["Set Up a Model", "setUp"],
       ["Check Again", "restart"],

@@ -61,6 +61,15 @@ export function FileLink({
   );
 }
 
+export function AttachmentLink({ icon, name, uri }: { icon: string; name: string; uri: string }) {
+  return (
+    <button type="button" class="row" title={`Open ${name}`} onClick={() => post({ type: "openAttachment", uri })}>
+      <Icon name={icon} />
+      <span class="clipped">{name}</span>
+    </button>
+  );
+}
+
 interface FoldProps {
   class: string;
   summary: ComponentChildren;

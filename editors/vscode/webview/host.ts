@@ -1,24 +1,29 @@
 // The webview's only link to the editor.
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Action, Draft, FromWebview, ToWebview } from "../src/common/messages";
+import type { Action, Draft, FromWebview, Sent, ToWebview } from "../src/common/messages";
 
 /** What outlives the webview: drafts by workspace folder, and earlier prompts. */
 interface Saved {
   drafts: Record<string, Draft>;
   history: string[];
+  /** Sent, but not yet in the transcript, as while they are queued. */
+  underWay: Sent[];
 }
 
 const editor = acquireVsCodeApi<Saved>();
 
-export const saved: Saved = editor.getState() ?? { drafts: {}, history: [] };
+const WITH_IMAGES_MS = 300;
+let timer: number | undefined;
 
-/** Images are left out: the editor stores this on every keystroke. */
+export const saved: Saved = { drafts: {}, history: [], underWay: [], ...editor.getState() };
+
+/** Images are too large to store at every keystroke. */
 export function save(): void {
-  const drafts = Object.entries(saved.drafts).map(([folder, { text, attachments }]): [string, Draft] => [
-    folder,
-    { text, attachments: attachments.filter(({ kind }) => kind !== "image") },
-  ]);
-  editor.setState({ ...saved, drafts: Object.fromEntries(drafts) });
+  const drafts = [...Object.values(saved.drafts), ...saved.underWay.map(({ draft }) => draft)];
+  clearTimeout(timer);
+  if (drafts.some(({ attachments }) => attachments.some(({ kind }) => kind === "image")))
+    timer = setTimeout(() => editor.setState(saved), WITH_IMAGES_MS);
+  else editor.setState(saved);
 }
 
 export function post(message: FromWebview): void {

@@ -2,7 +2,9 @@ import { render } from "preact";
 import type { ChatState } from "../src/common/messages";
 import { emptyTranscript, fold } from "../src/common/transcript";
 import { App } from "./App";
+import { recoverPrompts } from "./draft";
 import { listen, post } from "./host";
+import { shrunk } from "./images";
 
 /** While a reply streams, drawing rests this many times as long as it took, leaving the rest to the user. */
 const REST = 3;
@@ -24,6 +26,7 @@ function draw(): void {
 }
 
 listen((message) => {
+  if (message.type === "shrink") void shrunk(message.picture).then((picture) => post({ type: "shrunk", id: message.id, picture }));
   if (message.type !== "change") return;
   state = message.state ?? state;
   transcript = message.transcript ?? transcript;
@@ -32,5 +35,6 @@ listen((message) => {
   else timer ??= setTimeout(draw, restUntil - performance.now());
 });
 
+recoverPrompts();
 draw();
 post({ type: "ready" });

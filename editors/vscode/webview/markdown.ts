@@ -1,8 +1,10 @@
 // Markdown from the model, as DOM that can run nothing and load nothing.
 import DOMPurify from "dompurify";
 import { Marked, type Token } from "marked";
+import { findFileName, isFileName, placeOf } from "../src/common/places";
 import { highlighted } from "./highlight";
 
+const LONGEST_NAME = 300;
 const ALLOWED = {
   ALLOWED_TAGS:
     "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre span strong table tbody td th thead tr ul".split(
@@ -20,8 +22,30 @@ function escape(text: string): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
+function fileLink(name: string, html: string): string {
+  const { path, first } = placeOf(name);
+  return `<a href="${escape(first ? `${path}:${first}` : path)}">${html}</a>`;
+}
+
 const marked = new Marked({
+  extensions: [
+    {
+      name: "file",
+      level: "inline",
+      start: (source) => findFileName(source)?.index,
+      tokenizer(source) {
+        const found = findFileName(source.slice(0, LONGEST_NAME));
+        return found?.index === 0 ? { type: "file", raw: found.name, inLink: this.lexer.state.inLink } : undefined;
+      },
+      renderer: ({ raw, inLink }) => (inLink ? escape(raw) : fileLink(raw, escape(raw))),
+    },
+  ],
   renderer: {
+    codespan: ({ text }) => isFileName(text) && fileLink(text, `<code>${escape(text)}</code>`),
+    // A link inside a link would end the outer one.
+    link({ href, tokens: [only, ...rest] }) {
+      return only?.type === "codespan" && !rest.length && `<a href="${escape(href)}"><code>${escape(only.text as string)}</code></a>`;
+    },
     html: ({ text, block }) =>
       block ? `<p>${escape(text)}</p>` : /^<br ?\/?>$/i.test(text) ? "<br>" : escape(text),
     // After a tag such as <code>, marked would pass the text through as it is.
@@ -38,6 +62,11 @@ const marked = new Marked({
 function build(tokens: Token[]): DocumentFragment {
   const fragment = DOMPurify.sanitize(marked.parser(tokens), ALLOWED) ?? new DocumentFragment();
   for (const link of fragment.querySelectorAll("a")) link.title = link.getAttribute("href") ?? "";
+  for (const table of fragment.querySelectorAll("table")) {
+    const scroller = Object.assign(document.createElement("div"), { className: "table", tabIndex: 0 });
+    table.replaceWith(scroller);
+    scroller.append(table);
+  }
   for (const pre of fragment.querySelectorAll("pre")) {
     const block = Object.assign(document.createElement("div"), { className: "code" });
     const copy = Object.assign(document.createElement("button"), {

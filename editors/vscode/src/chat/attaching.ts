@@ -2,11 +2,11 @@
 import * as vscode from "vscode";
 import { registerCommands } from "../commands";
 import { plain } from "../labels";
-import { isForeign, problemOf } from "../server/editor";
+import { problemOf } from "../server/editor";
 import type { Server } from "../server/server";
 import type { Attachment } from "../common/messages";
 import type { Chats } from "./chats";
-import { fileAttachment, openFiles, selectionAttachment } from "./context";
+import { attachmentAt, fileAttachment, openFiles, selectionAttachment } from "./context";
 import { send } from "./prompts";
 import type { ChatView } from "./view";
 
@@ -40,10 +40,8 @@ export function registerAttaching(server: Server, chats: Chats, view: ChatView):
     selected?: unknown,
   ): Promise<void> {
     if (!clicked) return pickFile();
-    await attach(
-      clicked,
-      (Array.isArray(selected) ? (selected as vscode.Uri[]) : [clicked]).map(fileAttachment),
-    );
+    const uris = Array.isArray(selected) ? (selected as vscode.Uri[]) : [clicked];
+    await attach(clicked, await Promise.all(uris.map((uri) => attachmentAt(uri))));
   }
 
   async function pickFile(): Promise<void> {
@@ -61,7 +59,7 @@ export function registerAttaching(server: Server, chats: Chats, view: ChatView):
     const onTheseLines = ({ range }: vscode.Diagnostic) =>
       range.start.line <= selection.end.line && selection.start.line <= range.end.line;
     const problems =
-      given ?? vscode.languages.getDiagnostics(document.uri).filter(isForeign).filter(onTheseLines);
+      given ?? vscode.languages.getDiagnostics(document.uri).filter(onTheseLines);
     if (!problems[0]) throw new Error("There is no problem on this line.");
     const { start, end } = problems[0].range;
     const lines = document.lineAt(start).range.union(document.lineAt(end).range);
@@ -71,8 +69,7 @@ export function registerAttaching(server: Server, chats: Chats, view: ChatView):
     };
     const diagnostics = problems.map((problem) => ({ uri: document.uri.toString(), ...problemOf(problem) }));
     await showChatOf(document.uri);
-    const folder = chats.folder?.uri.toString() ?? "";
-    if (!(await send(server, chats, draft, { diagnostics }))) view.post({ type: "giveBack", folder, draft });
+    if (!(await send(server, chats, view, draft, { diagnostics }))) view.giveBack(draft);
   }
 
   return vscode.Disposable.from(
@@ -87,7 +84,7 @@ export function registerAttaching(server: Server, chats: Chats, view: ChatView):
 
 function fixActions(context: vscode.CodeActionContext): vscode.CodeAction[] {
   const problems = context.diagnostics.filter(
-    (one) => isForeign(one) && one.severity !== vscode.DiagnosticSeverity.Hint,
+    (one) => one.severity !== vscode.DiagnosticSeverity.Hint,
   );
   if (!problems.length) return [];
   const action = new vscode.CodeAction("Fix with Baton", vscode.CodeActionKind.QuickFix);

@@ -70,6 +70,14 @@ export class Chats {
     });
   }
 
+  /** A model was set up. A new session takes it, and one that has begun is offered it. */
+  async useNewSettings(): Promise<void> {
+    const known = this.shown;
+    if (!known) await this.ensure();
+    else if (known.transcript.entries.some(({ kind }) => kind === "user")) await this.inTurn(() => known.load(this.server));
+    else await this.startNew();
+  }
+
   /** The workspace folders have changed. */
   refresh(): void {
     this.changed.fire(undefined);
@@ -204,8 +212,22 @@ export class Chats {
         conversation.notice("info", "Baton restarted.");
       } catch (error) {
         // Without a reply the server has crashed again, and the next one will be asked.
-        if (detailsOf(error).kind) this.drop(conversation.id);
+        if (detailsOf(error).kind) await this.replace(conversation).catch((failure: unknown) => this.server.log.warn(describe(failure)));
       }
+    }
+  }
+
+  /** A session with no prompt was never stored, so a new one is given what the user chose for it. */
+  private async replace(lost: Conversation): Promise<void> {
+    const folder = vscode.workspace.workspaceFolders?.find(({ uri }) => this.byFolder.get(uri.fsPath) === lost);
+    this.drop(lost.id);
+    if (!folder || folder !== this.folder) return;
+    const made = await this.create(folder);
+    this.show(folder, made);
+    // Backwards, since a role brings a model and a mode of its own.
+    for (const { id, currentValue } of lost.options.toReversed()) {
+      if (made.options.some((option) => option.id === id && option.currentValue !== currentValue))
+        await made.setOption(this.server, id, String(currentValue));
     }
   }
 }

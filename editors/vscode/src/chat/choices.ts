@@ -34,10 +34,7 @@ export async function choose(server: Server, chats: Chats, configId: string): Pr
   const picked = await vscode.window.showQuickPick(items, {
     placeHolder: `Choose the ${option.name.toLowerCase()}`,
   });
-  if (!picked) return;
-  const params = { sessionId: conversation.id, configId, value: picked.value };
-  const { configOptions } = await server.request("acp/session/set_config_option", params);
-  conversation.take({ sessionUpdate: "config_option_update", configOptions });
+  if (picked) await conversation.setOption(server, configId, picked.value);
 }
 
 export async function chooseFolder(chats: Chats): Promise<void> {

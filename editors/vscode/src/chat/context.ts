@@ -1,11 +1,18 @@
 // What the editor tells the model: attachments, @mentions, and which files are open.
-import { stat } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { EditorContext } from "../protocol";
-import type { Attachment, Draft } from "../common/messages";
+import type { Attachment, Picture } from "../common/messages";
+import { mentionsIn, placeOf, type Place } from "../common/places";
 
-const MENTION = /(?<=^|[\s(])@(?:"([^"]+)"|(\S+))/g;
+const IMAGE_TYPES: Record<string, string> = {
+  ".png": "image/png",
+  ".jpg": "image/jpeg",
+  ".jpeg": "image/jpeg",
+  ".gif": "image/gif",
+  ".webp": "image/webp",
+};
 
 export function fileAttachment(uri: vscode.Uri): Attachment {
   return { kind: "file", name: path.basename(uri.fsPath), uri: uri.toString() };
@@ -30,22 +37,44 @@ export function openFiles(): vscode.Uri[] {
     );
 }
 
-export async function editorContext({ text, attachments }: Draft, root: string): Promise<EditorContext> {
+export function editorContext(attachments: Attachment[]): EditorContext {
   const active = vscode.window.activeTextEditor?.document.uri;
-  const attached = attachments.flatMap((one) => (one.kind === "file" ? one.uri : []));
+  const selections = attachments.flatMap((one) => (one.kind === "selection" ? one.selection : []));
   return {
     activeFile: active?.scheme === "file" ? active.toString() : undefined,
     openFiles: [...new Set(openFiles().map(String))],
-    selections: attachments.flatMap((one) => (one.kind === "selection" ? one.selection : [])),
-    files: [...new Set([...attached, ...(await mentioned(text, root))])],
+    selections: [...new Map(selections.map((one) => [JSON.stringify(one), one])).values()],
+    files: [...new Set(attachments.flatMap((one) => (one.kind === "file" ? one.uri : [])))],
   };
 }
 
-async function mentioned(text: string, root: string): Promise<string[]> {
+/** The files, folders and lines that `@` names. A word that names none is just a word. */
+export async function mentioned(text: string, root: string): Promise<Attachment[]> {
   const found = [];
-  for (const [, quoted, bare = ""] of text.matchAll(MENTION)) {
-    const file = path.resolve(root, quoted ?? bare.replace(/[.,;:!?)]+$/, ""));
-    if ((await stat(file).catch(() => undefined))?.isFile()) found.push(vscode.Uri.file(file).toString());
+  for (const place of mentionsIn(text)) {
+    const file = path.resolve(root, place.path);
+    if (await stat(file).catch(() => undefined)) found.push(await attachmentAt(vscode.Uri.file(file), place));
   }
   return found;
+}
+
+/** An attachment of an earlier prompt, with its present text. */
+export function attachmentFrom(address: string): Promise<Attachment> {
+  const uri = vscode.Uri.parse(address);
+  return attachmentAt(uri.with({ fragment: "" }), placeOf(`file#${uri.fragment}`));
+}
+
+/** A buffer that is no file cannot be read by the server, so its text is sent. */
+export async function attachmentAt(uri: vscode.Uri, { first, last }: Partial<Place> = {}): Promise<Attachment> {
+  if (uri.scheme === "file" && !first) return fileAttachment(uri);
+  const document = await vscode.workspace.openTextDocument(uri);
+  const range = new vscode.Range((first ?? 1) - 1, 0, last ?? first ?? document.lineCount, 0);
+  return selectionAttachment(document, document.validateRange(range));
+}
+
+export async function pictureIn(attachment: Attachment): Promise<Picture | undefined> {
+  if (attachment.kind !== "file") return undefined;
+  const file = vscode.Uri.parse(attachment.uri).fsPath;
+  const mimeType = IMAGE_TYPES[path.extname(file).toLowerCase()];
+  return mimeType ? { kind: "image", name: attachment.name, mimeType, data: await readFile(file, "base64") } : undefined;
 }

@@ -26,7 +26,7 @@ export class Conversation {
   ) {}
 
   get busy(): boolean {
-    return this.pending > 0 || (this.status?.state ?? "idle") !== "idle";
+    return this.pending > 0 || (this.status?.inTurn ?? false);
   }
 
   get root(): string {
@@ -53,6 +53,11 @@ export class Conversation {
     if (!this.replay) this.changed(this, update);
   }
 
+  async setOption(server: Server, configId: string, value: string): Promise<void> {
+    const { configOptions } = await server.request("acp/session/set_config_option", { sessionId: this.id, configId, value });
+    this.take({ sessionUpdate: "config_option_update", configOptions });
+  }
+
   setStatus(status: StatusView): void {
     this.status = status;
     this.changed(this);
@@ -74,7 +79,8 @@ export class Conversation {
     this.take({ sessionUpdate: "notice", severity, title });
   }
 
+  /** With no id, since it starts no turn to go back to. */
   echo(content: ContentBlock): void {
-    this.take({ sessionUpdate: "user_message_chunk", messageId: crypto.randomUUID(), content });
+    this.take({ sessionUpdate: "user_message_chunk", content });
   }
 }

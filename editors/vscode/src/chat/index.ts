@@ -1,29 +1,26 @@
 import * as vscode from "vscode";
 import { registerCommands } from "../commands";
 import { report } from "../errors";
+import type { Waiting } from "../review/waiting";
 import type { Server } from "../server/server";
-import { runInTerminal } from "../server/terminal";
 import { registerAttaching } from "./attaching";
 import type { Chats } from "./chats";
 import { choose, chooseFolder } from "./choices";
 import { receive } from "./receive";
+import { setUpInTerminal } from "./setup";
 import type { ChatView } from "./view";
 
-export function registerChat(server: Server, chats: Chats, view: ChatView): vscode.Disposable {
+export function registerChat(server: Server, chats: Chats, view: ChatView, waiting: Waiting): vscode.Disposable {
   async function setUp(): Promise<void> {
-    const terminal = await runInTerminal("Baton setup", ["setup"]);
-    const listener = vscode.window.onDidCloseTerminal((closed) => {
-      if (closed !== terminal) return;
-      listener.dispose();
-      void chats.ensure();
-    });
+    view.post({ type: "setUp", ...(await server.request("acp/_baton/providers", {})) });
+    await vscode.commands.executeCommand("baton.chat.focus");
   }
 
   return vscode.Disposable.from(
     vscode.window.registerWebviewViewProvider("baton.chat", view, {
       webviewOptions: { retainContextWhenHidden: true },
     }),
-    view.onDidReceive((message) => receive(server, chats, view, message).catch(report)),
+    view.onDidReceive((message) => receive(server, chats, view, waiting, message).catch(report)),
     registerAttaching(server, chats, view),
     registerCommands({
       openChat: () => view.reveal(),
@@ -32,6 +29,7 @@ export function registerChat(server: Server, chats: Chats, view: ChatView): vsco
       chooseModel: () => choose(server, chats, "model"),
       chooseFolder: () => chooseFolder(chats),
       setUp,
+      setUpInTerminal: () => setUpInTerminal(chats),
     }),
   );
 }

@@ -7,40 +7,48 @@ import { plain } from "../labels";
 import type { EditorContext, ReplyExtras } from "../protocol";
 import type { Server } from "../server/server";
 import { openSession } from "../sessions/opening";
-import type { Draft } from "../common/messages";
+import type { Attachment, Draft } from "../common/messages";
 import type { Entry } from "../common/transcript";
 import type { Chats } from "./chats";
-import { editorContext } from "./context";
+import { editorContext, mentioned, pictureIn } from "./context";
 import type { Conversation } from "./conversation";
+import type { ChatView } from "./view";
 
 interface Options {
   steer?: boolean;
   diagnostics?: EditorContext["diagnostics"];
+  /** Called once the prompt is in the transcript, which may be long before its reply. */
+  onShown?: () => void;
 }
 
 /** False if the prompt never reached the transcript, and so should go back into the input. */
 export async function send(
   server: Server,
   chats: Chats,
+  view: ChatView,
   draft: Draft,
   options: Options = {},
 ): Promise<boolean> {
   const conversation = await chats.ensure();
   if (!conversation) return false;
   const { steer = false, diagnostics = [] } = options;
-  // An @ in a problem's message is not the user's, and attaches nothing.
-  const typed = diagnostics.length ? { ...draft, text: "" } : draft;
-  const editor = { ...(await editorContext(typed, conversation.root)), diagnostics };
   const start = conversation.transcript.entries.length;
   const since = () => conversation.transcript.entries.slice(start);
   // The server echoes prompts, but not commands.
   const name = /^\/(\S+)/.exec(draft.text)?.[1]?.toLowerCase();
   if (conversation.commands.some((command) => command.name === name))
     conversation.echo({ type: "text", text: draft.text });
+  const listener = chats.onDidChange((change) => {
+    if (change?.update.sessionUpdate === "user_message_chunk" && since().some((entry) => says(entry, draft.text))) options.onShown?.();
+  });
   try {
+    // An @ in a problem's message is not the user's, and attaches nothing.
+    const named = diagnostics.length ? [] : await mentioned(draft.text, conversation.root);
+    const attachments = await withPictures(view, [...draft.attachments, ...named]);
+    const editor = { ...editorContext(attachments), diagnostics };
     const params = {
       sessionId: conversation.id,
-      prompt: blocksOf(draft),
+      prompt: blocksOf({ ...draft, attachments }),
       _meta: { baton: { steer, editor } },
     };
     const reply = await conversation.during(server.request("acp/session/prompt", params));
@@ -51,11 +59,24 @@ export async function send(
   } catch (error) {
     const { summary } = detailsOf(error);
     const told = since().some((entry) => entry.kind === "notice" && entry.text.includes(summary ?? ""));
-    // An error with no summary is a lost connection, which the view already shows.
-    if (summary && !told) conversation.notice("error", describe(error));
+    // A lost connection is already shown.
+    if (summary ? !told : !server.obstacle) conversation.notice("error", describe(error));
     if (!existsSync(conversation.root)) offerToMove(chats, conversation).catch(report);
     return since().some((entry) => says(entry, draft.text));
+  } finally {
+    listener.dispose();
   }
+}
+
+/** Image files become pictures, since the server reads a file as text. */
+function withPictures(view: ChatView, attachments: Attachment[]): Promise<Attachment[]> {
+  const distinct = new Map(attachments.map((one) => [one.kind === "file" ? one.uri : one, one]));
+  return Promise.all(
+    [...distinct.values()].map(async (one) => {
+      const picture = await pictureIn(one);
+      return picture ? view.shrink(picture) : one;
+    }),
+  );
 }
 
 function blocksOf({ text, attachments }: Draft): ContentBlock[] {

@@ -1,13 +1,17 @@
 // What the webview asks for.
 import * as vscode from "vscode";
-import { showDiff } from "../review/diffs";
+import { sendAnswers } from "../review/answering";
+import { showAllDiffs, showDiff } from "../review/diffs";
+import type { Waiting } from "../review/waiting";
 import type { Server } from "../server/server";
 import { openSession } from "../sessions/opening";
 import type { Action, FromWebview } from "../common/messages";
 import type { Chats } from "./chats";
 import { choose } from "./choices";
-import { openFile, openLink } from "./links";
+import { openAttachment, openFile, openLink } from "./links";
 import { send } from "./prompts";
+import { revisit } from "./revisiting";
+import { saveSetup } from "./setup";
 import type { ChatView } from "./view";
 
 const ACTIONS: Record<Action, [command: string, ...args: string[]]> = {
@@ -17,7 +21,8 @@ const ACTIONS: Record<Action, [command: string, ...args: string[]]> = {
   showLog: ["baton.showLog"],
   chooseFolder: ["baton.chooseFolder"],
   pickFile: ["baton.pickFile"],
-  diffAll: ["baton.diffAll"],
+  chooseModel: ["baton.chooseModel"],
+  setUpInTerminal: ["baton.setUpInTerminal"],
   searchSessions: ["baton.searchSessions"],
   trust: ["workbench.trust.manage"],
   openFolder: ["vscode.openFolder"],
@@ -28,18 +33,38 @@ export async function receive(
   server: Server,
   chats: Chats,
   view: ChatView,
+  waiting: Waiting,
   message: FromWebview,
 ): Promise<void> {
   const conversation = chats.shown;
+
+  /** Sent before the answer that it goes with, so that the turn finds it waiting. */
+  async function tell(sessionId: string, text: string): Promise<void> {
+    if (sessionId !== conversation?.id) await openSession(chats, sessionId);
+    await server.request("acp/session/prompt", { sessionId, prompt: [{ type: "text", text }], _meta: { baton: { steer: true, literal: true } } });
+  }
+
   switch (message.type) {
     case "send": {
-      const { draft, steer } = message;
-      const folder = chats.folder?.uri.toString() ?? "";
-      if (!(await send(server, chats, draft, { steer }))) view.post({ type: "giveBack", folder, draft });
+      const { sent, steer } = message;
+      const onShown = () => view.post({ type: "delivered", order: sent.order });
+      if (await send(server, chats, view, sent.draft, { steer, onShown })) onShown();
+      else view.post({ type: "giveBack", sent });
       break;
     }
-    case "answer":
-      await server.request("acp/_baton/answer", message.answer);
+    case "answer": {
+      const { answer, remark } = message;
+      await Promise.all([remark && tell(remark.sessionId, remark.text), sendAnswers(server, [answer])]);
+      break;
+    }
+    case "revisit":
+      await revisit(server, chats, view, message.how, message.promptId);
+      break;
+    case "setUp":
+      view.post({ type: "setUpEnded", failure: await saveSetup(chats, message.setup) });
+      break;
+    case "openAttachment":
+      await openAttachment(message.uri);
       break;
     case "unqueue":
       if (conversation)
@@ -71,7 +96,8 @@ export async function receive(
       await openSession(chats, message.sessionId);
       break;
     case "diff":
-      await showDiff(vscode.Uri.file(message.path));
+      if (message.path) await showDiff(vscode.Uri.file(message.path), message.approvalId);
+      else await showAllDiffs(waiting, message.approvalId);
       break;
     case "copy":
       await vscode.env.clipboard.writeText(message.text);

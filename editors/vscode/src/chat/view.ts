@@ -1,7 +1,7 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import * as vscode from "vscode";
 import type { Waiting } from "../review/waiting";
-import type { FromWebview, ToWebview } from "../common/messages";
+import type { Draft, FromWebview, Picture, ToWebview } from "../common/messages";
 import { emptyTranscript, enqueue, type Transcript } from "../common/transcript";
 import type { Chats } from "./chats";
 import { page } from "./page";
@@ -57,6 +57,23 @@ export class ChatView implements vscode.WebviewViewProvider {
   post(message: ToWebview): void {
     this.messages.push(message);
     this.flush();
+  }
+
+  /** Only the webview has a canvas to scale a picture with. */
+  shrink(picture: Picture): Promise<Picture> {
+    const id = crypto.randomUUID();
+    return new Promise((resolve) => {
+      const listener = this.onDidReceive((message) => {
+        if (message.type !== "shrunk" || message.id !== id) return;
+        listener.dispose();
+        resolve(message.picture);
+      });
+      this.post({ type: "shrink", id, picture });
+    });
+  }
+
+  giveBack(draft: Draft): void {
+    this.post({ type: "giveBack", sent: { order: Date.now(), folder: this.chats.folder?.uri.toString() ?? "", draft } });
   }
 
   async reveal(): Promise<void> {

@@ -1,16 +1,38 @@
 // What the extension and its webview say to each other.
 import type { AvailableCommand, SessionUpdate } from "@agentclientprotocol/sdk";
-import type { AnswerParams, ApprovalView, Selection, StatusView } from "../protocol";
+import type { AnswerParams, ApprovalView, ItemView, ProviderView, Selection, StatusView } from "../protocol";
 import type { Transcript } from "./transcript";
 
 export type Attachment =
   | { kind: "file"; name: string; uri: string }
   | { kind: "selection"; name: string; selection: Selection }
-  | { kind: "image"; name: string; mimeType: string; data: string };
+  | Picture;
+
+export interface Picture {
+  kind: "image";
+  name: string;
+  mimeType: string;
+  data: string;
+}
 
 export interface Draft {
   text: string;
   attachments: Attachment[];
+}
+
+/** A prompt that has left the input. Of two, the later has the higher `order`. */
+export interface Sent {
+  order: number;
+  folder: string;
+  draft: Draft;
+}
+
+/** What the set-up form asks for. An empty field means the provider's own. */
+export interface ModelSetup {
+  provider: string;
+  address: string;
+  model: string;
+  key: string;
 }
 
 /** Why no prompt can be sent. */
@@ -25,8 +47,18 @@ export interface Choice {
   current: string;
 }
 
-/** `sessionTitle` is set on an approval of a session other than the one in view. */
-export type Card = ApprovalView & { root: string; sessionId: string; sessionTitle?: string };
+/** `line` is where the hunk is now. */
+export type CardItem = ItemView & { conflict: boolean };
+
+export interface Card extends ApprovalView {
+  items: CardItem[];
+  root: string;
+  sessionId: string;
+  /** Set on an approval of a session other than the one in view. */
+  sessionTitle?: string;
+  /** Set in a window with several folders. */
+  folderName?: string;
+}
 
 export interface ChatState {
   obstacle?: Obstacle;
@@ -41,7 +73,11 @@ export interface ChatState {
 export type ToWebview =
   | { type: "change"; state?: ChatState; transcript?: Transcript; updates: SessionUpdate[] }
   | { type: "attach"; attachments: Attachment[] }
-  | { type: "giveBack"; folder: string; draft: Draft }
+  | { type: "giveBack"; sent: Sent }
+  | { type: "delivered"; order: number }
+  | { type: "shrink"; id: string; picture: Picture }
+  | { type: "setUp"; providers: ProviderView[] }
+  | { type: "setUpEnded"; failure: string }
   | { type: "files"; query: string; paths: string[] }
   | { type: "focus" };
 
@@ -56,19 +92,27 @@ export type Action =
   | "settings"
   | "chooseFolder"
   | "pickFile"
-  | "diffAll"
+  | "chooseModel"
+  | "setUpInTerminal"
   | "searchSessions";
+
+/** What to do with an earlier prompt. `goOn` takes up its turn again after an error. */
+export type Revisit = "restore" | "edit" | "retry" | "goOn";
 
 export type FromWebview =
   | { type: "ready" }
-  | { type: "send"; draft: Draft; steer: boolean }
-  | { type: "answer"; answer: AnswerParams }
+  | { type: "send"; sent: Sent; steer: boolean }
+  | { type: "shrunk"; id: string; picture: Picture }
+  | { type: "revisit"; how: Revisit; promptId: string }
+  | { type: "setUp"; setup: ModelSetup }
+  | { type: "answer"; answer: AnswerParams; remark?: { sessionId: string; text: string } }
   | { type: "unqueue"; promptId: string }
   | { type: "choose"; id: string }
   | { type: "findFiles"; query: string }
   | { type: "openFile"; path: string; line?: number }
   | { type: "openLink"; href: string }
   | { type: "openSession"; sessionId: string }
-  | { type: "diff"; path: string }
+  | { type: "openAttachment"; uri: string }
+  | { type: "diff"; approvalId: string; path?: string }
   | { type: "copy"; text: string }
   | { type: "act"; action: Action };

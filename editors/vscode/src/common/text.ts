@@ -8,10 +8,3 @@ export function visible(text: string): string {
     return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
   });
 }
-
-export function dedent(lines: string[]): string[] {
-  const indent = lines
-    .filter((line) => line.trim())
-    .reduce((least, line) => Math.min(least, line.search(/\S/)), Infinity);
-  return lines.map((line) => line.slice(indent));
-}

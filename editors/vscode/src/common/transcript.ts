@@ -1,11 +1,14 @@
 // A session's updates, folded into what is drawn. The extension and the webview each keep one.
 import type { ContentBlock, PlanEntry, SessionUpdate, ToolCall } from "@agentclientprotocol/sdk";
+import type { UpdateExtras } from "../protocol";
 
-export type Entry =
-  | { kind: "user"; blocks: ContentBlock[] }
+/** `forgotten` marks what a rewind took out of the model's memory. */
+export type Entry = { forgotten?: boolean } & (
+  | { kind: "user"; id: string; blocks: ContentBlock[] }
   | { kind: "agent" | "thought"; text: string }
   | { kind: "tool"; call: ToolCall }
-  | { kind: "notice"; severity: string; text: string };
+  | { kind: "notice"; severity: string; text: string; topic?: string }
+  | { kind: "remark"; text: string });
 
 /** Plain data, so that it can be posted. An entry that changes is replaced, never altered. */
 export interface Transcript {
@@ -25,10 +28,12 @@ export function fold(transcript: Transcript, update: SessionUpdate): void {
     const index = (places[key] ??= entries.length);
     entries[index] = make(entries[index]);
   };
+  const extras = extrasOf(update);
   switch (update.sessionUpdate) {
     case "user_message_chunk":
       put(`user:${update.messageId ?? entries.length}`, (known) => ({
         kind: "user",
+        id: update.messageId ?? "",
         blocks: [...(known?.kind === "user" ? known.blocks : []), update.content],
       }));
       break;
@@ -50,16 +55,33 @@ export function fold(transcript: Transcript, update: SessionUpdate): void {
       const index = places[`tool:${update.toolCallId}`] ?? -1;
       const known = entries[index];
       const changes = Object.fromEntries(Object.entries(update).filter(([, value]) => value !== null));
-      if (known?.kind === "tool") entries[index] = { kind: "tool", call: { ...known.call, ...changes } };
+      if (known?.kind !== "tool") break;
+      const _meta = { baton: { ...extrasOf(known.call), ...extras } };
+      entries[index] = { ...known, call: { ...known.call, ...changes, _meta } };
+      if (extras.remark) entries.push({ kind: "remark", text: extras.remark });
       break;
     }
     case "plan":
       transcript.plan = update.entries;
       break;
-    case "notice":
-      entries.push({ kind: "notice", severity: update.severity, text: update.title });
+    case "notice": {
+      const { topic, rewoundTo = "" } = extras;
+      const first = places[`user:${rewoundTo}`] ?? entries.length;
+      entries.slice(first).forEach((entry, index) => (entries[first + index] = { ...entry, forgotten: true }));
+      const last = entries.at(-1);
+      if (topic && last?.kind === "notice" && last.topic === topic) entries.pop();
+      entries.push({ kind: "notice", severity: update.severity, text: update.title, topic });
       break;
+    }
   }
+}
+
+export function extrasOf({ _meta }: { _meta?: Record<string, unknown> | null }): UpdateExtras {
+  return _meta?.baton ?? {};
+}
+
+export function typedText(blocks: ContentBlock[]): string {
+  return blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 }
 
 /** Adds an update to those not yet posted, joining it to the last if both are text of one message. */

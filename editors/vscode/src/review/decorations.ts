@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { HunkView } from "../protocol";
-import { rowsOf, swapsOf } from "./layout";
+import { swapsOf } from "./layout";
 import type { Waiting } from "./waiting";
 
 const color = (name: string) => new vscode.ThemeColor(name);
@@ -21,8 +21,8 @@ const STYLES = {
   changedLines: { isWholeLine: true, backgroundColor: color("editor.rangeHighlightBackground"), ...ruler },
   removedText: { backgroundColor: color("diffEditor.removedTextBackground"), textDecoration: "line-through" },
   conflict: { isWholeLine: true, backgroundColor: color("merge.commonContentBackground"), ...ruler },
-  insertAbove: { ...rule, borderWidth: "2px 0 0 0" },
-  insertBelow: { ...rule, borderWidth: "0 0 2px 0" },
+  insertion: ruler,
+  insertionAtTop: { ...rule, borderWidth: "2px 0 0 0" },
   proposed: {
     after: {
       color: color("editor.foreground"),
@@ -47,13 +47,15 @@ export function registerDecorations(waiting: Waiting): vscode.Disposable {
 
   function draw(): void {
     for (const editor of vscode.window.visibleTextEditors) {
-      const file = waiting.files.get(editor.document.uri.toString());
-      // After a keystroke the old marks move with the text, until the server has caught up.
-      const behind = file && file.version !== null && file.version !== editor.document.version;
-      if (drawn.has(editor) ? behind : !file) continue;
-      const marks = marksOf(editor, file?.hunks ?? []);
+      const { document } = editor;
+      const hunks = waiting.hunks(document.uri);
+      const doomed = waiting.wholeFile(document.uri).some(({ item }) => item.type === "delete");
+      const marked = doomed || hunks.length > 0;
+      if (drawn.has(editor) ? waiting.isBehind(document) : !marked) continue;
+      const marks = marksOf(document, hunks);
+      if (doomed) marks.removedLines.push(lines(0, document.lineCount));
       for (const [name, type] of types) editor.setDecorations(type, marks[name]);
-      if (file) drawn.add(editor);
+      if (marked) drawn.add(editor);
       else drawn.delete(editor);
     }
   }
@@ -65,43 +67,24 @@ export function registerDecorations(waiting: Waiting): vscode.Disposable {
   );
 }
 
-function marksOf({ document, options }: vscode.TextEditor, hunks: HunkView[]): Marks {
-  const marks = Object.fromEntries(NAMES.map((name) => [name, []])) as unknown as Marks;
-  const lastLine = document.lineCount - 1;
-  const lines = (first: number, count: number) => ({
-    range: new vscode.Range(first, 0, first + Math.max(count, 1) - 1, 0),
-  });
-  const propose = (at: vscode.Position, text: string, margin?: string) =>
-    marks.proposed.push({
-      range: new vscode.Range(at, at),
-      renderOptions: { after: { contentText: text.replace(/[ \t]/g, "\u00a0"), margin } },
-    });
+function lines(first: number, count: number): vscode.DecorationOptions {
+  return { range: new vscode.Range(first, 0, first + Math.max(count, 1) - 1, 0) };
+}
 
-  hunks.forEach((hunk, index) => {
-    const first = Math.min(hunk.line, lastLine);
-    if (hunk.conflict) {
-      marks.conflict.push(lines(first, hunk.old.length));
-      return;
+function marksOf(document: vscode.TextDocument, hunks: HunkView[]): Marks {
+  const marks = Object.fromEntries(NAMES.map((name) => [name, []])) as unknown as Marks;
+  for (const hunk of hunks) {
+    const own = lines(Math.min(hunk.line, document.lineCount - 1), hunk.old.length);
+    const swaps = hunk.conflict ? undefined : swapsOf(hunk, hunks);
+    if (hunk.conflict) marks.conflict.push(own);
+    else if (swaps) marks.changedLines.push(own);
+    else if (hunk.old.length) marks.removedLines.push(own);
+    else marks[hunk.line ? "insertion" : "insertionAtTop"].push(own);
+    for (const { line, start, end, text } of swaps ?? []) {
+      if (start < end) marks.removedText.push({ range: new vscode.Range(line, start, line, end) });
+      const after = { contentText: text.replace(/[ \t]/g, "\u00a0") };
+      if (text) marks.proposed.push({ range: new vscode.Range(line, end, line, end), renderOptions: { after } });
     }
-    const swaps = swapsOf(hunk);
-    if (swaps) {
-      marks.changedLines.push(lines(first, hunk.old.length));
-      for (const { line, start, end, text } of swaps) {
-        if (start < end) marks.removedText.push({ range: new vscode.Range(line, start, line, end) });
-        if (text) propose(new vscode.Position(line, end), text);
-      }
-      return;
-    }
-    if (hunk.old.length) marks.removedLines.push(lines(first, hunk.old.length));
-    else marks[hunk.line > lastLine ? "insertBelow" : "insertAbove"].push(lines(first, 1));
-    const limit = Math.min(hunks[index + 1]?.line ?? Infinity, first + hunk.new.length, lastLine + 1);
-    const beside = Array.from(
-      { length: Math.max(limit - first, 1) },
-      (_, row) => document.lineAt(first + row).text,
-    );
-    for (const { line, text, gap, width } of rowsOf(hunk.new, first, beside, Number(options.tabSize))) {
-      propose(document.lineAt(line).range.end, ` + ${text.padEnd(width)} `, `0 0 0 ${gap}ch`);
-    }
-  });
+  }
   return marks;
 }

@@ -7,29 +7,40 @@ import type { Waiting } from "./waiting";
 const SCHEME = "baton-preview";
 const ALL_TITLE = "Changes proposed by Baton";
 
-function sides(file: vscode.Uri): vscode.Uri[] {
-  return ["before", "after"].map((query) => file.with({ scheme: SCHEME, query }));
+/** With an approval's id, the diff leaves out what other sessions propose. */
+function sides(file: vscode.Uri, approvalId = ""): vscode.Uri[] {
+  return ["before", "after"].map((query) => file.with({ scheme: SCHEME, query, fragment: approvalId }));
+}
+
+/** The one approval that a side of a diff shows, if it shows only one. */
+export function approvalOf(uri: vscode.Uri): string | undefined {
+  return (uri.scheme === SCHEME && uri.fragment) || undefined;
 }
 
 /** The file itself, given it or a side of its diff. */
 export function fileOf(uri: vscode.Uri): vscode.Uri {
-  return uri.scheme === SCHEME ? uri.with({ scheme: "file", query: "" }) : uri;
+  return uri.scheme === SCHEME ? uri.with({ scheme: "file", query: "", fragment: "" }) : uri;
 }
 
-export async function showDiff(file: vscode.Uri): Promise<void> {
+export async function showDiff(file: vscode.Uri, approvalId?: string): Promise<void> {
   await vscode.commands.executeCommand(
     "vscode.diff",
-    ...sides(file),
+    ...sides(file, approvalId),
     `${path.basename(file.fsPath)} (proposed)`,
   );
 }
 
-export async function showAllDiffs(files: vscode.Uri[]): Promise<void> {
+export async function showAllDiffs(waiting: Waiting, approvalId?: string): Promise<void> {
   await vscode.commands.executeCommand(
     "vscode.changes",
-    ALL_TITLE,
-    files.map((file) => [file, ...sides(file)]),
+    approvalId ? `${ALL_TITLE} [${approvalId}]` : ALL_TITLE,
+    waiting.changedFiles(approvalId).map((file) => [file, ...sides(file, approvalId)]),
   );
+}
+
+/** The stable API tells nothing of a tab with many diffs but its label. */
+export function approvalOfTab(tab = vscode.window.tabGroups.activeTabGroup.activeTab): string | undefined {
+  return tab?.label.startsWith(ALL_TITLE) ? /\[(.+)\]/.exec(tab.label)?.[1] : undefined;
 }
 
 export function isShowingAllDiffs(): boolean {
@@ -41,14 +52,13 @@ export function registerDiffs(server: Server, waiting: Waiting): vscode.Disposab
 
   function refresh(): void {
     if (server.obstacle) return;
-    const files = new Set(waiting.changedFiles().map(String));
-    const waits = (side: vscode.Uri) => files.has(fileOf(side).toString());
+    const waits = (side: vscode.Uri) => waiting.changedFiles(approvalOf(side)).map(String).includes(fileOf(side).toString());
     const answered = vscode.window.tabGroups.all
       .flatMap((group) => group.tabs)
-      .filter(({ input, label }) =>
-        input instanceof vscode.TabInputTextDiff
-          ? input.modified.scheme === SCHEME && !waits(input.modified)
-          : label.startsWith(ALL_TITLE) && !files.size,
+      .filter((tab) =>
+        tab.input instanceof vscode.TabInputTextDiff
+          ? tab.input.modified.scheme === SCHEME && !waits(tab.input.modified)
+          : tab.label.startsWith(ALL_TITLE) && !waiting.changesOf(approvalOfTab(tab)).length,
       );
     if (answered.length) void vscode.window.tabGroups.close(answered, true);
     for (const { uri } of vscode.workspace.textDocuments) if (uri.scheme === SCHEME) changed.fire(uri);
@@ -59,7 +69,7 @@ export function registerDiffs(server: Server, waiting: Waiting): vscode.Disposab
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
       onDidChange: changed.event,
       async provideTextDocumentContent(uri) {
-        const { before, after } = await server.request("baton/preview", { uri: fileOf(uri).toString() });
+        const { before, after } = await server.request("baton/preview", { uri: fileOf(uri).toString(), approvalId: approvalOf(uri) });
         return uri.query === "before" ? before : after;
       },
     }),

@@ -1,58 +1,67 @@
 import * as vscode from "vscode";
 import { registerCommands, setContext } from "../commands";
+import type { Chats } from "../chat/chats";
+import { plain } from "../labels";
 import type { Server } from "../server/server";
+import { answerTargets } from "./answering";
+import { registerBadges } from "./badges";
+import { registerBoxes, type Box } from "./boxes";
 import { registerDecorations } from "./decorations";
-import { fileOf, isShowingAllDiffs, registerDiffs, showAllDiffs, showDiff } from "./diffs";
+import { approvalOf, approvalOfTab, fileOf, isShowingAllDiffs, registerDiffs, showAllDiffs, showDiff } from "./diffs";
 import { registerLenses } from "./lenses";
-import { goToHunk, hunkAtCursor } from "./moving";
-import type { Target, Waiting } from "./waiting";
+import { followMoves } from "./moved";
+import { changesAtCursor, goToChange } from "./moving";
+import type { Change, Target, Waiting } from "./waiting";
 
 type Option = "accept" | "reject";
 
-export function registerReview(server: Server, waiting: Waiting): vscode.Disposable {
+export function registerReview(server: Server, waiting: Waiting, chats: Chats): vscode.Disposable {
   const activeFile = () => vscode.window.activeTextEditor?.document.uri;
 
-  async function answer(option: Option, targets: Target[]): Promise<void> {
-    for (const approvalId of new Set(targets.map((target) => target.approvalId))) {
-      const numbers = targets
-        .filter((target) => target.approvalId === approvalId)
-        .map(({ number }) => number);
-      const { items } = await server.request("acp/_baton/answer", { approvalId, option, items: numbers });
-      const missed = items.find(({ status }) => status === "conflict" || status === "failed");
-      if (missed) throw new Error(`A change was not applied: ${missed.detail || missed.status}`);
-    }
-  }
-
   /** Away from any hunk the key only goes to one, so that nothing is answered unseen. */
-  function answerHunk(option: Option, hunk: Target | undefined = hunkAtCursor(waiting)): Promise<unknown> {
-    return hunk ? answer(option, [hunk]) : goToHunk(waiting, 1);
+  async function answerHunk(option: Option, given?: Target | Box): Promise<unknown> {
+    if (given) return answerTargets(server, option, ["target" in given ? given.target : given]);
+    const here = changesAtCursor(waiting);
+    if (!here.length) return goToChange(waiting, 1);
+    return answerTargets(server, option, here.length > 1 ? await pickOne(option, here) : here);
   }
 
-  function answerFile(option: Option, given = activeFile()): Promise<void> {
-    const file = given && fileOf(given).toString();
-    return answer(
-      option,
-      waiting.changes().filter(({ uri }) => uri.toString() === file),
-    );
+  async function pickOne(option: Option, changes: Change[]): Promise<Change[]> {
+    const items = changes.map((change) => ({
+      label: plain(waiting.approvals.find(({ id }) => id === change.approvalId)?.sessionTitle ?? ""),
+      description: plain(change.hunk?.new.join(" ") ?? ""),
+      change,
+    }));
+    const picked = await vscode.window.showQuickPick(items, { placeHolder: `Whose change do you ${option}?` });
+    return picked ? [picked.change] : [];
+  }
+
+  async function answerFile(option: Option, given = activeFile()): Promise<void> {
+    if (!given) return;
+    const own = waiting.changesOf(approvalOf(given)).filter(({ uri }) => uri.toString() === fileOf(given).toString());
+    await answerTargets(server, option, own);
   }
 
   return vscode.Disposable.from(
     registerDecorations(waiting),
+    registerBoxes(waiting),
     registerLenses(waiting),
+    registerBadges(waiting),
+    followMoves(waiting, chats),
     registerDiffs(server, waiting),
     registerIndicators(waiting),
     registerCommands({
-      acceptHunk: (hunk?: Target) => answerHunk("accept", hunk),
-      rejectHunk: (hunk?: Target) => answerHunk("reject", hunk),
+      acceptHunk: (hunk?: Target | Box) => answerHunk("accept", hunk),
+      rejectHunk: (hunk?: Target | Box) => answerHunk("reject", hunk),
       acceptFile: (file?: vscode.Uri) => answerFile("accept", file),
       rejectFile: (file?: vscode.Uri) => answerFile("reject", file),
-      acceptAll: () => answer("accept", waiting.changes()),
-      rejectAll: () => answer("reject", waiting.changes()),
-      nextHunk: () => goToHunk(waiting, 1),
-      previousHunk: () => goToHunk(waiting, -1),
+      acceptAll: () => answerTargets(server, "accept", waiting.changesOf(approvalOfTab())),
+      rejectAll: () => answerTargets(server, "reject", waiting.changesOf(approvalOfTab())),
+      nextHunk: () => goToChange(waiting, 1),
+      previousHunk: () => goToChange(waiting, -1),
       diffFile: (file = activeFile()) => file && showDiff(fileOf(file)),
-      diffAll: () => showAllDiffs(waiting.changedFiles()),
-      review: async () => (await goToHunk(waiting, 1)) || vscode.commands.executeCommand("baton.openChat"),
+      diffAll: () => showAllDiffs(waiting),
+      review: async () => (await goToChange(waiting, 1)) || vscode.commands.executeCommand("baton.openChat"),
     }),
   );
 }
@@ -66,8 +75,6 @@ function registerIndicators(waiting: Waiting): vscode.Disposable {
   item.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
 
   function markEditor(): void {
-    const uri = vscode.window.activeTextEditor?.document.uri;
-    setContext("editorHasHunks", uri !== undefined && waiting.hunks(uri).length > 0);
     setContext("showingAllDiffs", isShowingAllDiffs());
   }
 

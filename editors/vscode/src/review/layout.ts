@@ -1,13 +1,13 @@
-// Where a hunk's proposed text is drawn. VS Code's stable API cannot add lines to an editor without
-// changing the buffer, so a small change is drawn inside its line, and a larger one beside the text.
+// How a hunk's proposed text is drawn. VS Code's stable API cannot add lines to an editor without changing
+// the buffer, so a few changed words are drawn inside their line, and all else in a box between the lines.
 import type { HunkView } from "../protocol";
-import { dedent, visible } from "../common/text";
+import { plural, visible } from "../common/text";
 
-const FARTHEST_COLUMN = 64;
-const WIDEST_PANEL = 100;
-const LONGEST_ROW = 400;
-const MOST_ROWS = 200;
-const GAP = 3;
+const LONGEST_SWAP = 30;
+/** Text that is added further right than this may be off the screen. */
+const FARTHEST_COLUMN = 80;
+
+type Lines = Pick<HunkView, "line" | "old" | "new">;
 
 /** In `line`, the characters from `start` to `end` give way to `text`. */
 export interface Swap {
@@ -17,46 +17,61 @@ export interface Swap {
   text: string;
 }
 
-/** A row of proposed text after the end of `line`. `gap` and `width` are in columns. */
-export interface Row {
-  line: number;
-  text: string;
-  gap: number;
-  width: number;
+/** Undefined unless the hunk reads well inside its lines. `all` is every hunk of the file. */
+export function swapsOf(hunk: Lines, all: Lines[]): Swap[] | undefined {
+  if (hunk.old.length !== hunk.new.length || all.some((other) => other !== hunk && overlap(hunk, other)))
+    return undefined;
+  const swaps = hunk.old.map((before, index) => swapOf(hunk.line + index, before, hunk.new[index] ?? ""));
+  return swaps.every((swap) => swap !== undefined) ? swaps : undefined;
 }
 
-export function swapsOf({ line, old, new: proposed }: HunkView): Swap[] | undefined {
-  if (old.length !== proposed.length) return undefined;
-  return old.map((before, index) => {
-    const [was, now] = [words(before), words(proposed[index] ?? "")];
-    const head = shared(was, now);
-    const tail = shared(was.slice(head).reverse(), now.slice(head).reverse());
-    return {
-      line: line + index,
-      start: was.slice(0, head).join("").length,
-      end: was.slice(0, was.length - tail).join("").length,
-      text: visible(now.slice(head, now.length - tail).join("")).slice(0, LONGEST_ROW),
-    };
+export function needsBox(hunk: Lines, all: Lines[]): boolean {
+  return hunk.new.length > 0 && !swapsOf(hunk, all);
+}
+
+/** The line that a hunk's box hangs under. Nothing can hang above the first. */
+export function boxLine({ line, old }: Lines, lineCount: number): number {
+  return Math.max(Math.min(line + old.length, lineCount) - 1, 0);
+}
+
+/** The hunks that a cursor on this line is at. The line above an insertion counts if no hunk is nearer. */
+export function hunksAt<T extends Lines>(hunks: T[], cursor: number, lineCount: number): T[] {
+  const on = hunks.filter(({ line, old }) => {
+    const first = Math.min(line, lineCount - 1);
+    return first <= cursor && cursor < first + Math.max(old.length, 1);
   });
+  return on.length ? on : hunks.filter(({ line, old }) => !old.length && line === cursor + 1);
 }
 
-/** `beside` is the text of the lines that the rows may use, from `first` on. What does not fit joins the last row. */
-export function rowsOf(proposed: string[], first: number, beside: string[], tabSize: number): Row[] {
-  const expand = (text: string) => text.replaceAll("\t", " ".repeat(tabSize));
-  const texts = dedent(proposed.map((text) => visible(expand(text))));
-  const count = Math.min(texts.length, beside.length, MOST_ROWS);
-  if (!count) return [];
-  const overflow = texts.splice(count - 1).map((text, index) => (index ? text.trim() : text));
-  texts.push(overflow.join(" ⏎ "));
-  const lengths = beside.slice(0, count).map((text) => expand(text).length);
-  const column = Math.min(Math.max(...lengths), FARTHEST_COLUMN);
-  const width = Math.min(Math.max(...texts.map((text) => text.length)), WIDEST_PANEL);
-  return texts.map((text, index) => ({
-    line: first + index,
-    text: text.length > LONGEST_ROW ? `${text.slice(0, LONGEST_ROW)}…` : text,
-    gap: Math.max(column - (lengths[index] ?? 0), 0) + GAP,
-    width,
-  }));
+export function describeHunk({ line, old, new: proposed }: Lines): string {
+  if (!old.length) return `Add ${plural(proposed.length, "line")}${line ? "" : " above line 1"}`;
+  if (!proposed.length) return `Remove ${plural(old.length, "line")}`;
+  if (old.length === proposed.length) return `Change ${plural(old.length, "line")}`;
+  return `Replace ${plural(old.length, "line")} with ${proposed.length}`;
+}
+
+/** Markdown for lines of code, in a fence that none of them can close. */
+export function fenced(lines: string[], language: string): string {
+  const code = visible(lines.join("\n"));
+  const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${code}\n${fence}`;
+}
+
+function swapOf(line: number, before: string, after: string): Swap | undefined {
+  const [was, now] = [words(before), words(after)];
+  const head = shared(was, now);
+  const tail = shared(was.slice(head).reverse(), now.slice(head).reverse());
+  const start = was.slice(0, head).join("").length;
+  const end = was.slice(0, was.length - tail).join("").length;
+  const text = visible(now.slice(head, now.length - tail).join(""));
+  const keepsAWord = /[\p{L}\p{N}]/u.test(before.slice(0, start) + before.slice(end));
+  const short = Math.max(text.length, end - start) <= LONGEST_SWAP && end + text.length <= FARTHEST_COLUMN;
+  return before === after || (keepsAWord && short) ? { line, start, end, text } : undefined;
+}
+
+function overlap(a: Lines, b: Lines): boolean {
+  return a.line < b.line + b.old.length && b.line < a.line + a.old.length;
 }
 
 function words(text: string): string[] {

@@ -1,30 +1,32 @@
-// Going from hunk to hunk, through every file that has one.
+// Going from change to change, through every file that has one.
 import * as vscode from "vscode";
-import type { HunkView } from "../protocol";
-import type { Waiting } from "./waiting";
+import { fileOf, showDiff } from "./diffs";
+import { hunksAt } from "./layout";
+import { keyOf, type Change, type Waiting } from "./waiting";
 
-export function hunkAtCursor(waiting: Waiting): HunkView | undefined {
+/** Several, where sessions propose changes to the same lines. */
+export function changesAtCursor(waiting: Waiting): Change[] {
   const editor = vscode.window.activeTextEditor;
-  if (!editor) return undefined;
-  const cursor = editor.selection.active.line;
-  return waiting.hunks(editor.document.uri).find(({ line, old }) => {
-    const first = Math.min(line, editor.document.lineCount - 1);
-    return first <= cursor && cursor < first + Math.max(old.length, 1);
-  });
+  if (!editor) return [];
+  const { uri, lineCount } = editor.document;
+  const keys = hunksAt(waiting.hunks(uri), editor.selection.active.line, lineCount).map(keyOf);
+  return keys.length ? waiting.changes.filter((one) => keys.includes(keyOf(one))) : waiting.wholeFile(fileOf(uri));
 }
 
-/** False if there is no hunk to go to. */
-export async function goToHunk(waiting: Waiting, step: 1 | -1): Promise<boolean> {
+/** False if there is no change to go to. */
+export async function goToChange(waiting: Waiting, step: 1 | -1): Promise<boolean> {
   const editor = vscode.window.activeTextEditor;
-  const here = { uri: editor?.document.uri.toString() ?? "", line: editor?.selection.active.line ?? 0 };
-  const current = hunkAtCursor(waiting);
-  const order = (a: typeof here, b: typeof here) => step * (a.uri.localeCompare(b.uri) || a.line - b.line);
-  const places = [...waiting.files]
-    .flatMap(([uri, { hunks }]) => hunks.map((hunk) => ({ uri, line: hunk.line, hunk })))
+  const here = { file: editor ? fileOf(editor.document.uri).toString() : "", line: editor?.selection.active.line ?? 0 };
+  const current = changesAtCursor(waiting);
+  const order = (a: typeof here, b: typeof here) => step * (a.file.localeCompare(b.file) || a.line - b.line);
+  const places = waiting.changes
+    .map((change) => ({ file: change.uri.toString(), line: change.hunk?.line ?? 0, change }))
     .sort(order);
-  const next = places.find((place) => place.hunk !== current && order(place, here) > 0) ?? places[0];
+  const next = places.find((place) => !current.includes(place.change) && order(place, here) > 0) ?? places[0];
   if (!next) return false;
-  const selection = new vscode.Range(next.line, 0, next.line, 0);
-  await vscode.window.showTextDocument(vscode.Uri.parse(next.uri), { selection });
+  const { uri, hunk, item } = next.change;
+  if (hunk) await vscode.window.showTextDocument(uri, { selection: new vscode.Range(hunk.line, 0, hunk.line, 0) });
+  else if (item.type === "move") await vscode.commands.executeCommand("vscode.open", uri);
+  else await showDiff(uri);
   return true;
 }

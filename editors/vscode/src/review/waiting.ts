@@ -1,7 +1,10 @@
 import * as vscode from "vscode";
-import type { HunksParams, HunkView, WaitingApproval } from "../protocol";
+import type { HunksParams, HunkView, ItemView, WaitingApproval } from "../protocol";
 import type { Server } from "../server/server";
 import { plural } from "../common/text";
+
+/** A large review comes as one message a file, and is drawn once. */
+const BATCH_MS = 5;
 
 /** One item of an approval. */
 export interface Target {
@@ -9,30 +12,49 @@ export interface Target {
   number: number;
 }
 
+/** A waiting change to a file. One with no hunk is to the whole file: it is made, deleted or moved. */
+export interface Change extends Target {
+  uri: vscode.Uri;
+  item: ItemView;
+  hunk?: HunkView;
+}
+
+export function keyOf({ approvalId, number }: Target): string {
+  return `${approvalId} ${number}`;
+}
+
+export function describeWhole({ type, to }: ItemView): string {
+  if (to) return `Move this file to ${vscode.workspace.asRelativePath(to)}`;
+  return type === "delete" ? "Delete this file" : "Replace this file";
+}
+
 /** All that waits for an answer in this window, as the server last told it. */
 export class Waiting {
   approvals: WaitingApproval[] = [];
-  readonly files = new Map<string, HunksParams>();
+  /** Never a command. */
+  changes: Change[] = [];
+  private readonly files = new Map<string, HunksParams>();
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(server: Server) {
     server.on("baton/waiting", ({ approvals }) => {
       this.approvals = approvals;
-      this.changed.fire();
+      this.settleSoon();
     });
     server.on("baton/hunks", (file) => {
       const key = vscode.Uri.parse(file.uri).toString();
       if (file.hunks.length)
         this.files.set(key, { ...file, hunks: file.hunks.toSorted((a, b) => a.line - b.line) });
       else this.files.delete(key);
-      this.changed.fire();
+      this.settleSoon();
     });
     server.onDidChange(() => {
       if (!server.obstacle) return;
       this.approvals = [];
       this.files.clear();
-      this.changed.fire();
+      this.settleSoon();
     });
   }
 
@@ -41,7 +63,7 @@ export class Waiting {
   }
 
   get summary(): string {
-    const changes = this.changes().length;
+    const changes = this.changes.length;
     const requests = this.count - changes;
     const parts = [changes && plural(changes, "change"), requests && plural(requests, "request")];
     return `${parts.filter(Boolean).join(" and ") || "Nothing"} waiting`;
@@ -51,26 +73,46 @@ export class Waiting {
     return this.files.get(uri.toString())?.hunks ?? [];
   }
 
-  /** The waiting changes to files, new and deleted ones too; never a command. */
-  changes(): (Target & { uri: vscode.Uri })[] {
+  /** After a keystroke the old marks move with the text, until the server has caught up. */
+  isBehind({ uri, version }: vscode.TextDocument): boolean {
+    return (this.files.get(uri.toString())?.version ?? version) !== version;
+  }
+
+  wholeFile(file: vscode.Uri): Change[] {
+    return this.changes.filter(({ uri, hunk }) => !hunk && uri.toString() === file.toString());
+  }
+
+  /** Those of one approval, or of all. */
+  changesOf(approvalId?: string): Change[] {
+    return this.changes.filter((change) => !approvalId || change.approvalId === approvalId);
+  }
+
+  changedFiles(approvalId?: string): vscode.Uri[] {
+    return [...new Map(this.changesOf(approvalId).map(({ uri }) => [uri.toString(), uri])).values()];
+  }
+
+  private settleSoon(): void {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.changes = this.listChanges();
+      this.changed.fire();
+    }, BATCH_MS);
+  }
+
+  private listChanges(): Change[] {
     // A folder opened through a link has other paths in the editor than in the plan.
-    const opened = new Map<string, vscode.Uri>();
-    for (const [uri, { hunks }] of this.files) {
-      for (const { approvalId, number } of hunks)
-        opened.set(`${approvalId} ${number}`, vscode.Uri.parse(uri));
+    const placed = new Map<string, { uri: vscode.Uri; hunk: HunkView }>();
+    for (const [address, { hunks }] of this.files) {
+      const uri = vscode.Uri.parse(address);
+      for (const hunk of hunks) placed.set(keyOf(hunk), { uri, hunk });
     }
     return this.approvals.flatMap(({ id, items }) =>
       items
         .filter(({ status, path }) => status === "waiting" && path)
-        .map(({ number, path }) => ({
-          approvalId: id,
-          number,
-          uri: opened.get(`${id} ${number}`) ?? vscode.Uri.file(path),
-        })),
+        .map((item) => {
+          const target = { approvalId: id, number: item.number };
+          return { ...target, item, ...(placed.get(keyOf(target)) ?? { uri: vscode.Uri.file(item.path) }) };
+        }),
     );
-  }
-
-  changedFiles(): vscode.Uri[] {
-    return [...new Map(this.changes().map(({ uri }) => [uri.toString(), uri])).values()];
   }
 }

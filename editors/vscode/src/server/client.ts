@@ -15,6 +15,8 @@ export function createClient(
     {
       documentSelector: [{ scheme: "file" }],
       initializationOptions: { baton: { panel: true, codeLens: false, inlayHints: false } },
+      // The extension draws hunks itself. As diagnostics they would look like faults in the code.
+      middleware: { handleDiagnostics: () => undefined },
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       errorHandler: {

@@ -9,13 +9,9 @@ export function serveEditor(client: LanguageClient): void {
   });
   client.onRequest("baton/diagnostics", ({ uri }: DocumentParams): DiagnosticsResult => {
     const file = vscode.Uri.parse(uri);
-    const diagnostics = vscode.languages.getDiagnostics(file).filter(isForeign).map(problemOf);
+    const diagnostics = vscode.languages.getDiagnostics(file).map(problemOf);
     return { diagnostics, watched: isServed(documentAt(file)?.languageId) };
   });
-}
-
-export function isForeign(diagnostic: vscode.Diagnostic): boolean {
-  return diagnostic.source !== "baton";
 }
 
 export function problemOf({ range, severity, message, source }: vscode.Diagnostic): Problem {

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import type { Chats } from "../chat/chats";
 import type { ChatView } from "../chat/view";
 import { registerCommands } from "../commands";
-import { detailsOf } from "../errors";
+import { detailsOf, report } from "../errors";
 import type { SessionView } from "../protocol";
 import type { Waiting } from "../review/waiting";
 import type { Server } from "../server/server";
@@ -24,6 +24,7 @@ export function registerSessions(
   const changed = new vscode.EventEmitter<undefined>();
   server.on("acp/_baton/sessions_changed", () => changed.fire(undefined));
   server.onDidChange(() => changed.fire(undefined));
+  const toPin = new Set<string>();
   const tree = vscode.window.createTreeView("baton.sessions", {
     treeDataProvider: sessionTree(server, changed.event),
   });
@@ -46,7 +47,26 @@ export function registerSessions(
   }
 
   async function pin(row: Row, pinned: boolean): Promise<void> {
-    await server.request("acp/_baton/pin", { sessionId: (await target(row)).sessionId, pinned });
+    const { sessionId } = await target(row);
+    if (await isStored(sessionId)) {
+      await server.request("acp/_baton/pin", { sessionId, pinned });
+    } else if (pinned) {
+      toPin.add(sessionId);
+      chats.shown?.notice("info", "This session will be pinned when its first prompt is sent.");
+    } else {
+      toPin.delete(sessionId);
+    }
+  }
+
+  /** A session is stored with its first prompt. */
+  async function isStored(sessionId: string): Promise<boolean> {
+    try {
+      await server.request("acp/_baton/find", { name: sessionId });
+      return true;
+    } catch (error) {
+      if (detailsOf(error).kind !== "not_found") throw error;
+      return false;
+    }
   }
 
   async function deleteSession(row: Row): Promise<void> {
@@ -60,18 +80,16 @@ export function registerSessions(
 
   async function continueInTerminal(row: Row): Promise<void> {
     const { sessionId, root } = await target(row);
-    let args = [`--resume=${sessionId}`];
-    try {
-      await server.request("acp/_baton/find", { name: sessionId });
-    } catch (error) {
-      if (detailsOf(error).kind !== "not_found") throw error;
-      args = []; // it has had no prompt, so there is nothing to resume
-    }
+    const args = (await isStored(sessionId)) ? [`--resume=${sessionId}`] : [];
     await runInTerminal("Baton", args, existsSync(root) ? root : undefined);
   }
 
   return vscode.Disposable.from(
     tree,
+    chats.onDidChange(() => {
+      const { id = "", status } = chats.shown ?? {};
+      if (status?.inTurn && toPin.delete(id)) pin({ sessionId: id }, true).catch(report);
+    }),
     vscode.workspace.onDidChangeWorkspaceFolders(() => changed.fire(undefined)),
     registerCommands({
       newSession: () => chats.startNew().then(() => view.reveal()),
