@@ -249,6 +249,7 @@ class Notice(Value, frozen=True, tag="notice"):
 
     text: str
     severity: Literal["info", "warning", "error"] = "info"
+    topic: str = ""  # it may be drawn in place of the notice just before it, if that has the same topic
 
 
 class CommandReplied(Value, frozen=True, tag="command_replied"):

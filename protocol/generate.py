@@ -57,6 +57,12 @@ class UpdateExtras(Params, frozen=True):
     edit: events.EditOutcome | None = None
     usage: UsageView | None = None
     edit_text: str = ""
+    turn: str = ""  # the turn that this prompt began
+    asked: str = ""  # a plan or a question, in Markdown
+    remark: str = ""  # the user's answer, or their reason for rejecting
+    moves: dict[str, str] = msgspec.field(default_factory=dict)  # where files are to go
+    topic: str = ""
+    rewound_to: str = ""
     ending: Ending | None = None
 
 

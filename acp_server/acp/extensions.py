@@ -11,7 +11,7 @@ from acp_server.acp.client_state import ClientState, Methods
 from acp_server.acp.connection import Json
 from acp_server.acp.views import SessionView, session_view
 from acp_server.acp.wire import Params
-from acp_server.agent.door import approvals, files, sessions
+from acp_server.agent.door import approvals, files, providers, sessions
 from acp_server.agent.door.core import Engine
 from acp_server.agent.door.views.approval import Status, status
 from acp_server.workspace.roots import real_folder, workspace_of
@@ -54,6 +54,10 @@ class FindParams(Params, frozen=True):
     cwd: str | None = None
 
 
+class SessionParams(Params, frozen=True):
+    session_id: str
+
+
 class PinParams(Params, frozen=True):
     session_id: str
     pinned: bool
@@ -73,6 +77,18 @@ class FilesResult(Params, frozen=True):
     paths: tuple[str, ...]
 
 
+class ProviderView(Params, frozen=True):
+    name: str  # for `baton setup --provider`
+    label: str
+    address: str
+    model: str  # the default, if it has one
+    keys_page: str  # empty for a server of the user's own
+
+
+class ProvidersResult(Params, frozen=True):
+    providers: tuple[ProviderView, ...]
+
+
 async def _answer(server: ClientState, params: AnswerParams) -> AnswerResult:
     _, review, numbers, _ = await approvals.answer_by_id(
         server.engine,
@@ -88,7 +104,7 @@ async def _answer(server: ClientState, params: AnswerParams) -> AnswerResult:
 
 
 async def _recent(engine: Engine, workspace: str | None, limit: int) -> tuple[SessionView, ...]:
-    rows = await sessions.recent(engine, limit, workspace)
+    rows = await sessions.for_picker(engine, limit, workspace)
     return tuple(session_view(engine, row) for row in rows)
 
 
@@ -133,6 +149,20 @@ async def _files(server: ClientState, params: FilesParams) -> FilesResult:
     return FilesResult(tuple(await files.suggest(server.engine, folder, params.query)))
 
 
+async def _refresh_options(server: ClientState, params: SessionParams) -> Json:
+    server.open_session(params.session_id).send_settings()
+    return {}
+
+
+async def _providers(_server: ClientState, _params: Params) -> ProvidersResult:
+    return ProvidersResult(
+        tuple(
+            ProviderView(name, one.label, one.base_url, next(iter(one.models), ""), one.keys_page)
+            for name, one in providers.simple_to_set_up().items()
+        )
+    )
+
+
 def _as_json(handler: Any) -> Any:
     async def handle(server: ClientState, params: Any) -> Any:
         return msgspec.to_builtins(await handler(server, params))
@@ -148,5 +178,7 @@ REQUESTS: dict[str, tuple[type[Any], type[Any], Any]] = {
     "_baton/pin": (PinParams, Params, _pin),
     "_baton/unqueue": (UnqueueParams, Params, _unqueue),
     "_baton/files": (FilesParams, FilesResult, _files),
+    "_baton/refresh_options": (SessionParams, Params, _refresh_options),
+    "_baton/providers": (Params, ProvidersResult, _providers),
 }
 METHODS: Methods = {name: (shape, _as_json(handler)) for name, (shape, _, handler) in REQUESTS.items()}

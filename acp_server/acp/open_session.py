@@ -40,7 +40,7 @@ class OpenSession:
         self.prompts: set[asyncio.Task[Any]] = set()
         # The client has shown these prompts, and gets their errors as replies.
         self.own_turns: set[str] = set()
-        self._translator = Translator(notices=client.notices)
+        self._translator = Translator(notices=client.notices, panel=client.panel)
         self._questions: dict[str, asyncio.Task[None]] = {}
         self._status: object = None
         self._offers_roles = False
@@ -61,7 +61,10 @@ class OpenSession:
 
     async def _introduce(self, session: Session, *, replay: bool, notes: tuple[str, ...] = ()) -> None:
         history = await session.history() if replay else ()
-        self._translator, self._status = Translator(notices=self.client.notices), None
+        self._translator, self._status = (
+            Translator(notices=self.client.notices, panel=self.client.panel),
+            None,
+        )
         for event in history:
             if self.client.panel or not isinstance(event, ev.Notice):
                 for update in self._translator.updates(event):

@@ -15,7 +15,7 @@ from acp_server.agent.door.views.draft import HOW_TO_ANSWER
 from acp_server.agent.door.views.edit import edit_lines
 from acp_server.agent.door.views.ending import ending_of
 from acp_server.messages import Block, Image, Text, ToolCall
-from acp_server.plans import Create, Edit, Item
+from acp_server.plans import Create, Edit, Item, Move
 from acp_server.text import fenced, printable
 
 _SHOWN_OUTPUT = 8000  # characters of a running command; each update replaces the last
@@ -51,8 +51,8 @@ def _block(block: Block) -> Json:
 
 
 class Translator:
-    def __init__(self, *, notices: bool) -> None:
-        self._notices = notices
+    def __init__(self, *, notices: bool, panel: bool) -> None:
+        self._notices, self._panel = notices, panel
         self._calls: dict[str, ToolCall] = {}  # unfinished
         self._reviews: dict[str, Review] = {}
         self._output: dict[str, str] = {}
@@ -98,7 +98,7 @@ class Translator:
                         "sessionUpdate": "user_message_chunk",
                         "messageId": prompt.id,
                         "content": _block(block),
-                    }
+                    } | (self._extras(turn=prompt.id) if isinstance(event, ev.TurnStarted) else {})
             case ev.Replied(reply):
                 self._replies += bool(reply.calls)
                 yield from map(self._call, reply.calls)
@@ -119,6 +119,11 @@ class Translator:
                     yield update | {"content": [text_content(fenced(result.text))]}
             case ev.Proposed() | ev.Decided():
                 yield from self._approval(event)
+                name = event.approval.id if isinstance(event, ev.Proposed) else event.approval
+                if (review := self._reviews.get(name)) and (
+                    extras := self._extras(**_for_panel(review, event))
+                ):
+                    yield _update(review.approval.shown_as[0], **extras)
             case ev.Settled(approval) if (review := self._reviews.pop(approval, None)) and review.asked:
                 yield _settled(review)
             case ev.Kept():
@@ -136,8 +141,8 @@ class Translator:
                     {"content": step.content, "status": step.status, "priority": "medium"} for step in steps
                 ]
                 yield {"sessionUpdate": "plan", "entries": entries}
-            case ev.Notice(text, severity):
-                yield self.notice(text, severity)
+            case ev.Notice(text, severity, topic):
+                yield self.notice(text, severity) | self._extras(topic=topic)
             case ev.TurnEnded():
                 self._reviews = {name: one for name, one in self._reviews.items() if one.approval.purpose}
                 if ending := ending_of(event):
@@ -145,8 +150,13 @@ class Translator:
                     yield self.notice(ending.text, ending.severity) | about
             case ev.Compacted():
                 yield self.notice("The earlier context was summarised; the full history is kept.")
-            case ev.Rewound():
-                yield self.notice("The session was rewound; the model has forgotten the last turns above.")
+            case ev.Rewound(turn):
+                text = "The session was rewound; the model has forgotten the last turns above."
+                yield self.notice(text) | self._extras(rewoundTo=turn)
+
+    def _extras(self, **fields: object) -> Json:
+        given = {name: value for name, value in fields.items() if value}
+        return {"_meta": {"baton": given}} if given and self._panel else {}
 
     def _call(self, call: ToolCall) -> Json:
         self._calls[call.id] = call
@@ -205,6 +215,19 @@ def _draft_row(review: Review, word: str, status: str, content: list[Json]) -> J
     card = card_of(review.approval)
     checks = text_content(fenced(printable("\n".join([*card.notes, *card.warnings]))))
     return _update(card.id, title=title, status=status, content=[checks, *content])
+
+
+def _for_panel(review: Review, event: ev.Proposed | ev.Decided) -> Json:
+    """What a panel keeps in its transcript once the card has gone, and the files that its tabs follow."""
+    approval = review.approval
+    if isinstance(event, ev.Decided):
+        by_user = review.asked and event.verdict != "withdrawn"
+        return {"remark": event.answer or event.reason} if by_user else {}
+    is_prose = card_of(approval).body in ("markdown", "question") and approval.kind != "unsaved"
+    return {
+        "asked": approval.summary if is_prose else "",
+        "moves": {item.path: item.to for item in approval.items if isinstance(item, Move)},
+    }
 
 
 def described(call: ToolCall) -> Json:

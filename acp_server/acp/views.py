@@ -21,7 +21,7 @@ from acp_server.agent.door.views.approval import (
 from acp_server.agent.door.views.usage import UsageView, usage_view
 from acp_server.events import Mode
 from acp_server.messages import typed_text
-from acp_server.plans import ApprovalKind, Edit, FileItem
+from acp_server.plans import ApprovalKind, Edit, FileItem, Move
 from acp_server.text import shorten
 
 
@@ -32,6 +32,7 @@ class ItemView(Params, frozen=True):
     text: str  # a diff, a command or a question
     path: str  # empty unless it changes a file
     line: int  # from 1, when it was proposed
+    to: str  # where a file is moved; otherwise empty
 
 
 class ApprovalView(ApprovalCard, frozen=True):
@@ -84,6 +85,7 @@ def approval_view(review: Review, root: str) -> ApprovalView:
             item_text(item),
             item.path if isinstance(item, FileItem) else "",
             item.hunk.start + 1 if isinstance(item, Edit) else 1,
+            item.to if isinstance(item, Move) else "",
         )
         for number, item in enumerate(approval.items)
     )

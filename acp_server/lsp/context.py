@@ -57,7 +57,14 @@ def _named(uri: str) -> str:
 
 async def _text(engine: Engine, path: str) -> str:
     try:
+        if os.path.isdir(path):
+            return await _listing(engine, os.path.realpath(path))
         text = await files.read(engine, os.path.realpath(path))
     except BatonError as error:
         return f"(Not attached: {error.summary}.)"
     return "(Not attached: there is no such file.)" if text is None else text
+
+
+async def _listing(engine: Engine, folder: str) -> str:
+    names = sorted(await files.suggest(engine, folder, ""))
+    return "\n".join(["(A folder. These are its files, or some of them.)", *names])

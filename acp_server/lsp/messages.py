@@ -70,6 +70,14 @@ class WaitingParams(Message):
 
 
 @frozen
+class PreviewParams(Message):
+    """With `approval_id`, only that approval's changes are shown."""
+
+    uri: str
+    approval_id: str | None = None
+
+
+@frozen
 class PreviewResult(Message):
     before: str
     after: str
@@ -131,7 +139,7 @@ class AnswerArguments(Message):
 
 # Parameters and result; a notification has no result.
 Table = dict[str, tuple[type[Any], type[Any] | None]]
-TO_SERVER: Table = {"baton/preview": (DocumentParams, PreviewResult)}
+TO_SERVER: Table = {"baton/preview": (PreviewParams, PreviewResult)}
 TO_CLIENT: Table = {
     "baton/hunks": (HunksParams, None),
     "baton/waiting": (WaitingParams, None),

@@ -13,7 +13,7 @@ from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.client import LspClient, Tunnel
 from acp_server.lsp.converter import parsed
 from acp_server.lsp.documents import Documents, real_path_of, saved_text
-from acp_server.lsp.messages import DocumentParams, EditorContext, PreviewResult
+from acp_server.lsp.messages import EditorContext, PreviewParams, PreviewResult
 from acp_server.plans import Create, Delete, Move
 from acp_server.workspace.diff import hunks
 
@@ -28,7 +28,7 @@ class Panel:
 
     async def handle(self, method: str, params: Any) -> Any:
         if method == "baton/preview":
-            return self._preview(parsed(params, DocumentParams).uri)
+            return self._preview(parsed(params, PreviewParams))
         if not method.startswith("acp/"):
             raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method[:100]}")
         if method in ("acp/session/prompt", "acp/session/cancel"):
@@ -46,12 +46,15 @@ class Panel:
                 }
         return params
 
-    def _preview(self, uri: str) -> PreviewResult:
+    def _preview(self, params: PreviewParams) -> PreviewResult:
+        uri = params.uri
         if (path := real_path_of(uri)) is None:
             raise wire.bad_params(f"`uri` must name a file, and {uri[:200]!r} does not")
         document = self._documents.at(path)
         before = after = document.text if document else saved_text(path) or ""
         for waiting in self._annotations.waiting.values():
+            if params.approval_id not in (None, waiting.id):
+                continue
             if path in waiting.by_path:
                 placed = marks.place(waiting, path, after)
                 after = hunks.apply(after, (mark.hunk for mark in placed if not mark.conflict))

@@ -40,7 +40,9 @@ class Retries:
         if error.busy:
             self._waited += (wait := min(wait, left))
         cause = f"{error.summary}: {error.reason}" if error.reason else error.summary
-        return wait, Notice(f"{cause.rstrip('.')}. Retrying in {_duration(wait)} ({progress}).", "warning")
+        return wait, Notice(
+            f"{cause.rstrip('.')}. Retrying in {_duration(wait)} ({progress}).", "warning", "retry"
+        )
 
 
 def _duration(seconds: float) -> str:

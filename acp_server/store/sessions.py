@@ -63,17 +63,24 @@ def recent(
     limit: int,
     sources: Sequence[str] = (),
     subagents: bool = True,
+    notable: bool = False,
     workspace: str | None = None,
     archived: bool | None = False,
     before: tuple[float, str] | None = None,
     order: Literal["updated_at", "turn_seq"] = "updated_at",
 ) -> list[SessionRow]:
-    """The most recently active first. `before` is the time and id of the last row of the page before."""
+    """The most recently active first. `before` is the time and id of the last row of the page before.
+
+    `notable` keeps only those that are pinned, in a turn or waiting.
+    """
     conditions: list[tuple[str, Sequence[object]]] = [("1", ())]
     if sources:
         conditions.append(("source IN (SELECT value FROM json_each(?))", [json.dumps(sources)]))
     if not subagents:
         conditions.append((f"NOT {IS_SUBAGENT}", ()))
+    if notable:
+        waiting = "SELECT session FROM approvals INDEXED BY approvals_waiting WHERE undecided IS NOT NULL"
+        conditions.append((f"(pinned OR in_turn OR id IN ({waiting}))", ()))
     if workspace:
         conditions.append(("workspace = ?", [workspace]))
     if archived is not None:

@@ -42,6 +42,7 @@ def window(shared_window, world, model):
     window.ready()
     window.new_session()
     model.problems.clear()
+    model.otherwise = None
     model._script.clear()  # what a failed test left unsaid
     yield window
     window.page.keyboard.press("Escape")

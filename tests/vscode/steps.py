@@ -22,3 +22,16 @@ def propose(window, world, model, name):
     model.script(call("read_file", path=name), one + two + three, "Reviewed.")
     window.ask("Number them")
     expect(window.lens("Accept")).to_have_count(3)
+
+
+def paste_picture(window, side):
+    """A square of noise, which no format can compress."""
+    script = """async (side) => {
+        const canvas = new OffscreenCanvas(side, side), pixels = new ImageData(side, side);
+        pixels.data.forEach((_, at) => (pixels.data[at] = at % 4 === 3 ? 255 : Math.random() * 256));
+        canvas.getContext("2d").putImageData(pixels, 0, 0);
+        await navigator.clipboard.write([new ClipboardItem({ "image/png": await canvas.convertToBlob() })]);
+    }"""
+    window.page.evaluate(script, side)
+    window.input.press("Control+v")
+    expect(window.button("Remove image.png")).to_be_visible()

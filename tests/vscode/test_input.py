@@ -5,7 +5,7 @@ import base64
 from playwright.sync_api import expect
 
 from tests.support.model import NAME, Gate, call, say, stall
-from tests.vscode.steps import talk
+from tests.vscode.steps import paste_picture, talk
 from tests.vscode.workbench import MARKS
 
 pytestmark = MARKS
@@ -25,9 +25,14 @@ def test_stop_queue_and_steer(window, model):
     gate.open()
     window.shows("Endless")
     assert [text.split("\n")[0] for text in model.last.prompts] == ["First", "Go left", "Later"]
+    window.input.fill("")
+    for text in ("One", "Two", "Three"):
+        window.ask(text)
+        expect(window.chat.get_by_label("Queued prompts")).to_contain_text(text)
     window.input.press("Escape")
     window.shows("Stopped.")
     window.idle()
+    expect(window.input).to_have_value("One\nTwo\nThree")
     talk(window, model, "Again", "Still here.")
 
 
@@ -41,18 +46,12 @@ def test_the_input_has_commands_mentions_images_history_and_pickers(window, worl
 
     window.input.press_sequentially("See @deep")
     window.chat.get_by_role("option", name="deep file.py").click()
-    picture = """async (data) => {
-        const blob = new Blob([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], { type: "image/png" });
-        await navigator.clipboard.write([new ClipboardItem({ "image/png": blob })]);
-    }"""
-    window.page.evaluate(picture, PIXEL)
-    window.input.press("Control+v")
-    expect(window.button("Remove image.png")).to_be_visible()
+    paste_picture(window, 1300)  # over 5 MB
     model.script("Seen.")
     window.input.press("Enter")
     window.shows("Seen.")
     assert "DEEP = 41" in model.last.text
-    assert base64.b64decode(model.last.images[0]).startswith(b"\x89PNG")
+    assert base64.b64decode(model.last.images[0]).startswith(b"\xff\xd8")
     expect(window.log.get_by_alt_text("Attached image")).to_be_visible()
 
     for key, text in (
@@ -94,3 +93,22 @@ def test_selections_and_problems_reach_the_model(window, world, model):
     expect(window.button("Remove poem.txt")).to_be_visible()
     talk(window, model, "All of it", "Three lines.")
     assert "third" in model.last.news
+
+
+def test_pictures_folders_lines_and_untitled_buffers_are_attached_and_open(window, world, model):
+    for name in ("named.png", "picked.png"):
+        (world.root / name).write_bytes(base64.b64decode(PIXEL))
+    world.write("shelf/kept.txt", "".join(f"row {number}\n" for number in range(1, 20)))
+    window.press("Add a file")
+    window.pick("picked.png")
+    window.command("File: New Untitled Text File")
+    window.editor.click()
+    window.page.keyboard.type("never saved")
+    window.command("Baton: Add File to Baton Chat")
+    expect(window.chat.locator(".composer .chip")).to_have_count(2)
+    talk(window, model, "See @named.png, @shelf and @shelf/kept.txt:10-12.", "Seen.")
+    assert model.last.images == [PIXEL, PIXEL]
+    assert all(text in model.last.news for text in ("never saved", "\nkept.txt", "row 10\nrow 11\nrow 12"))
+    assert "row 13" not in model.last.news
+    window.press("kept.txt:10-12")
+    expect(window.status).to_contain_text("Ln 10,")

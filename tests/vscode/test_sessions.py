@@ -32,6 +32,9 @@ def test_a_session_whose_folder_is_gone_offers_to_move(window, world, model):
 
 
 def test_a_round_trip_through_the_terminal_gets_inline_review(window, world, model):
+    window.command("Baton: Continue in Terminal")  # with nothing yet to resume
+    expect(window.terminal).to_contain_text("❯")
+    window.command("Terminal: Kill All Terminals")
     window.edit(world.write("trip.py", "place = 'editor'\n"))
     talk(window, model, "Begun in the editor", "Hello editor.")
     window.command("Baton: Continue in Terminal")
@@ -53,10 +56,10 @@ def test_sessions_are_listed_live_searched_renamed_pinned_and_deleted(window, wo
     window.command("Baton: Search Sessions")
     gate = Gate()
     model.script(say("About quokkas") + gate + call("ask_user", question="Go on?", choices=["Yes"]), "Done.")
-    world.start("chat", "--source", "cli", "Marsupial facts")
-    expect(window.row("Marsupial facts")).to_contain_text("running · terminal")
+    world.start("chat", "Marsupial facts")
+    expect(window.row("Marsupial facts")).to_contain_text("running · oneshot")
     gate.open()
-    expect(window.row("Marsupial facts")).to_contain_text("just now")
+    expect(window.row("Marsupial facts")).to_be_hidden()  # a script's session is listed only while it runs
     window.find_session("Marsupial facts", "quokkas")
     window.shows("About quokkas")
 

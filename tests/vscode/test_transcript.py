@@ -5,7 +5,9 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.model import Gate, call, fail, say, think, usage
+from tests.support.steps import write
 from tests.support.world import wait_until
+from tests.vscode.steps import talk
 from tests.vscode.workbench import MARKS
 
 pytestmark = MARKS
@@ -101,6 +103,11 @@ def test_a_failed_turn_is_told_once_and_a_refused_prompt_is_given_back(window, m
     window.shows("the provider says no")
     window.idle()
     expect(window.log.locator(".notice.error")).to_have_count(1)
+    model.script(fail(503, "busy"), fail(503, "busy"), "Better now.")
+    window.press("Try Again")
+    window.shows("Better now.")
+    expect(window.log.locator(".notice", has_text="Retrying")).to_have_count(1)
+    assert [text.split("\n")[0] for text in model.last.prompts] == ["Try"]
     window.ask("/modell x")
     window.shows("did you mean /model")
     expect(window.input).to_have_value("/modell x")
@@ -115,3 +122,36 @@ def test_a_long_session_shows_its_end_and_the_rest_on_scrolling_up(window, world
     window.log.evaluate("log => log.scrollTo(0, 0)")
     expect(window.log.locator("article")).to_have_count(60)
     expect(window.log.get_by_text("Answer 25.")).to_be_in_viewport()
+
+
+def test_files_are_links_wide_tables_scroll_and_turns_can_be_done_again(window, world, model):
+    world.write("src/calc.py", "line\n" * 30)
+    row = "| " + " | ".join(["several words in a cell"] * 6) + " |"
+    reply = f"See src/calc.py:20, `src/calc.py:7` and __init__.py.\n\n{row}\n|{'---|' * 6}\n{row}"
+    model.script(reply)
+    window.ask("Where?")
+    expect(window.log.locator(".agent a")).to_have_text(["src/calc.py:20", "src/calc.py:7", "__init__.py"])
+    assert window.log.locator("td").first.bounding_box()["height"] < 30
+    assert window.log.locator(".table").evaluate("table => table.scrollWidth > table.clientWidth")
+    window.log.get_by_text("src/calc.py:20").click()
+    expect(window.status).to_contain_text("Ln 20,")
+    window.log.locator(".agent").hover()
+    window.press("Copy this reply")
+    wait_until(lambda: window.page.evaluate("navigator.clipboard.readText()") == reply)
+
+    talk(window, model, "Wrong words", "First try.")
+    model.script("Second try.")
+    window.act_on_prompt("Wrong words", "Retry")
+    window.shows("Second try.")
+    expect(window.log.locator(".forgotten")).to_contain_text(["Wrong words", "First try."])
+    window.act_on_prompt("Wrong words", "Edit and resend")
+    expect(window.input).to_have_value("Wrong words")
+    model.script(write("regretted.txt"), "Written.")
+    window.ask("Right words")
+    window.press("Accept")
+    window.shows("Written.")
+    assert "Wrong words" not in model.last.text
+    window.act_on_prompt("Right words", "Restore to here")
+    window.dialog("Go Back")
+    expect(window.log.locator(".forgotten", has_text="Written.")).to_be_visible()
+    assert not world.exists("regretted.txt")

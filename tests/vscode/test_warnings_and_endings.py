@@ -4,6 +4,9 @@ from playwright.sync_api import expect
 
 from tests.support.model import say, stop
 from tests.support.steps import write
+from tests.vscode.workbench import MARKS
+
+pytestmark = MARKS
 
 
 def test_a_warning_and_a_refusal_are_shown(window, world, model):

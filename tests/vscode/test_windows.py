@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support.model import call
+from tests.support.model import NAME, call
 from tests.vscode.steps import talk
 from tests.vscode.workbench import MARKS
 
@@ -26,8 +26,11 @@ def test_each_folder_of_a_multi_root_window_has_its_own_session(window, world, m
     window.pick("back")
     window.shows("What shall we work on?")
     expect(window.input).to_have_value("")
-    model.script(call("read_file", path="which.txt"))
-    talk(window, model, "Which is this?", "The back.")
+    model.script(call("read_file", path="which.txt") + call("shell", command="touch here"), "The back.")
+    window.ask("Which is this?")
+    expect(window.log.locator(".card .origin")).to_have_text("In back")
+    window.press("Allow")
+    window.shows("The back.")
     assert "the back end" in model.last.results[0]
     window.press("Workspace folder: back")
     window.pick("front")
@@ -50,10 +53,25 @@ def test_first_run_from_an_untrusted_folder_to_a_first_reply(window, world, mode
         window.shows("not the absolute path")
         window.configure_machine({})
         window.press("Set Up a Model")
+        window.press("For the embedded model, set up in a terminal")
         expect(window.terminal).to_contain_text("anthropic", ignore_case=True)
+        window.page.keyboard.press("Control+c")
+        window.press("Set Up a Model")
+        window.chat.get_by_label("Provider").select_option("Another server")
+        for label, value in (("Address", model.url), ("API key", "two\u00a0words")):
+            window.chat.get_by_label(label).fill(value)
+        window.chat.get_by_label("Model", exact=True).fill(NAME)
+        window.press("Check and Save")
+        window.shows("a key is one line of ASCII")
+        window.chat.get_by_label("API key").fill(model.key)
+        window.press("Check and Save")
+        expect(window.button(f"Model: custom/{NAME}")).to_be_visible()
+        talk(window, model, "Hello", "Ready at last.")
+
+        assert world.run("setup", "--provider", "custom", "--model", "later", "--no-check").returncode == 0
+        window.chat.get_by_role("button", name="Model:").click()
+        expect(window.row("later")).to_be_visible()
     finally:
         window.configure_machine({})
         world.configure(config)
-    window.page.keyboard.press("Control+c")
-    talk(window, model, "Hello", "Ready at last.")
     assert not ran.exists()

@@ -102,6 +102,7 @@ class Window:
         self.input = self.chat.get_by_role("textbox", name="Prompt")
         self.log = self.chat.get_by_role("log")
         self.editor = page.locator(".editor-group-container.active .monaco-editor").first
+        self.tabs = page.locator(".tabs-container .tab")
         self.picker = page.locator(".quick-input-widget")
         self.status = page.locator(".statusbar")
         self.terminal = page.locator(".terminal-wrapper.active .xterm-rows")
@@ -124,10 +125,12 @@ class Window:
             self.command("Developer: Reload Window")
         self.show_chat()
 
-    def new_session(self):
+    def new_session(self, welcome=True):
         self.page.locator(".pane-header", has_text="Chat").hover()
         self.page.get_by_role("button", name="New Session").click()
-        self.shows("What shall we work on?")
+        expect(self.log.locator("article")).to_have_count(0)
+        if welcome:  # not while another session's card shows
+            self.shows("What shall we work on?")
         expect(self.input).to_be_focused()
         self.input.fill("")
 
@@ -198,6 +201,18 @@ class Window:
 
     def lens(self, title):
         return self.editor.locator(".codelens-decoration a", has_text=title)
+
+    def box(self, text):
+        """Proposed lines, between those of the file."""
+        return self.editor.locator(".review-widget", has_text=text)
+
+    def notification(self, text):
+        return self.page.locator(".notification-toast", has_text=text)
+
+    def act_on_prompt(self, text, action):
+        prompt = self.log.locator(".entries > .user", has_text=text).last
+        prompt.hover()
+        prompt.get_by_role("button", name=action).click()
 
     def code_action(self, title):
         self.page.keyboard.press("Control+.")

@@ -115,13 +115,15 @@ async def rewind(call: CommandCall) -> CommandResult:
         advice = "`/rewind NUMBER` goes back to before that prompt, and undoes the changes since."
         return CommandResult("\n".join([*rows, "", advice]) if rows else "There is no prompt to go back to.")
     async with between_turns(call.engine, session, call.surface, "rewind") as run:
-        marks = dict(enumerate(session.state.marks.values(), 1))
-        if not call.argument.isdecimal() or int(call.argument[:9]) not in marks:
-            raise BatonError(f"No prompt {call.argument}", f"there are {len(marks)}", "see /rewind", "usage")
-        _, prompt = marks[int(call.argument)]
+        names = list(session.state.marks)
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        name = numbered.get(call.argument.lstrip("0"), call.argument)  # a panel gives the turn's id
+        if name not in names:
+            raise BatonError(f"No prompt {call.argument}", f"there are {len(names)}", "see /rewind", "usage")
+        _, prompt = session.state.marks[name]
         await close_abandoned(run, "the user ran /rewind")
         await standalone.withdraw(run, "the user ran /rewind", drafts=True)
-        later = list(session.state.marks)[int(call.argument) - 1 :]
+        later = names[names.index(name) :]
         entries = [
             one for one in (await offer.read_history(run)).done if not set(one.turns).isdisjoint(later)
         ]

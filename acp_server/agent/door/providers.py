@@ -4,11 +4,16 @@ from contextlib import suppress
 
 from acp_server.agent.engine import Engine
 from acp_server.errors import BatonError
-from acp_server.models.catalog import ACCOUNT_VARIABLES, BUILT_IN
+from acp_server.models.catalog import ACCOUNT_VARIABLES, BUILT_IN, LOCAL_SERVERS, Provider
 from acp_server.models.endpoints import origin
 from acp_server.models.providers import auth_status, default_model, logout, secret_variables
 
 __all__ = ["auth_status", "logout", "origin"]
+
+
+def simple_to_set_up() -> dict[str, Provider]:
+    """Those that need no more than a key or an address."""
+    return {name: one for name, one in BUILT_IN.items() if one.keys_page or name in LOCAL_SERVERS}
 
 
 def variables(engine: Engine) -> set[str]:

@@ -17,7 +17,7 @@ from acp_server.agent.session.lifecycle import (
 from acp_server.agent.session.pinning import belongs_in, check_root, check_workspace
 from acp_server.agent.session.session import Session, scratch_folder
 from acp_server.errors import BatonError
-from acp_server.events import INTERACTIVE, Mode, Titled
+from acp_server.events import INTERACTIVE, SOURCES, Mode, Titled
 from acp_server.store import sessions
 from acp_server.store.sessions import SessionRow
 
@@ -92,13 +92,24 @@ async def recent(
     )
 
 
+async def for_picker(engine: Engine, limit: int, workspace: str | None) -> list[SessionRow]:
+    """The latest of editors and terminals, and however old, any that is pinned, runs or waits."""
+    rows = {row.id: row for row in await recent(engine, limit, workspace)}
+    notable = await engine.store.read(
+        sessions.recent, limit=limit, subagents=False, notable=True, workspace=workspace
+    )
+    rows |= {row.id: row for row in notable if row.pinned or activity(engine, row) != "idle"}
+    return sorted(rows.values(), key=lambda row: (row.updated_at, row.id), reverse=True)
+
+
 async def search(
     engine: Engine, query: str, workspace: str | None, limit: int
 ) -> Sequence[tuple[SessionRow, str]]:
     """Each session with an excerpt of where it matched."""
     from acp_server.store.search import search
 
-    return await search(engine.store, query, workspace=workspace, sources=INTERACTIVE, limit=limit)
+    sources = [source for source in SOURCES if source != "tool"]
+    return await search(engine.store, query, workspace=workspace, sources=sources, limit=limit)
 
 
 def activity(engine: Engine, row: SessionRow) -> Literal["idle", "running", "waiting"]:

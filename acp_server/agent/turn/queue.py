@@ -142,6 +142,9 @@ async def _keep_open(engine: Engine, session: Session, surface: Surface) -> None
     state = session.state
     await asyncio.sleep(_WARM_UP_SECONDS)  # after the surface has drawn the session
     lifecycle.say_once(engine, session)
+    if orphans := orphaned_prompts(engine, session):
+        with suppress(BatonError):  # the next turn tries again
+            await session.append(*orphans)
     with suppress(BatonError):  # the first prompt reports a bad setting
         lifecycle.start_servers(engine, session, surface)
     _warm_up(engine, session)

@@ -42,3 +42,24 @@ test("a batch draws the same as its updates one by one", () => {
     assert.equal(batch.length, pattern.toString(3).replace(/(.)\1+/g, "$1").length);
   }
 });
+
+test("a rewind marks its turn and all after it, and retries take one row", () => {
+  const notice = (title: string, baton: object): SessionUpdate => ({
+    sessionUpdate: "notice",
+    severity: "info",
+    title,
+    _meta: { baton },
+  });
+  const prompt = (messageId: string): SessionUpdate => ({
+    sessionUpdate: "user_message_chunk",
+    messageId,
+    content: { type: "text", text: "" },
+  });
+  const retries = ["1 of 5", "2 of 5"].map((title) => notice(title, { topic: "retry" }));
+  const entries = folded([prompt("a"), prompt("b"), ...retries, notice("Rewound", { rewoundTo: "b" })]);
+  assert.deepEqual(
+    entries.map(({ forgotten }) => forgotten ?? false),
+    [false, true, true, false],
+  );
+  assert.equal(entries[2]?.kind === "notice" && entries[2].text, "2 of 5");
+});

@@ -41,12 +41,22 @@ export function App({ state, transcript }: { state: ChatState; transcript: Trans
           </h1>
         </header>
       )}
-      <Log key={status?.sessionId} entries={transcript.entries} root={status?.root ?? ""} working={working} idle={!busy && !obstacle}>
+      <Log
+        key={status?.sessionId}
+        entries={transcript.entries}
+        root={status?.root ?? ""}
+        working={working}
+        idle={!busy && !obstacle}
+      >
         {empty && !cards.length && !obstacle && !busy && !providers && <Welcome />}
         {cards.map((card) => (
           <ApprovalCard key={card.id} card={card} />
         ))}
-        {providers ? <Setup providers={providers} close={() => offer(undefined)} /> : obstacle && <ObstacleNote obstacle={obstacle} alone={empty} />}
+        {providers ? (
+          <Setup providers={providers} close={() => offer(undefined)} />
+        ) : (
+          obstacle && <ObstacleNote obstacle={obstacle} alone={empty} />
+        )}
       </Log>
       <footer hidden={empty && obstacle && obstacle.kind !== "starting"}>
         <Plan steps={transcript.plan} />

@@ -35,7 +35,12 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
     const text = words.trim();
     const isLast = !numbers || numbers.length === waiting.length;
     if (option === refusal?.id) post({ type: "answer", answer: { ...given, reason: text } });
-    else post({ type: "answer", answer: given, remark: isLast && text ? { sessionId: card.sessionId, text } : undefined });
+    else
+      post({
+        type: "answer",
+        answer: given,
+        remark: isLast && text ? { sessionId: card.sessionId, text } : undefined,
+      });
     if (option === refusal?.id || isLast) setWords("");
   }
 
@@ -43,7 +48,8 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
     event.preventDefault();
     if (!words.trim()) return;
     if (asks) post({ type: "answer", answer: { approvalId: id, option: "accept", text: words } });
-    else if (waiting.length > 1) rejectButton.current?.focus(); // the words may be about just one hunk
+    else if (waiting.length > 1)
+      rejectButton.current?.focus(); // the words may be about just one hunk
     else if (refusal) answer(refusal.id);
   }
 
@@ -81,9 +87,7 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
       <div class="plan-of-change">
         {body === "markdown" || asks ? <Prose text={card.summary} /> : <Details card={card} />}
         {changes.length > 0 && (
-          <Changes
-card={card} items={changes} answer={changes.length > 1 ? answer : undefined}
-          />
+          <Changes card={card} items={changes} answer={changes.length > 1 ? answer : undefined} />
         )}
       </div>
       <form onSubmit={onSubmit}>
@@ -108,7 +112,11 @@ card={card} items={changes} answer={changes.length > 1 ? answer : undefined}
           onInput={(event) => setWords(event.currentTarget.value)}
         />
         {words && !asks && (
-          <span class="hint">{waiting.length > 1 ? "Goes with the next ✕, or with your last answer." : `Enter: ${refusal?.name ?? ""}, with this reason.`}</span>
+          <span class="hint">
+            {waiting.length > 1
+              ? "Goes with the next ✕, or with your last answer."
+              : `Enter: ${refusal?.name ?? ""}, with this reason.`}
+          </span>
         )}
         {always && button(always, -1)}
       </form>

@@ -43,18 +43,28 @@ function File({ path, card, items, answer, unfolded }: Props & { path: string; u
   return (
     <div class="file">
       <div class="row name">
-        <IconButton icon={open ? "chevron-down" : "chevron-right"} label={`${open ? "Fold" : "Unfold"} ${name}`} onClick={() => setOpen(!open)} />
+        <IconButton
+          icon={open ? "chevron-down" : "chevron-right"}
+          label={`${open ? "Fold" : "Unfold"} ${name}`}
+          onClick={() => setOpen(!open)}
+        />
         {items[0]?.type === "create" ? (
           <span class="clipped">{name}</span>
         ) : (
-          <FileLink path={path} line={(waiting[0] ?? items[0])?.line}>{name}</FileLink>
+          <FileLink path={path} line={(waiting[0] ?? items[0])?.line}>
+            {name}
+          </FileLink>
         )}
         {count("+") > 0 && <span class="added">+{count("+")}</span>}
         {count("-") > 0 && <span class="removed">−{count("-")}</span>}
         {!open && waiting.some(({ conflict }) => conflict) && <Icon name="warning" label="conflict" />}
         <span class="spacer" />
         {waiting.some(({ type }) => type !== "move") && (
-          <IconButton icon="diff" label={`Show the diff of ${name}`} onClick={() => post({ type: "diff", approvalId: card.id, path })} />
+          <IconButton
+            icon="diff"
+            label={`Show the diff of ${name}`}
+            onClick={() => post({ type: "diff", approvalId: card.id, path })}
+          />
         )}
         {waiting.length > 1 && <Answers place={`all of ${name}`} items={waiting} answer={answer} />}
       </div>
@@ -67,15 +77,26 @@ function Hunk({ item, root, answer }: { item: CardItem; root: string; answer: Pr
   const { status, line, path, type, conflict, to } = item;
   const waits = status === "waiting";
   const name = visible(relative(path, root));
-  const whole = { edit: "", create: "New file", delete: "Delete this file", move: `Move to ${visible(relative(to, root))}` } as Record<string, string>;
+  const whole = {
+    edit: "",
+    create: "New file",
+    delete: "Delete this file",
+    move: `Move to ${visible(relative(to, root))}`,
+  } as Record<string, string>;
   return (
     <div class={`hunk ${conflict ? "conflict" : status}`}>
       <div class="row">
-        {whole[type] || <FileLink path={path} line={line}>Line {line}</FileLink>}
+        {whole[type] || (
+          <FileLink path={path} line={line}>
+            Line {line}
+          </FileLink>
+        )}
         <span class="spacer" />
         {conflict && <span class="outcome">conflict</span>}
         {!waits && <span class="outcome">{OUTCOMES[status] ?? status}</span>}
-        {waits && <Answers place={type === "edit" ? `${name}:${line}` : name} items={[item]} answer={answer} />}
+        {waits && (
+          <Answers place={type === "edit" ? `${name}:${line}` : name} items={[item]} answer={answer} />
+        )}
       </div>
       {waits && <Diff path={path} text={linesOf(item).join("\n")} />}
     </div>
@@ -88,7 +109,9 @@ function Answers({ place, items, answer }: Pick<Props, "items" | "answer"> & { p
   const numbers = items.map(({ number }) => number);
   return (
     <>
-      {items.some(({ conflict }) => !conflict) && <IconButton icon="check" label={`Accept ${place}`} onClick={() => answer("accept", numbers)} />}
+      {items.some(({ conflict }) => !conflict) && (
+        <IconButton icon="check" label={`Accept ${place}`} onClick={() => answer("accept", numbers)} />
+      )}
       <IconButton icon="close" label={`Reject ${place}`} onClick={() => answer("reject", numbers)} />
     </>
   );

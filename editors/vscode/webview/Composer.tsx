@@ -32,7 +32,10 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
 
   function send(steer: boolean): void {
     if (question && /^[^/]/.test(draft.text.trim()) && !draft.attachments.length) {
-      post({ type: "answer", answer: { approvalId: question.id, option: "accept", text: draft.text.trim() } });
+      post({
+        type: "answer",
+        answer: { approvalId: question.id, option: "accept", text: draft.text.trim() },
+      });
       draft.write("");
     } else if (canSend) {
       post({ type: "send", sent: draft.take(), steer: steer && state.busy });
@@ -125,7 +128,9 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
           aria-autocomplete="list"
           aria-controls={chosen && "suggestions"}
           aria-activedescendant={chosen && "chosen"}
-          placeholder={question ? "Answer the question" : state.busy ? "Queue a message, or steer" : "Ask Baton"}
+          placeholder={
+            question ? "Answer the question" : state.busy ? "Queue a message, or steer" : "Ask Baton"
+          }
           value={draft.text}
           onInput={({ currentTarget }) => {
             draft.write(currentTarget.value);
@@ -156,7 +161,11 @@ function Chip({ attachment, onRemove }: { attachment: Attachment; onRemove: () =
         <AttachmentLink
           icon={attachment.kind}
           name={attachment.name}
-          uri={attachment.kind === "file" ? attachment.uri : `${attachment.selection.uri}#L${attachment.selection.startLine + 1}`}
+          uri={
+            attachment.kind === "file"
+              ? attachment.uri
+              : `${attachment.selection.uri}#L${attachment.selection.startLine + 1}`
+          }
         />
       )}
       <IconButton icon="close" label={`Remove ${attachment.name}`} onClick={onRemove} />

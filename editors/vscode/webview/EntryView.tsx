@@ -16,7 +16,9 @@ interface Props {
 
 export const EntryView = memo((props: Props) =>
   props.entry.forgotten ? (
-    <div class="forgotten" title="Rewound: the model has forgotten this">{body(props)}</div>
+    <div class="forgotten" title="Rewound: the model has forgotten this">
+      {body(props)}
+    </div>
   ) : (
     body(props)
   ),
@@ -35,7 +37,9 @@ function body({ entry, others = [], root, live }: Props) {
       return (
         <article class="agent" aria-label="Baton">
           <Prose text={entry.text} />
-          <div class="actions"><CopyButton label="Copy this reply" text={entry.text} /></div>
+          <div class="actions">
+            <CopyButton label="Copy this reply" text={entry.text} />
+          </div>
         </article>
       );
     case "remark":
@@ -82,7 +86,9 @@ function promptPart(block: ContentBlock) {
     case "resource_link":
       if (block.uri.startsWith("editor:")) return null; // sent with every prompt, not chosen by the user
       return (
-<span class="chip"><AttachmentLink icon="file" name={block.name.replace(/#L(?=[\d-]+$)/, ":")} uri={block.uri} />        </span>
+        <span class="chip">
+          <AttachmentLink icon="file" name={block.name.replace(/#L(?=[\d-]+$)/, ":")} uri={block.uri} />{" "}
+        </span>
       );
     default:
       return null;

@@ -53,9 +53,20 @@ export function Log({ entries, root, working, idle, children }: Props) {
             </button>
           )}
           {rowsOf(entries, first).map(({ index, entry, others }) => (
-            <EntryView key={index} entry={entry} others={others} root={root} live={working && index === entries.length - 1} />
+            <EntryView
+              key={index}
+              entry={entry}
+              others={others}
+              root={root}
+              live={working && index === entries.length - 1}
+            />
           ))}
-          {idle && <LastTurnActions prompt={entries[lastPrompt]} last={entries.at(-1)} />}
+          {idle && (
+            <LastTurnActions
+              prompt={entries.findLast((one) => one.kind === "user" && one.turn)}
+              last={entries.at(-1)}
+            />
+          )}
           {working && (
             <div class="working">
               <Icon name="loading" /> Working…

@@ -9,8 +9,8 @@ const COPIED_MS = 1200;
 
 type Prompt = Extract<Entry, { kind: "user" }>;
 
-function revisit(how: Revisit, { id }: Prompt): () => void {
-  return () => post({ type: "revisit", how, promptId: id });
+function revisit(how: Revisit, { turn = "" }: Prompt): () => void {
+  return () => post({ type: "revisit", how, promptId: turn });
 }
 
 export function CopyButton({ label, text }: { label: string; text: string }) {
@@ -27,7 +27,7 @@ export function PromptActions({ prompt }: { prompt: Prompt }) {
   return (
     <div class="actions">
       <CopyButton label="Copy this prompt" text={typedText(prompt.blocks)} />
-      {prompt.id && (
+      {prompt.turn && (
         <div class="rewinds">
           <IconButton icon="edit" label="Edit and resend" onClick={revisit("edit", prompt)} />
           <IconButton icon="refresh" label="Retry" onClick={revisit("retry", prompt)} />
@@ -39,11 +39,22 @@ export function PromptActions({ prompt }: { prompt: Prompt }) {
 }
 
 export function LastTurnActions({ prompt, last }: { prompt?: Entry; last?: Entry }) {
-  if (prompt?.kind !== "user" || !prompt.id || prompt.forgotten || last?.kind !== "notice" || last.severity !== "error") return null;
+  if (
+    prompt?.kind !== "user" ||
+    !prompt.turn ||
+    prompt.forgotten ||
+    last?.kind !== "notice" ||
+    last.severity !== "error"
+  )
+    return null;
   return (
     <div class="last-turn">
-      <button class="primary" onClick={revisit("goOn", prompt)}>Try Again</button>
-      <button class="secondary" onClick={act("chooseModel")}>Choose a Model</button>
+      <button class="primary" onClick={revisit("goOn", prompt)}>
+        Try Again
+      </button>
+      <button class="secondary" onClick={act("chooseModel")}>
+        Choose a Model
+      </button>
     </div>
   );
 }

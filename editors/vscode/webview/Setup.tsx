@@ -5,7 +5,13 @@ import { Icon } from "./controls";
 import { act, post, useMessages } from "./host";
 import { Prose } from "./Prose";
 
-const ANOTHER: ProviderView = { name: "custom", label: "Another server", address: "", model: "", keysPage: "" };
+const ANOTHER: ProviderView = {
+  name: "custom",
+  label: "Another server",
+  address: "",
+  model: "",
+  keysPage: "",
+};
 
 export function Setup({ providers, close }: { providers: ProviderView[]; close: () => void }) {
   const all = [...providers, ANOTHER];
@@ -26,7 +32,10 @@ export function Setup({ providers, close }: { providers: ProviderView[]; close: 
     const field = (name: keyof ModelSetup) => (form.get(name) as string | null)?.trim() ?? "";
     setChecking(true);
     setFailure("");
-    post({ type: "setUp", setup: { provider: chosen.name, address: field("address"), model: field("model"), key: field("key") } });
+    post({
+      type: "setUp",
+      setup: { provider: chosen.name, address: field("address"), model: field("model"), key: field("key") },
+    });
   }
 
   return (
@@ -36,23 +45,51 @@ export function Setup({ providers, close }: { providers: ProviderView[]; close: 
         <label>
           Provider
           <select onChange={({ currentTarget }) => choose(all[currentTarget.selectedIndex] ?? ANOTHER)}>
-            {all.map(({ label }) => <option>{label}</option>)}
+            {all.map(({ label }) => (
+              <option>{label}</option>
+            ))}
           </select>
         </label>
         {/* Keyed, so that one provider's key is never sent to another. */}
         <div class="fields" key={chosen.name}>
-          {!chosen.keysPage && <label>Address<input name="address" required={!chosen.address} placeholder={chosen.address} /></label>}
-          <label>API key<input name="key" type="password" autocomplete="off" /></label>
+          {!chosen.keysPage && (
+            <label>
+              Address
+              <input name="address" required={!chosen.address} placeholder={chosen.address} />
+            </label>
+          )}
+          <label>
+            API key
+            <input name="key" type="password" autocomplete="off" />
+          </label>
           {chosen.keysPage && <Prose text={`[Get a key](${chosen.keysPage})`} />}
-          <label>Model<input name="model" placeholder={chosen.model} /></label>
+          <label>
+            Model
+            <input name="model" placeholder={chosen.model} />
+          </label>
         </div>
-        {failure && <pre class="plain" role="alert">{failure}</pre>}
+        {failure && (
+          <pre class="plain" role="alert">
+            {failure}
+          </pre>
+        )}
         <div class="buttons">
-          <button class="primary" disabled={checking}>Check and Save</button>
-          <button type="button" class="secondary" onClick={close}>Cancel</button>
+          <button class="primary" disabled={checking}>
+            Check and Save
+          </button>
+          <button type="button" class="secondary" onClick={close}>
+            Cancel
+          </button>
           {checking && <Icon name="loading" label="Checking" />}
         </div>
-        <button type="button" class="link" onClick={() => { close(); act("setUpInTerminal")(); }}>
+        <button
+          type="button"
+          class="link"
+          onClick={() => {
+            close();
+            act("setUpInTerminal")();
+          }}
+        >
           For the embedded model, set up in a terminal
         </button>
       </form>

@@ -1,5 +1,6 @@
 import type { ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { useRef } from "preact/hooks";
+import { outcomeOf, type EditStatus } from "../src/common/rows";
 import { visible } from "../src/common/text";
 import { extrasOf } from "../src/common/transcript";
 import { FileLink, Fold, Icon, relative } from "./controls";
@@ -19,13 +20,27 @@ const ICONS: Record<ToolKind, string> = {
   other: "tools",
 };
 
+const OUTCOMES: Record<EditStatus, string> = {
+  applied: "applied",
+  partly_applied: "partly applied",
+  rejected: "rejected",
+  conflict: "in conflict",
+  failed: "failed",
+  unknown: "outcome unknown",
+};
+
 /** `others` are further edits to the same file, which share the row. */
 export function ToolCard({ call, others, root }: { call: ToolCall; others: ToolCall[]; root: string }) {
   const calls = [call, ...others];
   const { kind = "other", locations = [] } = call;
   const { status = "pending" } = calls.find((one) => one.status !== "completed") ?? call;
   const content = calls.flatMap((one) => one.content ?? []);
-  const results = new Set(calls.flatMap(({ rawOutput }) => (typeof rawOutput === "string" ? rawOutput : [])));
+  const results = new Set(
+    calls.flatMap(
+      (one) => extrasOf(one).editText ?? (typeof one.rawOutput === "string" ? one.rawOutput : []),
+    ),
+  );
+  const outcome = outcomeOf(calls);
   const { asked } = extrasOf(call);
   // Output that was seen arriving stays in view.
   const watched = useRef(false);
@@ -36,7 +51,9 @@ export function ToolCard({ call, others, root }: { call: ToolCall; others: ToolC
       <span class="clipped" title={call.title}>
         {visible(call.title)}
       </span>
-      {status === "failed" ? (
+      {outcome ? (
+        <span class={`outcome ${outcome}`}>{OUTCOMES[outcome]}</span>
+      ) : status === "failed" ? (
         <Icon name="error" label="failed" />
       ) : (
         <span class="unseen">, {status.replace("_", " ")}</span>
@@ -44,7 +61,12 @@ export function ToolCard({ call, others, root }: { call: ToolCall; others: ToolC
     </>
   );
   // While it waits, its card shows the same text.
-  if (asked && status !== "pending") return <article class="asked" aria-label="Baton asked"><Prose text={asked} /></article>;
+  if (asked && status !== "pending")
+    return (
+      <article class="asked" aria-label="Baton asked">
+        <Prose text={asked} />
+      </article>
+    );
   return (
     <Fold class={`tool ${kind} ${status}`} summary={summary} open={watched.current}>
       {() => (
@@ -63,7 +85,9 @@ export function ToolCard({ call, others, root }: { call: ToolCall; others: ToolC
           {!content.length && call.rawInput !== undefined && (
             <pre class="plain">{JSON.stringify(call.rawInput, null, 2)}</pre>
           )}
-          {[...results].map((text) => <p class="result">{text}</p>)}
+          {[...results].map((text) => (
+            <p class="result">{text}</p>
+          ))}
         </>
       )}
     </Fold>
@@ -80,7 +104,10 @@ function output(part: ToolCallContent) {
             .map((line) => sign + line)
         : [];
     return (
-      <Diff path={part.path} text={[...signed("-", part.oldText ?? ""), ...signed("+", part.newText)].join("\n")} />
+      <Diff
+        path={part.path}
+        text={[...signed("-", part.oldText ?? ""), ...signed("+", part.newText)].join("\n")}
+      />
     );
   }
   if (part.type !== "content" || part.content.type !== "text") return null;

@@ -63,7 +63,12 @@ export function FileLink({
 
 export function AttachmentLink({ icon, name, uri }: { icon: string; name: string; uri: string }) {
   return (
-    <button type="button" class="row" title={`Open ${name}`} onClick={() => post({ type: "openAttachment", uri })}>
+    <button
+      type="button"
+      class="row"
+      title={`Open ${name}`}
+      onClick={() => post({ type: "openAttachment", uri })}
+    >
       <Icon name={icon} />
       <span class="clipped">{name}</span>
     </button>

@@ -11,7 +11,10 @@ const EMPTY: Draft = { text: "", attachments: [] };
 export function recoverPrompts(): void {
   for (const { folder, draft } of saved.underWay.splice(0).reverse()) {
     const { text, attachments } = saved.drafts[folder] ?? EMPTY;
-    saved.drafts[folder] = { text: [draft.text, text].filter(Boolean).join("\n"), attachments: [...draft.attachments, ...attachments] };
+    saved.drafts[folder] = {
+      text: [draft.text, text].filter(Boolean).join("\n"),
+      attachments: [...draft.attachments, ...attachments],
+    };
   }
   save();
 }
@@ -68,7 +71,11 @@ export function useDraft(folder: string) {
           -MOST_REMEMBERED,
         );
       recall.back = 0;
-      const sent = { order: Math.max(Date.now(), ...saved.underWay.map(({ order }) => order + 1)), folder, draft };
+      const sent = {
+        order: Math.max(Date.now(), ...saved.underWay.map(({ order }) => order + 1)),
+        folder,
+        draft,
+      };
       saved.underWay.push(sent);
       change(EMPTY);
       return sent;

@@ -23,7 +23,9 @@ export function readImages(files: Iterable<File>): Promise<Picture>[] {
 export async function shrunk(picture: Picture): Promise<Picture> {
   const image = new Image();
   // Not `decode()`, which waits for as long as the view is hidden.
-  await new Promise((resolve) => Object.assign(image, { onload: resolve, onerror: resolve, src: addressOf(picture) }));
+  await new Promise((resolve) =>
+    Object.assign(image, { onload: resolve, onerror: resolve, src: addressOf(picture) }),
+  );
   let scale = Math.min(LONGEST_SIDE / Math.max(image.width, image.height), 1);
   if (!image.width || (scale === 1 && picture.data.length <= MOST_BASE64)) return picture;
   for (; ; scale *= 0.75) {

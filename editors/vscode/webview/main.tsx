@@ -26,7 +26,8 @@ function draw(): void {
 }
 
 listen((message) => {
-  if (message.type === "shrink") void shrunk(message.picture).then((picture) => post({ type: "shrunk", id: message.id, picture }));
+  if (message.type === "shrink")
+    void shrunk(message.picture).then((picture) => post({ type: "shrunk", id: message.id, picture }));
   if (message.type !== "change") return;
   state = message.state ?? state;
   transcript = message.transcript ?? transcript;

@@ -35,7 +35,9 @@ const marked = new Marked({
       start: (source) => findFileName(source)?.index,
       tokenizer(source) {
         const found = findFileName(source.slice(0, LONGEST_NAME));
-        return found?.index === 0 ? { type: "file", raw: found.name, inLink: this.lexer.state.inLink } : undefined;
+        return found?.index === 0
+          ? { type: "file", raw: found.name, inLink: this.lexer.state.inLink }
+          : undefined;
       },
       renderer: ({ raw, inLink }) => (inLink ? escape(raw) : fileLink(raw, escape(raw))),
     },
@@ -44,7 +46,11 @@ const marked = new Marked({
     codespan: ({ text }) => isFileName(text) && fileLink(text, `<code>${escape(text)}</code>`),
     // A link inside a link would end the outer one.
     link({ href, tokens: [only, ...rest] }) {
-      return only?.type === "codespan" && !rest.length && `<a href="${escape(href)}"><code>${escape(only.text as string)}</code></a>`;
+      return (
+        only?.type === "codespan" &&
+        !rest.length &&
+        `<a href="${escape(href)}"><code>${escape(only.text as string)}</code></a>`
+      );
     },
     html: ({ text, block }) =>
       block ? `<p>${escape(text)}</p>` : /^<br ?\/?>$/i.test(text) ? "<br>" : escape(text),

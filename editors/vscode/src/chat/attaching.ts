@@ -58,8 +58,7 @@ export function registerAttaching(server: Server, chats: Chats, view: ChatView):
     const { document, selection } = editor;
     const onTheseLines = ({ range }: vscode.Diagnostic) =>
       range.start.line <= selection.end.line && selection.start.line <= range.end.line;
-    const problems =
-      given ?? vscode.languages.getDiagnostics(document.uri).filter(onTheseLines);
+    const problems = given ?? vscode.languages.getDiagnostics(document.uri).filter(onTheseLines);
     if (!problems[0]) throw new Error("There is no problem on this line.");
     const { start, end } = problems[0].range;
     const lines = document.lineAt(start).range.union(document.lineAt(end).range);
@@ -83,9 +82,7 @@ export function registerAttaching(server: Server, chats: Chats, view: ChatView):
 }
 
 function fixActions(context: vscode.CodeActionContext): vscode.CodeAction[] {
-  const problems = context.diagnostics.filter(
-    (one) => one.severity !== vscode.DiagnosticSeverity.Hint,
-  );
+  const problems = context.diagnostics.filter((one) => one.severity !== vscode.DiagnosticSeverity.Hint);
   if (!problems.length) return [];
   const action = new vscode.CodeAction("Fix with Baton", vscode.CodeActionKind.QuickFix);
   action.command = { title: action.title, command: "baton.fixProblem", arguments: [problems] };

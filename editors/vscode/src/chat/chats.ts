@@ -70,12 +70,10 @@ export class Chats {
     });
   }
 
-  /** A model was set up. A new session takes it, and one that has begun is offered it. */
-  async useNewSettings(): Promise<void> {
-    const known = this.shown;
-    if (!known) await this.ensure();
-    else if (known.transcript.entries.some(({ kind }) => kind === "user")) await this.inTurn(() => known.load(this.server));
-    else await this.startNew();
+  /** A model was set up. A session that has not begun gives way to one that has it. */
+  async useNewModel(): Promise<void> {
+    if (!this.shown) await this.ensure();
+    else if (!this.shown.transcript.entries.some(({ kind }) => kind === "user")) await this.startNew();
   }
 
   /** The workspace folders have changed. */
@@ -212,14 +210,19 @@ export class Chats {
         conversation.notice("info", "Baton restarted.");
       } catch (error) {
         // Without a reply the server has crashed again, and the next one will be asked.
-        if (detailsOf(error).kind) await this.replace(conversation).catch((failure: unknown) => this.server.log.warn(describe(failure)));
+        if (detailsOf(error).kind)
+          await this.replace(conversation).catch((failure: unknown) =>
+            this.server.log.warn(describe(failure)),
+          );
       }
     }
   }
 
   /** A session with no prompt was never stored, so a new one is given what the user chose for it. */
   private async replace(lost: Conversation): Promise<void> {
-    const folder = vscode.workspace.workspaceFolders?.find(({ uri }) => this.byFolder.get(uri.fsPath) === lost);
+    const folder = vscode.workspace.workspaceFolders?.find(
+      ({ uri }) => this.byFolder.get(uri.fsPath) === lost,
+    );
     this.drop(lost.id);
     if (!folder || folder !== this.folder) return;
     const made = await this.create(folder);

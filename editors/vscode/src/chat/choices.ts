@@ -23,6 +23,8 @@ export function choicesOf(options: SessionConfigOption[]): Choice[] {
 
 export async function choose(server: Server, chats: Chats, configId: string): Promise<void> {
   const conversation = await chats.ensure();
+  // Models may have been set up since the session was opened.
+  if (conversation) await server.request("acp/_baton/refresh_options", { sessionId: conversation.id });
   const option = conversation?.options.find(({ id }) => id === configId);
   if (!conversation || !option) return;
   const items = valuesOf(option).map(({ value, name, description }) => ({

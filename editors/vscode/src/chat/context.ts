@@ -65,7 +65,10 @@ export function attachmentFrom(address: string): Promise<Attachment> {
 }
 
 /** A buffer that is no file cannot be read by the server, so its text is sent. */
-export async function attachmentAt(uri: vscode.Uri, { first, last }: Partial<Place> = {}): Promise<Attachment> {
+export async function attachmentAt(
+  uri: vscode.Uri,
+  { first, last }: Partial<Place> = {},
+): Promise<Attachment> {
   if (uri.scheme === "file" && !first) return fileAttachment(uri);
   const document = await vscode.workspace.openTextDocument(uri);
   const range = new vscode.Range((first ?? 1) - 1, 0, last ?? first ?? document.lineCount, 0);
@@ -76,5 +79,7 @@ export async function pictureIn(attachment: Attachment): Promise<Picture | undef
   if (attachment.kind !== "file") return undefined;
   const file = vscode.Uri.parse(attachment.uri).fsPath;
   const mimeType = IMAGE_TYPES[path.extname(file).toLowerCase()];
-  return mimeType ? { kind: "image", name: attachment.name, mimeType, data: await readFile(file, "base64") } : undefined;
+  return mimeType
+    ? { kind: "image", name: attachment.name, mimeType, data: await readFile(file, "base64") }
+    : undefined;
 }

@@ -54,7 +54,11 @@ export class Conversation {
   }
 
   async setOption(server: Server, configId: string, value: string): Promise<void> {
-    const { configOptions } = await server.request("acp/session/set_config_option", { sessionId: this.id, configId, value });
+    const { configOptions } = await server.request("acp/session/set_config_option", {
+      sessionId: this.id,
+      configId,
+      value,
+    });
     this.take({ sessionUpdate: "config_option_update", configOptions });
   }
 
@@ -79,7 +83,6 @@ export class Conversation {
     this.take({ sessionUpdate: "notice", severity, title });
   }
 
-  /** With no id, since it starts no turn to go back to. */
   echo(content: ContentBlock): void {
     this.take({ sessionUpdate: "user_message_chunk", content });
   }

@@ -10,7 +10,12 @@ import { receive } from "./receive";
 import { setUpInTerminal } from "./setup";
 import type { ChatView } from "./view";
 
-export function registerChat(server: Server, chats: Chats, view: ChatView, waiting: Waiting): vscode.Disposable {
+export function registerChat(
+  server: Server,
+  chats: Chats,
+  view: ChatView,
+  waiting: Waiting,
+): vscode.Disposable {
   async function setUp(): Promise<void> {
     view.post({ type: "setUp", ...(await server.request("acp/_baton/providers", {})) });
     await vscode.commands.executeCommand("baton.chat.focus");

@@ -20,11 +20,13 @@ export async function openLink(href: string, root: string): Promise<void> {
   }
   const place = placeOf(decodeURIComponent(href));
   // On Windows, merely looking at a path that begins with two slashes contacts that host.
-  if (place.path && !/^[/\\]{2}/.test(place.path)) await openFile(path.resolve(root, place.path), place.first);
+  if (place.path && !/^[/\\]{2}/.test(place.path))
+    await openFile(path.resolve(root, place.path), place.first);
 }
 
 export async function openAttachment(address: string): Promise<void> {
   const uri = vscode.Uri.parse(address);
   if (uri.scheme === "untitled") await vscode.window.showTextDocument(uri.with({ fragment: "" }));
-  else if (uri.scheme === "file" && !uri.authority) await openFile(uri.fsPath, placeOf(`file#${uri.fragment}`).first);
+  else if (uri.scheme === "file" && !uri.authority)
+    await openFile(uri.fsPath, placeOf(`file#${uri.fragment}`).first);
 }

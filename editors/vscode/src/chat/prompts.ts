@@ -39,7 +39,11 @@ export async function send(
   if (conversation.commands.some((command) => command.name === name))
     conversation.echo({ type: "text", text: draft.text });
   const listener = chats.onDidChange((change) => {
-    if (change?.update.sessionUpdate === "user_message_chunk" && since().some((entry) => says(entry, draft.text))) options.onShown?.();
+    if (
+      change?.update.sessionUpdate === "user_message_chunk" &&
+      since().some((entry) => says(entry, draft.text))
+    )
+      options.onShown?.();
   });
   try {
     // An @ in a problem's message is not the user's, and attaches nothing.

@@ -41,7 +41,11 @@ export async function receive(
   /** Sent before the answer that it goes with, so that the turn finds it waiting. */
   async function tell(sessionId: string, text: string): Promise<void> {
     if (sessionId !== conversation?.id) await openSession(chats, sessionId);
-    await server.request("acp/session/prompt", { sessionId, prompt: [{ type: "text", text }], _meta: { baton: { steer: true, literal: true } } });
+    await server.request("acp/session/prompt", {
+      sessionId,
+      prompt: [{ type: "text", text }],
+      _meta: { baton: { steer: true, literal: true } },
+    });
   }
 
   switch (message.type) {

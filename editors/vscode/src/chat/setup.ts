@@ -9,16 +9,27 @@ import type { ModelSetup } from "../common/messages";
 import type { Chats } from "./chats";
 
 /** What went wrong, or nothing. The key goes by standard input, where no other process can list it. */
-export async function saveSetup(chats: Chats, { provider, address, model, key }: ModelSetup): Promise<string> {
-  const flags = [`--provider=${provider}`, address && `--base-url=${address}`, model && `--model=${model}`, key && "--key-stdin"];
+export async function saveSetup(
+  chats: Chats,
+  { provider, address, model, key }: ModelSetup,
+): Promise<string> {
+  const flags = [
+    `--provider=${provider}`,
+    address && `--base-url=${address}`,
+    model && `--model=${model}`,
+    key && "--key-stdin",
+  ];
   const command = await findExecutable();
   const failure = await new Promise<string>((resolve) => {
-    const child = execFile(command, ["setup", ...flags.filter(Boolean)], { cwd: homedir() }, (error, _, stderr) =>
-      resolve(error ? stderr.trim() || error.message : ""),
+    const child = execFile(
+      command,
+      ["setup", ...flags.filter(Boolean)],
+      { cwd: homedir() },
+      (error, _, stderr) => resolve(error ? stderr.trim() || error.message : ""),
     );
     child.stdin?.on("error", () => undefined).end(key); // it may have failed before reading
   });
-  if (!failure) await chats.useNewSettings().catch(report);
+  if (!failure) await chats.useNewModel().catch(report);
   return failure;
 }
 
@@ -27,6 +38,6 @@ export async function setUpInTerminal(chats: Chats): Promise<void> {
   const listener = vscode.window.onDidCloseTerminal((closed) => {
     if (closed !== terminal) return;
     listener.dispose();
-    chats.useNewSettings().catch(report);
+    chats.useNewModel().catch(report);
   });
 }

@@ -20,7 +20,8 @@ export function chatState({ folder, shown, obstacle }: Chats, waiting: Waiting):
       return { ...item, line: hunk ? hunk.line + 1 : item.line, conflict: hunk?.conflict ?? false };
     }),
   });
-  const own = status?.approvals.map((one) => cardOf({ ...one, root: status.root, sessionId: status.sessionId })) ?? [];
+  const own =
+    status?.approvals.map((one) => cardOf({ ...one, root: status.root, sessionId: status.sessionId })) ?? [];
   const others = waiting.approvals
     .filter(({ id, sessionId }) => sessionId !== shown?.id && !own.some((card) => card.id === id))
     .map((approval) => cardOf(approval, approval.sessionTitle || "another session"));

@@ -73,7 +73,10 @@ export class ChatView implements vscode.WebviewViewProvider {
   }
 
   giveBack(draft: Draft): void {
-    this.post({ type: "giveBack", sent: { order: Date.now(), folder: this.chats.folder?.uri.toString() ?? "", draft } });
+    this.post({
+      type: "giveBack",
+      sent: { order: Date.now(), folder: this.chats.folder?.uri.toString() ?? "", draft },
+    });
   }
 
   async reveal(): Promise<void> {

@@ -1,6 +1,9 @@
 // The transcript's entries as the rows that are drawn.
 import type { ToolCall } from "@agentclientprotocol/sdk";
-import type { Entry } from "./transcript";
+import type { UpdateExtras } from "../protocol";
+import { extrasOf, type Entry } from "./transcript";
+
+export type EditStatus = NonNullable<UpdateExtras["edit"]>["status"];
 
 /** `others` are further edits to the file of the tool call in `entry`. */
 export interface Row {
@@ -27,4 +30,17 @@ export function rowsOf(entries: Entry[], first: number): Row[] {
     else byFile.clear();
   });
   return rows;
+}
+
+/** What became of a row's edits. A call that failed before it had a plan has no outcome of its own. */
+export function outcomeOf(calls: ToolCall[]): EditStatus | undefined {
+  if (
+    !calls.some((call) => extrasOf(call).edit) ||
+    calls.some(({ status }) => status !== "completed" && status !== "failed")
+  )
+    return undefined;
+  const all = new Set(
+    calls.flatMap((call) => extrasOf(call).edit?.status ?? (call.status === "failed" ? "failed" : [])),
+  );
+  return all.size > 1 && (all.has("applied") || all.has("partly_applied")) ? "partly_applied" : [...all][0];
 }

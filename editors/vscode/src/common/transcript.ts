@@ -4,11 +4,12 @@ import type { UpdateExtras } from "../protocol";
 
 /** `forgotten` marks what a rewind took out of the model's memory. */
 export type Entry = { forgotten?: boolean } & (
-  | { kind: "user"; id: string; blocks: ContentBlock[] }
+  | { kind: "user"; turn?: string; blocks: ContentBlock[] }
   | { kind: "agent" | "thought"; text: string }
   | { kind: "tool"; call: ToolCall }
   | { kind: "notice"; severity: string; text: string; topic?: string }
-  | { kind: "remark"; text: string });
+  | { kind: "remark"; text: string }
+);
 
 /** Plain data, so that it can be posted. An entry that changes is replaced, never altered. */
 export interface Transcript {
@@ -33,7 +34,7 @@ export function fold(transcript: Transcript, update: SessionUpdate): void {
     case "user_message_chunk":
       put(`user:${update.messageId ?? entries.length}`, (known) => ({
         kind: "user",
-        id: update.messageId ?? "",
+        turn: extras.turn,
         blocks: [...(known?.kind === "user" ? known.blocks : []), update.content],
       }));
       break;
@@ -67,7 +68,9 @@ export function fold(transcript: Transcript, update: SessionUpdate): void {
     case "notice": {
       const { topic, rewoundTo = "" } = extras;
       const first = places[`user:${rewoundTo}`] ?? entries.length;
-      entries.slice(first).forEach((entry, index) => (entries[first + index] = { ...entry, forgotten: true }));
+      entries
+        .slice(first)
+        .forEach((entry, index) => (entries[first + index] = { ...entry, forgotten: true }));
       const last = entries.at(-1);
       if (topic && last?.kind === "notice" && last.topic === topic) entries.pop();
       entries.push({ kind: "notice", severity: update.severity, text: update.title, topic });

@@ -14,12 +14,14 @@ export async function sendAnswers(server: Server, answers: AnswerParams[]): Prom
   for (const answer of answers) {
     try {
       const { items } = await server.request("acp/_baton/answer", answer);
-      for (const { status, detail } of items) if (status === "conflict" || status === "failed") missed.push(detail || status);
+      for (const { status, detail } of items)
+        if (status === "conflict" || status === "failed") missed.push(detail || status);
     } catch (error) {
       failures.push(describe(error));
     }
   }
-  if (missed.length) failures.unshift(`${plural(missed.length, "change")} not applied: ${[...new Set(missed)].join("; ")}`);
+  if (missed.length)
+    failures.unshift(`${plural(missed.length, "change")} not applied: ${[...new Set(missed)].join("; ")}`);
   if (failures.length) void vscode.window.showWarningMessage(plain(failures.join(" ")));
 }
 

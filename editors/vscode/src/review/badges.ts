@@ -13,11 +13,16 @@ export function registerBadges(waiting: Waiting): vscode.Disposable {
     const [blue, red] = ["charts.blue", "charts.red"].map((name) => new vscode.ThemeColor(name));
     if (item?.type === "delete") return { badge: "✕", tooltip: `Baton: ${describeWhole(item)}`, color: red };
     if (item) return { badge: "→", tooltip: `Baton: ${describeWhole(item)}`, color: blue };
-    return count ? { badge: "±", tooltip: `Baton: ${plural(count, "change")} waiting`, color: blue } : undefined;
+    return count
+      ? { badge: "±", tooltip: `Baton: ${plural(count, "change")} waiting`, color: blue }
+      : undefined;
   }
 
   return vscode.Disposable.from(
     waiting.onDidChange(() => changed.fire([...marked, ...(marked = waiting.changedFiles())])),
-    vscode.window.registerFileDecorationProvider({ onDidChangeFileDecorations: changed.event, provideFileDecoration }),
+    vscode.window.registerFileDecorationProvider({
+      onDidChangeFileDecorations: changed.event,
+      provideFileDecoration,
+    }),
   );
 }

@@ -83,7 +83,8 @@ function marksOf(document: vscode.TextDocument, hunks: HunkView[]): Marks {
     for (const { line, start, end, text } of swaps ?? []) {
       if (start < end) marks.removedText.push({ range: new vscode.Range(line, start, line, end) });
       const after = { contentText: text.replace(/[ \t]/g, "\u00a0") };
-      if (text) marks.proposed.push({ range: new vscode.Range(line, end, line, end), renderOptions: { after } });
+      if (text)
+        marks.proposed.push({ range: new vscode.Range(line, end, line, end), renderOptions: { after } });
     }
   }
   return marks;

@@ -52,7 +52,8 @@ export function registerDiffs(server: Server, waiting: Waiting): vscode.Disposab
 
   function refresh(): void {
     if (server.obstacle) return;
-    const waits = (side: vscode.Uri) => waiting.changedFiles(approvalOf(side)).map(String).includes(fileOf(side).toString());
+    const waits = (side: vscode.Uri) =>
+      waiting.changedFiles(approvalOf(side)).map(String).includes(fileOf(side).toString());
     const answered = vscode.window.tabGroups.all
       .flatMap((group) => group.tabs)
       .filter((tab) =>
@@ -69,7 +70,10 @@ export function registerDiffs(server: Server, waiting: Waiting): vscode.Disposab
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
       onDidChange: changed.event,
       async provideTextDocumentContent(uri) {
-        const { before, after } = await server.request("baton/preview", { uri: fileOf(uri).toString(), approvalId: approvalOf(uri) });
+        const { before, after } = await server.request("baton/preview", {
+          uri: fileOf(uri).toString(),
+          approvalId: approvalOf(uri),
+        });
         return uri.query === "before" ? before : after;
       },
     }),

@@ -7,7 +7,15 @@ import { answerTargets } from "./answering";
 import { registerBadges } from "./badges";
 import { registerBoxes, type Box } from "./boxes";
 import { registerDecorations } from "./decorations";
-import { approvalOf, approvalOfTab, fileOf, isShowingAllDiffs, registerDiffs, showAllDiffs, showDiff } from "./diffs";
+import {
+  approvalOf,
+  approvalOfTab,
+  fileOf,
+  isShowingAllDiffs,
+  registerDiffs,
+  showAllDiffs,
+  showDiff,
+} from "./diffs";
 import { registerLenses } from "./lenses";
 import { followMoves } from "./moved";
 import { changesAtCursor, goToChange } from "./moving";
@@ -32,13 +40,17 @@ export function registerReview(server: Server, waiting: Waiting, chats: Chats): 
       description: plain(change.hunk?.new.join(" ") ?? ""),
       change,
     }));
-    const picked = await vscode.window.showQuickPick(items, { placeHolder: `Whose change do you ${option}?` });
+    const picked = await vscode.window.showQuickPick(items, {
+      placeHolder: `Whose change do you ${option}?`,
+    });
     return picked ? [picked.change] : [];
   }
 
   async function answerFile(option: Option, given = activeFile()): Promise<void> {
     if (!given) return;
-    const own = waiting.changesOf(approvalOf(given)).filter(({ uri }) => uri.toString() === fileOf(given).toString());
+    const own = waiting
+      .changesOf(approvalOf(given))
+      .filter(({ uri }) => uri.toString() === fileOf(given).toString());
     await answerTargets(server, option, own);
   }
 

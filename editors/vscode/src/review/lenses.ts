@@ -9,9 +9,16 @@ export function registerLenses(waiting: Waiting): vscode.Disposable {
     const row = (line: number, target: Target, caption: string, conflict = false) => {
       const { range } = document.lineAt(Math.min(line, document.lineCount - 1));
       const commands = [
-        ...(conflict ? [] : [{ title: "$(check)\u00a0Accept", command: "baton.acceptHunk", arguments: [target] }]),
+        ...(conflict
+          ? []
+          : [{ title: "$(check)\u00a0Accept", command: "baton.acceptHunk", arguments: [target] }]),
         { title: "$(close)\u00a0Reject", command: "baton.rejectHunk", arguments: [target] },
-        { title: plain(caption), command: "baton.diffFile", arguments: [document.uri], tooltip: "Show the diff" },
+        {
+          title: plain(caption),
+          command: "baton.diffFile",
+          arguments: [document.uri],
+          tooltip: "Show the diff",
+        },
       ];
       return commands.map((command) => new vscode.CodeLens(range, command));
     };

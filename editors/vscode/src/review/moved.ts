@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import type { Chats } from "../chat/chats";
 import { report } from "../errors";
+import { extrasOf } from "../common/transcript";
 import type { Waiting } from "./waiting";
 
 export function followMoves(waiting: Waiting, chats: Chats): vscode.Disposable {
@@ -15,10 +16,18 @@ export function followMoves(waiting: Waiting, chats: Chats): vscode.Disposable {
     if (!to || !existsSync(to) || existsSync(gone.fsPath)) return;
     planned.delete(gone.fsPath);
     for (const tab of vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs)) {
-      if (!(tab.input instanceof vscode.TabInputText) || tab.input.uri.fsPath !== gone.fsPath || tab.isDirty) continue;
+      if (!(tab.input instanceof vscode.TabInputText) || tab.input.uri.fsPath !== gone.fsPath || tab.isDirty)
+        continue;
       const { viewColumn } = tab.group;
-      const { selection } = vscode.window.visibleTextEditors.find(({ document }) => document.uri.fsPath === gone.fsPath) ?? {};
-      const options = { viewColumn, selection, preview: false, preserveFocus: true, background: !tab.isActive };
+      const { selection } =
+        vscode.window.visibleTextEditors.find(({ document }) => document.uri.fsPath === gone.fsPath) ?? {};
+      const options = {
+        viewColumn,
+        selection,
+        preview: false,
+        preserveFocus: true,
+        background: !tab.isActive,
+      };
       await vscode.window.tabGroups.close(tab, true);
       await vscode.commands.executeCommand("vscode.open", vscode.Uri.file(to), options);
     }
@@ -32,9 +41,8 @@ export function followMoves(waiting: Waiting, chats: Chats): vscode.Disposable {
     }),
     // In a mode that does not ask, a move never waits.
     chats.onDidChange((change) => {
-      if (change?.update.sessionUpdate !== "tool_call" || change.update.kind !== "move") return;
-      const [from, to] = change.update.locations ?? [];
-      if (from && to) planned.set(from.path, to.path);
+      for (const [from, to] of Object.entries(extrasOf(change?.update ?? {}).moves ?? {}))
+        planned.set(from, to);
     }),
   );
 }

@@ -10,13 +10,18 @@ export function changesAtCursor(waiting: Waiting): Change[] {
   if (!editor) return [];
   const { uri, lineCount } = editor.document;
   const keys = hunksAt(waiting.hunks(uri), editor.selection.active.line, lineCount).map(keyOf);
-  return keys.length ? waiting.changes.filter((one) => keys.includes(keyOf(one))) : waiting.wholeFile(fileOf(uri));
+  return keys.length
+    ? waiting.changes.filter((one) => keys.includes(keyOf(one)))
+    : waiting.wholeFile(fileOf(uri));
 }
 
 /** False if there is no change to go to. */
 export async function goToChange(waiting: Waiting, step: 1 | -1): Promise<boolean> {
   const editor = vscode.window.activeTextEditor;
-  const here = { file: editor ? fileOf(editor.document.uri).toString() : "", line: editor?.selection.active.line ?? 0 };
+  const here = {
+    file: editor ? fileOf(editor.document.uri).toString() : "",
+    line: editor?.selection.active.line ?? 0,
+  };
   const current = changesAtCursor(waiting);
   const order = (a: typeof here, b: typeof here) => step * (a.file.localeCompare(b.file) || a.line - b.line);
   const places = waiting.changes
@@ -25,7 +30,8 @@ export async function goToChange(waiting: Waiting, step: 1 | -1): Promise<boolea
   const next = places.find((place) => !current.includes(place.change) && order(place, here) > 0) ?? places[0];
   if (!next) return false;
   const { uri, hunk, item } = next.change;
-  if (hunk) await vscode.window.showTextDocument(uri, { selection: new vscode.Range(hunk.line, 0, hunk.line, 0) });
+  if (hunk)
+    await vscode.window.showTextDocument(uri, { selection: new vscode.Range(hunk.line, 0, hunk.line, 0) });
   else if (item.type === "move") await vscode.commands.executeCommand("vscode.open", uri);
   else await showDiff(uri);
   return true;
