@@ -1,4 +1,4 @@
-"""The extension in real VS Code: activation, showing a long session, and typing while a reply streams."""
+"""The extension in real VS Code: activation, showing a long session or a large review, and typing while a reply streams."""
 
 import re
 import statistics
@@ -6,10 +6,12 @@ import tempfile
 from datetime import datetime
 
 from tests.support.model import ScriptedModel, Step, say, usage
+from tests.support.steps import read, write
 from tests.support.world import World, wait_until
 from tests.vscode.workbench import Window, workbench
 
 _MESSAGES, _DELTAS, _BURST = 1000, 20_000, 100
+_FILES, _HUNKS_EACH = 50, 6
 _MARKDOWN = ["Some **bold** ", "and `code` ", *["and more words "] * 12, "here.\n\n"]
 _MARKDOWN += ["```python\n", "x = f(1)  # one\n", "```\n\n", "- an item\n", "- another\n\n"]
 
@@ -89,6 +91,43 @@ def _streaming(window: Window, model: ScriptedModel, name: str, pieces: list[str
     }
 
 
+def _large_review(window: Window, world: World) -> dict[str, float]:
+    """From the moment that the approval reaches the extension; the server's own time is not counted."""
+    names = [f"review/part_{number:02}.py" for number in range(_FILES)]
+    before = "".join(
+        f"def step_{n}():\n    return {n}\n\n\n# notes\n# on step {n}\n\n" for n in range(_HUNKS_EACH)
+    )
+    after = before.replace("    return", "    check()\n    log('done')\n    yield")
+    for name in names:
+        world.write(name, before)
+    world.model.script(
+        sum(map(read, names), Step()) + usage(1000, 50),
+        sum((write(name, after) for name in names), Step()) + usage(1000, 50),
+        "Reviewed.",
+    )
+    window.new_session()
+    window.edit(world.root / names[0])
+    frame = window.frame()
+    frame.evaluate(_SHOWN, "Accept all")
+    window.ask("Change them all")
+    shown = frame.evaluate("window.shown")
+    log = max(window.data.glob("logs/**/Baton.log"))
+    pattern = rf"(\S+ \S+) \[info\] {_FILES * _HUNKS_EACH} items wait"
+    told = datetime.fromisoformat(wait_until(lambda: re.search(pattern, log.read_text()))[1]).timestamp()
+    window.line("def step_0").first.click()
+    window.page.keyboard.press("Control+Home")
+    window.page.evaluate(_RECORD)
+    window.page.keyboard.type("# typing above every hunk\n" * 3, delay=80)
+    keys = window.page.evaluate("window.recording.abort(), window.times.keys")
+    window.press("Reject all")
+    window.shows("Reviewed.")
+    window.command("View: Revert and Close Editor")
+    return {
+        "300 hunks in 50 files shown, from the server's message, ms": shown - told * 1000,
+        "key to screen in that review, median, ms": statistics.median(keys),
+    }
+
+
 def measure() -> dict[str, float]:
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
@@ -106,6 +145,7 @@ def measure() -> dict[str, float]:
             chosen, replied = zip(*(_showing(window) for _ in range(3)), strict=True)
             figures["1,000 messages shown, from the server's reply, ms"] = statistics.median(replied)
             figures["1,000 messages shown, from the click, ms"] = statistics.median(chosen)
+            figures |= _large_review(window, world)
             figures |= _streaming(window, model, "Markdown", _MARKDOWN)
             return figures | _streaming(window, model, "one paragraph", ["word "])
 

@@ -183,3 +183,20 @@ async def test_a_client_that_is_no_panel_is_asked_and_released_through_the_tunne
     await turn
     (question,) = (m for m in editor.received if m.get("method") == "acp/session/request_permission")
     assert editor.sent("$/cancelRequest") == [{"id": question["id"]}]
+
+
+async def test_the_list_keeps_an_old_pinned_session_and_search_finds_a_scripts(lsp, world, model):
+    model.script("About wombats.", "Newer.", "Scripted koalas.")
+    for words in (("--source", "cli", "Old"), ("--source", "cli", "New"), ("Script",)):
+        await asyncio.to_thread(world.run, "chat", *words)
+    editor = await lsp(VSCODE, options=PANEL)
+    await editor.new_session()
+
+    async def titles(**params):
+        return [row["title"] for row in (await editor.call("acp/_baton/sessions", **params))["sessions"]]
+
+    assert await titles(limit=1) == ["New"]
+    old = await editor.call("acp/_baton/find", name="Old")
+    await editor.call("acp/_baton/pin", sessionId=old["sessionId"], pinned=True)
+    assert await titles(limit=1) == ["New", "Old"]
+    assert await titles(query="koalas") == ["Script"]

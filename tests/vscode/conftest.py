@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model import NAME, ScriptedModel
+from tests.support.model import NAME, ScriptedModel, say
 from tests.support.world import World
 from tests.vscode.workbench import workbench
 
@@ -48,6 +48,12 @@ def window(shared_window, world, model):
     window.page.keyboard.press("Escape")
     if window.button("Stop").is_visible():
         window.input.press("Escape")  # not the button, which goes if the turn is just ending
+    window.idle()
+    if window.log.locator(
+        ".card .origin button"
+    ).count():  # a failed test's, which would show in all later ones
+        model.otherwise = say("Dropped.")
+        window.command("Baton: Reject All Changes")
     for _ in range(window.page.locator(".tabs-container .tab").count()):
         window.command("View: Revert and Close Editor")
     model.verify()

@@ -9,6 +9,7 @@ from acp_server import events as ev
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session import lifecycle
 from acp_server.agent.session.session import Session
+from acp_server.agent.turn.prompts import orphaned_prompts
 from acp_server.errors import BatonError
 from acp_server.events import Event, Prompt, TurnEnded
 from acp_server.store.locks import Lock

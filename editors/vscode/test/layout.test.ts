@@ -40,5 +40,5 @@ test("the cursor is at an insertion from either side, unless it is in another hu
 });
 
 test("proposed text cannot leave its fence", () => {
-  assert.equal(fenced(["````", "[a](command:x)"], "md"), "`````md\n````\n[a](command:x)\n`````");
+  assert.equal(fenced(["````", "[a](command:x)"], "md"), "`````md\n+    ````\n+    [a](command:x)\n`````");
 });

@@ -27,6 +27,8 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
   const refusal = options.find((option) => option.id === "reject");
   const always = options.find((option) => option.kind === "allow_always");
   const whyNot = card.isDraft ? "Or reject it, saying why" : "Or say what to do instead";
+  // A draft's option to put off the answer is for dialogs. A card can simply be left.
+  const buttons = options.filter((option) => option === refusal || option.kind === "allow_once");
   const title = visible(asks ? card.heading : card.title);
 
   /** The words go with a rejection as its reason, and otherwise with the last answer, as a message to the turn. */
@@ -98,7 +100,7 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
           </div>
         )}
         <div class="buttons">
-          {options.filter((option) => option !== always).map(button)}
+          {buttons.map(button)}
           {changes.length > 1 && (
             <button type="button" class="link" onClick={() => post({ type: "diff", approvalId: id })}>
               Open diff

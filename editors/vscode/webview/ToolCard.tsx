@@ -22,6 +22,7 @@ const ICONS: Record<ToolKind, string> = {
 
 const OUTCOMES: Record<EditStatus, string> = {
   applied: "applied",
+  drafted: "in the draft",
   partly_applied: "partly applied",
   rejected: "rejected",
   conflict: "in conflict",

@@ -26,7 +26,7 @@ export class Conversation {
   ) {}
 
   get busy(): boolean {
-    return this.pending > 0 || (this.status?.inTurn ?? false);
+    return this.pending > 0 || (this.status?.state ?? "idle") !== "idle";
   }
 
   get root(): string {

@@ -11,11 +11,9 @@ export function registerBadges(waiting: Waiting): vscode.Disposable {
     const item = waiting.wholeFile(uri)[0]?.item;
     const count = waiting.hunks(uri).length;
     const [blue, red] = ["charts.blue", "charts.red"].map((name) => new vscode.ThemeColor(name));
-    if (item?.type === "delete") return { badge: "✕", tooltip: `Baton: ${describeWhole(item)}`, color: red };
-    if (item) return { badge: "→", tooltip: `Baton: ${describeWhole(item)}`, color: blue };
-    return count
-      ? { badge: "±", tooltip: `Baton: ${plural(count, "change")} waiting`, color: blue }
-      : undefined;
+    if (item?.type === "delete") return new vscode.FileDecoration("✕", describeWhole(item), red);
+    if (item) return new vscode.FileDecoration(item.to ? "→" : "±", describeWhole(item), blue);
+    return count ? new vscode.FileDecoration("±", `${plural(count, "change")} waiting`, blue) : undefined;
   }
 
   return vscode.Disposable.from(

@@ -6,6 +6,8 @@ import { plural, visible } from "../common/text";
 const LONGEST_SWAP = 30;
 /** Text that is added further right than this may be off the screen. */
 const FARTHEST_COLUMN = 80;
+/** As wide as the usual gutter, so that the code stands under that of the file. */
+const MARGIN = "+    ";
 
 type Lines = Pick<HunkView, "line" | "old" | "new">;
 
@@ -50,9 +52,11 @@ export function describeHunk({ line, old, new: proposed }: Lines): string {
   return `Replace ${plural(old.length, "line")} with ${proposed.length}`;
 }
 
-/** Markdown for lines of code, in a fence that none of them can close. */
+/** Markdown for added lines, in a fence that none of them can close. */
 export function fenced(lines: string[], language: string): string {
-  const code = visible(lines.join("\n"));
+  // A box's scroll bar would cover the last line.
+  const room = lines.some(({ length }) => length > FARTHEST_COLUMN / 2) ? "\n " : "";
+  const code = visible(lines.map((line) => MARGIN + line).join("\n")) + room;
   const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
   return `${fence}${language}\n${code}\n${fence}`;

@@ -88,7 +88,7 @@ export function registerSessions(
     tree,
     chats.onDidChange(() => {
       const { id = "", status } = chats.shown ?? {};
-      if (status?.inTurn && toPin.delete(id)) pin({ sessionId: id }, true).catch(report);
+      if (status?.state === "running" && toPin.delete(id)) pin({ sessionId: id }, true).catch(report);
     }),
     vscode.workspace.onDidChangeWorkspaceFolders(() => changed.fire(undefined)),
     registerCommands({
