@@ -1,4 +1,4 @@
-"""The extension in real VS Code: activation, showing a long session or a large review, and typing while a reply streams."""
+"""The extension in real VS Code: activation, a long session, a large review, and typing while a reply streams."""
 
 import re
 import statistics

@@ -40,6 +40,10 @@ def window(shared_window, world, model):
         window.open(world.root)
     window.show_chat()
     window.ready()
+    if "change" in window.status.inner_text():  # left by a failed test, and it would show in every session
+        model.otherwise = say("Dropped.")
+        window.command("Baton: Reject All Changes")
+        window.idle()
     window.new_session()
     model.problems.clear()
     model.otherwise = None
@@ -48,12 +52,6 @@ def window(shared_window, world, model):
     window.page.keyboard.press("Escape")
     if window.button("Stop").is_visible():
         window.input.press("Escape")  # not the button, which goes if the turn is just ending
-    window.idle()
-    if window.log.locator(
-        ".card .origin button"
-    ).count():  # a failed test's, which would show in all later ones
-        model.otherwise = say("Dropped.")
-        window.command("Baton: Reject All Changes")
     for _ in range(window.page.locator(".tabs-container .tab").count()):
         window.command("View: Revert and Close Editor")
     model.verify()

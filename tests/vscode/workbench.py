@@ -118,7 +118,7 @@ class Window:
         tab.wait_for(timeout=PATIENCE * 2000)
         if tab.get_attribute("aria-selected") != "true":
             tab.click()
-        expect(self.log).to_be_visible()
+        expect(self.log).to_be_visible(timeout=PATIENCE * 2000)
 
     def reload(self):
         with self.page.expect_navigation():
@@ -215,8 +215,16 @@ class Window:
         prompt.get_by_role("button", name=action).click()
 
     def code_action(self, title):
-        self.page.keyboard.press("Control+.")
         row = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
+
+        def offered():
+            """The editor drops the request if the file's problems change meanwhile."""
+            with suppress(PlaywrightTimeout):
+                self.page.keyboard.press("Control+.")
+                row.wait_for(timeout=5000)
+                return True
+
+        wait_until(offered, title)
         # The menu ignores the mouse until it has moved.
         row.hover(force=True)
         row.hover(force=True, position={"x": 40, "y": 5})
