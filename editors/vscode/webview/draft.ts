@@ -2,7 +2,7 @@
 import { useRef, useState } from "preact/hooks";
 import type { Attachment, Draft, Sent } from "../src/common/messages";
 import { putBack } from "../src/common/returning";
-import { save, saved, useMessages } from "./host";
+import { save, saved, saveTyping, useMessages } from "./host";
 
 const MOST_REMEMBERED = 100;
 const EMPTY: Draft = { text: "", attachments: [] };
@@ -33,7 +33,8 @@ export function useDraft(folder: string) {
 
   function change(changes: Partial<Draft>, name = folder): void {
     saved.drafts[name] = { ...read(name), ...changes };
-    save();
+    if (changes.attachments) save();
+    else saveTyping();
     redraw({});
   }
 

@@ -17,13 +17,18 @@ let timer: number | undefined;
 
 export const saved: Saved = { drafts: {}, history: [], underWay: [], ...editor.getState() };
 
-/** Images are too large to store at every keystroke. */
 export function save(): void {
+  clearTimeout(timer);
+  editor.setState(saved);
+}
+
+/** Images are too large to store at every keystroke. */
+export function saveTyping(): void {
   const drafts = [...Object.values(saved.drafts), ...saved.underWay.map(({ draft }) => draft)];
   clearTimeout(timer);
   if (drafts.some(({ attachments }) => attachments.some(({ kind }) => kind === "image")))
-    timer = setTimeout(() => editor.setState(saved), WITH_IMAGES_MS);
-  else editor.setState(saved);
+    timer = setTimeout(save, WITH_IMAGES_MS);
+  else save();
 }
 
 export function post(message: FromWebview): void {

@@ -9,7 +9,9 @@ export function titleOf(session: SessionView): string {
 
 export function summaryOf({ state, source, updatedAt, draftFiles }: SessionView): string {
   const place = { acp: "", cli: "terminal" }[source] ?? source;
-  return [state === "idle" ? ago(updatedAt) : state, draftFiles && "draft", place].filter(Boolean).join(" · ");
+  return [state === "idle" ? ago(updatedAt) : state, draftFiles && "draft", place]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 export function iconOf({ state, pinned, source }: SessionView): vscode.ThemeIcon {
