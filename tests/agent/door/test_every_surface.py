@@ -144,7 +144,7 @@ async def test_an_edits_outcome_is_typed_hunk_by_hunk(world, model, launch):
     await turn
     reloaded = await (await launch()).load(session.id)
     for shown in (session, reloaded):
-        first, second = (u["_meta"]["baton"]["edit"] for u in shown.updates if "_meta" in u)
+        first, second = (u["_meta"]["baton"]["edit"] for u in shown.of("tool_call_update") if "_meta" in u)
         assert first == second and first["status"] == "partly_applied"
         assert [(hunk["line"], hunk["status"]) for hunk in first["hunks"]] == [
             (2, "applied"),

@@ -41,6 +41,7 @@ def test_it_prints_the_final_reply_and_its_session_goes_on(chat, world, model):
         "stop_reason": "completed",
         "assistant_text": "Again.",
         "approvals": [],
+        "draft": None,
     }
     assert done.stderr == f"↪ restored workspace dir: {world.root}\n"
     assert "src" in model.last.results[0] and "It is one. ✓" in model.last.replies
