@@ -11,12 +11,13 @@ import msgspec
 
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
-from acp_server.settings import Settings
+from acp_server.settings import McpServer, Settings
 from acp_server.text import decode, digest
 
 T = TypeVar("T")
 MOST_DOTS = 2000  # on one line of TOML; a dotted key takes time by the square of its parts
 WORKSPACE_SETTINGS = ".baton/config.toml"
+NEED_TRUST = (WORKSPACE_SETTINGS, ".mcp.json", ".vscode/mcp.json")
 LARGEST_SETTINGS = 2**20  # bytes
 
 
@@ -48,30 +49,70 @@ def read_optional(path: Path, limit: int = LARGEST_SETTINGS) -> str:
 def load_settings(home: Path, root: str | None = None) -> Settings:
     """The settings as they are on disk now, with those of `root` on top if the user trusts them."""
     path = home / "config.toml"
-    layers = [(path, read_optional(path))]
-    if root and (trusted := _trusted(home).get(root)):
-        text = read_optional(Path(root, WORKSPACE_SETTINGS))
-        if digest(text) == trusted:
-            layers.append((Path(root, WORKSPACE_SETTINGS), text))
-    return _settings(tuple(layers))
+    layers, files = [(path, read_optional(path))], _trusted_files(home, root) if root else {}
+    if root and WORKSPACE_SETTINGS in files:
+        layers.append((Path(root, WORKSPACE_SETTINGS), files.pop(WORKSPACE_SETTINGS)))
+    settings = _settings(tuple(layers))
+    if root and files:
+        servers, _ = _listed_servers(root, tuple(files.items()))
+        return msgspec.structs.replace(settings, mcp=servers | settings.mcp)
+    return settings
 
 
-def has_untrusted_settings(home: Path, root: str) -> bool:
-    path = Path(root, WORKSPACE_SETTINGS)
-    if not path.is_file() or path.parent == home:
-        return False
-    return root not in (trusted := _trusted(home)) or trusted[root] != digest(read_optional(path))
+def workspace_files(home: Path, root: str) -> list[str]:
+    """The names of those that are there, of the files that need the user's trust."""
+    return [name for name in NEED_TRUST if (path := Path(root, name)).is_file() and path.parent != home]
+
+
+def workspace_notes(home: Path, root: str) -> list[str]:
+    """What the user should know of those files: which are ignored, and what is wrong in the others."""
+    if not (names := workspace_files(home, root)):
+        return []
+    files = _trusted_files(home, root)
+    ignored = [name for name in names if name not in files]
+    lists = tuple((name, text) for name, text in files.items() if name != WORKSPACE_SETTINGS)
+    return [
+        *(f"{name} is ignored until you trust it. Read it, then run /trust." for name in ignored),
+        *(_listed_servers(root, lists)[1] if lists else ()),
+    ]
 
 
 def set_trust(home: Path, root: str, trust: bool) -> None:
-    """Trust is given to the settings as they are now, so a pull that changes them withdraws it."""
-    trusted = {folder: known for folder, known in _trusted(home).items() if folder != root}
-    if trust:
-        path = Path(root, WORKSPACE_SETTINGS)
-        text = read_optional(path)
-        checked(parse_toml(text, path), Settings, path)
-        trusted[root] = digest(text)
+    """Trust is given to each file as it is now, so a pull that changes one withdraws it from that one."""
+    keys = {_trust_key(root, name) for name in NEED_TRUST}
+    trusted = {key: known for key, known in _trusted(home).items() if key not in keys}
+    for name in workspace_files(home, root) if trust else ():
+        text = read_optional(path := Path(root, name))
+        if name == WORKSPACE_SETTINGS:
+            checked(parse_toml(text, path), Settings, path)
+        trusted[_trust_key(root, name)] = digest(text)
     write_private(home / "trusted.json", json.dumps(trusted, indent=2))
+
+
+def _trust_key(root: str, name: str) -> str:
+    return root if name == WORKSPACE_SETTINGS else str(Path(root, name))
+
+
+def _trusted_files(home: Path, root: str) -> dict[str, str]:
+    """The texts, by name, of the files that are still as the user trusted them."""
+    trusted, files = _trusted(home), {}
+    for name in NEED_TRUST if trusted else ():
+        if (known := trusted.get(_trust_key(root, name))) and known == digest(
+            text := read_optional(Path(root, name))
+        ):
+            files[name] = text
+    return files
+
+
+@lru_cache(maxsize=32)
+def _listed_servers(root: str, files: tuple[tuple[str, str], ...]) -> tuple[dict[str, McpServer], list[str]]:
+    from acp_server.mcp_files import servers_in
+
+    servers, problems = dict[str, McpServer](), list[str]()
+    for name, text in files:
+        found, wrong = servers_in(name, text, root, read_optional)
+        servers, problems = found | servers, problems + wrong
+    return servers, problems
 
 
 def _trusted(home: Path) -> dict[str, str]:
@@ -89,9 +130,21 @@ def _settings(layers: tuple[tuple[Path, str], ...]) -> Settings:
     settings, table = Settings(), dict[str, Any]()
     for path, text in layers:
         if text:
-            table = _merged(table, parse_toml(text, path))
+            table = _merged(table, _with_hooks_of(table, parse_toml(text, path)))
             settings = checked(table, Settings, path)
     return settings
+
+
+def _with_hooks_of(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """A workspace's hooks run after the user's own, and never in their place."""
+    own, added = below.get("hooks"), above.get("hooks")
+    if not (own and isinstance(added, dict)):
+        return above
+
+    def listed(hooks: Any) -> list[Any]:
+        return hooks if isinstance(hooks, list) else [hooks]
+
+    return above | {"hooks": {when: listed(own.get(when, [])) + listed(added[when]) for when in added}}
 
 
 def _merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
@@ -129,6 +182,8 @@ def _mistake(value: Any, shape: Any, name: str) -> tuple[str, str] | None:
         below = [(value, member, name) for member in shape.types]
     elif isinstance(shape, kinds.LiteralType) and value not in shape.values:
         return f"`{name[1:]}` cannot be {value!r}", f"use one of: {', '.join(map(str, shape.values))}"
+    elif isinstance(shape, kinds.VarTupleType) and isinstance(value, list):
+        below = [(entry, shape.item_type, name) for entry in value]
     elif isinstance(shape, kinds.DictType) and isinstance(value, dict):
         below = [(entry, shape.value_type, f"{name}.{key}") for key, entry in value.items()]
     elif isinstance(shape, kinds.StructType) and isinstance(value, dict):

@@ -92,6 +92,29 @@ class McpServer(Section, frozen=True):
     env: dict[str, str] = field(default_factory=dict)
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    cwd: str = ""  # of the command; the session's folder where empty
+    transport: Literal["http", "sse"] = "http"  # of the url
+    client_id: str = ""  # for OAuth, where a client cannot register by itself
+    callback_port: Annotated[int, Meta(ge=0, le=65535)] = 0  # the one that was registered with it
+    enabled: bool = True
+
+
+class Hook(Section, frozen=True):
+    command: str
+    tools: str = "*"  # patterns of names, with `|` between them
+    files: str = ""  # a glob
+    timeout: Annotated[float, Meta(gt=0, le=3600)] = 60
+    sandbox: bool = True  # in the modes that have one
+
+
+Hooks = str | Hook | tuple[str | Hook, ...]
+
+
+class HookSettings(Section, frozen=True):
+    before_tool: Hooks = ()
+    after_tool: Hooks = ()
+    after_edit: Hooks = ()
+    turn_end: Hooks = ()
 
 
 class LanguageServerSettings(Section, frozen=True):
@@ -142,5 +165,6 @@ class Settings(Section, frozen=True):
     session: SessionSettings = SessionSettings()
     display: DisplaySettings = DisplaySettings()
     mcp: dict[str, McpServer] = field(default_factory=dict)
+    hooks: HookSettings = HookSettings()
     languages: LanguageSettings = LanguageSettings()
     gateway: GatewaySettings = GatewaySettings()

@@ -64,8 +64,8 @@ _SLASH = re.compile(r"\s*/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
 
 def _own(engine: Engine, session: Session) -> tuple[dict[str, skills.MarkdownFile], list[str]]:
     """The user's commands, and skills, which can be run by name too."""
-    commands, problems = skills.user_commands(engine.home, session.state.root)
-    pages = skills.discover(engine.home, session.state.root)[0] | commands
+    commands, problems = skills.user_commands(engine.home, session.state.root, session.state.workspace)
+    pages = skills.discover(engine.home, session.state.root, session.state.workspace)[0] | commands
     return {name: page for name, page in pages.items() if all(name != c.name for c in BUILT_IN)}, problems
 
 
@@ -95,7 +95,7 @@ async def interpret(
         return outcome
     pages, _ = _own(engine, session)
     if page := pages.get(name):
-        return CommandResult(prompt=(Text(_expanded(page, argument)), *content[1:]))
+        return CommandResult(prompt=(Text(skills.expanded(page, argument)), *content[1:]))
     from difflib import get_close_matches
 
     close = get_close_matches(name, [*(command.name for command in BUILT_IN), *pages], n=1, cutoff=0.7)
@@ -103,10 +103,3 @@ async def interpret(
         advice = f"did you mean /{close[0]}?" if close else "see /help"
         raise BatonError(f"No command /{name}", "nothing was sent to the model", advice, "usage")
     return CommandResult(prompt=tuple(content))  # such as "/tmp is full"
-
-
-def _expanded(page: skills.MarkdownFile, argument: str) -> str:
-    source = f"(From {page.path})\n" if page.path.lower().endswith("skill.md") else ""
-    if "$ARGUMENTS" in page.body:
-        return source + page.body.replace("$ARGUMENTS", argument)
-    return f"{source}{page.body}\n\n{argument}".rstrip()

@@ -1,13 +1,12 @@
 """/model, /mode, /role, /title and /trust."""
 
-import os
 from collections.abc import Iterable
 
 from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.agent.commands import CommandCall, CommandResult
 from acp_server.agent.context import roles
 from acp_server.agent.session import lifecycle
-from acp_server.config import WORKSPACE_SETTINGS, set_trust
+from acp_server.config import NEED_TRUST, set_trust, workspace_files, workspace_notes
 from acp_server.errors import BatonError
 from acp_server.events import MODES
 from acp_server.models.providers import model_choices
@@ -61,7 +60,13 @@ async def trust(call: CommandCall) -> CommandResult:
         raise BatonError(f"Cannot use {call.argument!r}", "nothing was trusted", advice, "usage")
     trusted = call.argument.lower() in ("", "yes")
     root = call.session.state.root
-    if trusted and not os.path.isfile(os.path.join(root, WORKSPACE_SETTINGS)):
-        raise BatonError("Nothing to trust", f"{root} has no {WORKSPACE_SETTINGS}", "carry on")
-    set_trust(call.engine.home, root, trusted)
-    return CommandResult(f"`{WORKSPACE_SETTINGS}` is {'trusted until it changes' if trusted else 'ignored'}.")
+    home = call.engine.home
+    names = workspace_files(home, root)
+    if trusted and not names:
+        raise BatonError("Nothing to trust", f"{root} has no {' or '.join(NEED_TRUST)}", "carry on")
+    set_trust(home, root, trusted)
+    if not trusted:
+        return CommandResult("\n".join(f"`{name}` is ignored." for name in names or NEED_TRUST[:1]))
+    lifecycle.start_servers(call.engine, call.session, call.surface)
+    rows = [f"`{name}` is trusted until it changes." for name in names]
+    return CommandResult("\n\n".join([*rows, *workspace_notes(home, root)]))

@@ -1,4 +1,4 @@
-"""Skills and the user's own slash commands: Markdown files with optional YAML front matter."""
+"""Skills and the user's own slash commands: Markdown files with optional front matter."""
 
 import os
 import re
@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from acp_server.agent.context.rule_files import files_below
 from acp_server.errors import BatonError
 from acp_server.text import shorten, well_formed
-from acp_server.workspace import instructions
+from acp_server.workspace import front_matter, instructions
 
 MOST_SKILLS = 200
-LONGEST_FRONT_MATTER = 16_000  # characters; YAML is slow to read
-_PROJECT_FOLDERS = (".baton", ".agents", ".claude")
-_FRONT_MATTER = r"(?s)\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)"
+_AGENTS = (".baton", ".agents", ".claude", ".cursor", ".opencode")
+_SKILL_FOLDERS = tuple(f"{agent}/skills" for agent in (*_AGENTS, ".codex", ".github"))
+_COMMAND_FOLDERS = (*(f"{agent}/commands" for agent in _AGENTS), ".opencode/command", ".github/prompts")
+_PLACEHOLDER = r"\$ARGUMENTS(?:\[(\d)\])?|\$(\d)(?!\w|[.,]\d)"
 
 
 class MarkdownFile(NamedTuple):
@@ -22,6 +24,7 @@ class MarkdownFile(NamedTuple):
     path: str
     body: str
     hint: str = ""
+    by_hand: bool = False  # the model is not told of it
 
 
 def _page(name: str, path: str, within: str | None) -> MarkdownFile:
@@ -30,41 +33,21 @@ def _page(name: str, path: str, within: str | None) -> MarkdownFile:
     guide = instructions.read(path, within)
     if guide is None:
         raise BatonError(f"{path} was passed over", "it is empty")
-    fields, body = {}, guide.text.replace("\r", "\n")
-    if found := re.match(_FRONT_MATTER, body):
-        import yaml
-
-        if found.end() > LONGEST_FRONT_MATTER:
-            reason = f"its front matter is over {LONGEST_FRONT_MATTER:,} characters"
-            raise BatonError(f"{path} was passed over", reason)
-        try:
-            # The base loader reads every value as text, so `description: no` stays a word.
-            front = yaml.load(found[1] or "{}", yaml.BaseLoader) or {}
-            fields = {str(key).lower(): value for key, value in front.items() if isinstance(value, str)}
-            # YAML reads an emoji that is escaped as in JSON as its two halves, which UTF-8 cannot hold.
-            fields = {
-                k: v.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for k, v in fields.items()
-            }
-        except (yaml.YAMLError, AttributeError, RecursionError, ValueError) as error:
-            reason = f"its front matter is not a YAML mapping ({shorten(str(error), 200)})"
-            raise BatonError(f"{path} was passed over", reason) from error
-        body = body[found.end() :]
+    fields, body = front_matter.split(path, guide.text)
     description = fields.get("description") or body.strip().partition("\n")[0].lstrip("# ")
-    return MarkdownFile(
-        name.lower(), shorten(description, 1024), guide.path, body.strip(), fields.get("argument-hint", "")
-    )
+    hint, by_hand = fields.get("argument-hint", ""), front_matter.is_true(fields, "disable-model-invocation")
+    return MarkdownFile(name.lower(), shorten(description, 1024), guide.path, body.strip(), hint, by_hand)
 
 
-def _entries(home: Path, root: str, kind: str) -> Iterator[tuple[os.DirEntry[str], str | None]]:
-    """The user's own come first, so a cloned repository cannot replace them."""
-    places = [
-        (str(home / kind), None),
-        *((os.path.join(root, folder, kind), root) for folder in _PROJECT_FOLDERS),
+def _folders(own: Path, root: str, workspace: str, names: tuple[str, ...]) -> list[tuple[str, str | None]]:
+    """The user's own come first, so a cloned repository cannot replace them. Then the nearest to the root."""
+    folders = instructions.folders_down(workspace or root, root) or [root]
+    places = [(os.path.join(folder, name), folders[0]) for folder in reversed(folders) for name in names]
+    return [
+        (place, within)
+        for place, within in ((str(own), None), *places)
+        if os.path.isdir(place) and os.access(place, os.R_OK)
     ]
-    for folder, within in places:
-        if os.path.isdir(folder) and os.access(folder, os.R_OK):
-            for entry in sorted(os.scandir(folder), key=lambda entry: entry.name)[:MOST_SKILLS]:
-                yield entry, within
 
 
 def _pages(files: Iterator[tuple[str, str, str | None]]) -> tuple[dict[str, MarkdownFile], list[str]]:
@@ -79,23 +62,47 @@ def _pages(files: Iterator[tuple[str, str, str | None]]) -> tuple[dict[str, Mark
     return pages, problems
 
 
-def discover(home: Path, root: str) -> tuple[dict[str, MarkdownFile], list[str]]:
+def discover(home: Path, root: str, workspace: str = "") -> tuple[dict[str, MarkdownFile], list[str]]:
     """The skills by name, and what was wrong with those passed over."""
-    found = (
-        (entry, instructions.named(entry.path, "SKILL.md"), within)
-        for entry, within in _entries(home, root, "skills")
-    )
-    return _pages((entry.name, path, within) for entry, path, within in found if path)
-
-
-def user_commands(home: Path, root: str) -> tuple[dict[str, MarkdownFile], list[str]]:
-    found = _entries(home, root, "commands")
     return _pages(
-        (entry.name[:-3], entry.path, within) for entry, within in found if entry.name.lower().endswith(".md")
+        (name, path, within)
+        for folder, within in _folders(home / "skills", root, workspace, _SKILL_FOLDERS)
+        for name in sorted(os.listdir(folder))[:MOST_SKILLS]
+        if (path := instructions.named(os.path.join(folder, name), "SKILL.md"))
     )
+
+
+def user_commands(home: Path, root: str, workspace: str = "") -> tuple[dict[str, MarkdownFile], list[str]]:
+    """`git/commit.md` is `/git:commit`."""
+    return _pages(
+        (os.path.relpath(path, folder)[:-3].removesuffix(".prompt").replace(os.sep, ":"), path, within)
+        for folder, within in _folders(home / "commands", root, workspace, _COMMAND_FOLDERS)
+        for path in files_below(folder, ".md")
+    )
+
+
+def expanded(page: MarkdownFile, argument: str) -> str:
+    """The prompt that `/name argument` stands for."""
+    words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', argument)]
+    first = 0 if re.search(r"\$0(?!\w|[.,]\d)", page.body) else 1  # agents differ in where they start
+    unused = set(range(len(words)))
+
+    def filled(found: re.Match[str]) -> str:
+        if not (found[1] or found[2]):
+            unused.clear()
+            return argument
+        position = int(found[1]) if found[1] else int(found[2]) - first
+        if position >= len(words) or (found[2] and not page.hint):  # it may be a price, or part of a script
+            return found[0]
+        unused.discard(position)
+        return str(words[position])
+
+    source = f"(From {page.path})\n" if page.path.lower().endswith("skill.md") else ""
+    body = source + re.sub(_PLACEHOLDER, filled, page.body)
+    return f"{body}\n\n{argument}" if unused else body
 
 
 def listing(skills: dict[str, MarkdownFile]) -> str:
     """Only names go in the system prompt; the model reads a skill when it needs it."""
-    rows = [f"- {skill.name}: {skill.description} ({skill.path})" for skill in skills.values()]
+    rows = [f"- {one.name}: {one.description} ({one.path})" for one in skills.values() if not one.by_hand]
     return "\n".join(["Skills. When one fits the task, read its file and follow it:", *rows]) if rows else ""

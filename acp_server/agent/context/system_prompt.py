@@ -5,13 +5,16 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from acp_server.agent.context import skills
+from acp_server.agent.context import rule_files, skills
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Event, Instructed, Notice
+from acp_server.text import well_formed
 from acp_server.workspace import instructions
+from acp_server.workspace.instruction_imports import imported_by
 from acp_server.workspace.instructions import Guide
 
+LONGEST_INSTRUCTIONS = 256_000  # characters, of all files together
 BASE = """\
 You are Baton, a coding agent working in the user's repository.
 
@@ -37,29 +40,54 @@ def instruct(run: RunContext) -> list[Event]:
         return []
     role, client = run.state.role, surface.system or ""
     guides, problems = _guides(run)
-    found, broken = skills.discover(run.engine.home, run.state.root)
+    found, broken = skills.discover(run.engine.home, run.state.root, run.state.workspace)
     parts = [
         "" if surface.override else BASE,
         role.prompt if role else "",
         client,
         f"Platform: {sys.platform}. The session began on {time.strftime('%Y-%m-%d')}.",
-        *(guide.block for guide in guides),
+        *guides,
         skills.listing(found),
     ]
     system = "\n\n".join(filter(None, parts))
     return [Instructed(system, client, surface.override), *(Notice(p, "warning") for p in problems + broken)]
 
 
-def _guides(run: RunContext) -> tuple[list[Guide], list[str]]:
+def _guides(run: RunContext) -> tuple[list[str], list[str]]:
+    """The parts of the prompt that come from instruction files, and what is wrong with those passed over."""
     home, state = run.engine.home, run.state
-    own = filter(None, (instructions.named(home, name) for name in ("USER.md", "MEMORY.md", "AGENTS.md")))
-    readers: list[Callable[[], Guide | None]] = [partial(instructions.read, path, None) for path in own]
     folders = instructions.folders_down(state.workspace, state.root) or [state.root]
-    readers += (partial(instructions.in_folder, folder, folders[0]) for folder in folders)
-    guides, problems = [], []
-    for read in readers:
+    guides: dict[str, Guide] = {}
+    on_demand, problems = [], []
+
+    def take(read: Callable[[], Guide | str | None], within: str | None, *, imports: bool = True) -> None:
         try:
-            guides.append(read())
+            found = read()
         except BatonError as error:
-            problems.append(str(error))
-    return list(filter(None, guides)), problems
+            return problems.append(well_formed(str(error)))
+        if isinstance(found, str):
+            on_demand.append(found)
+        elif found:
+            more, broken = imported_by(found, within) if imports else ([], [])
+            guides.update((guide.path, guide) for guide in (found, *more) if guide.path not in guides)
+            problems.extend(map(well_formed, broken))
+        return None
+
+    for name in ("USER.md", "MEMORY.md", "AGENTS.md"):
+        if path := instructions.named(home, name):
+            # The model writes to the first two, and must not read a file by naming it there.
+            take(partial(instructions.read, path, None), None, imports=name == "AGENTS.md")
+    for folder in folders:
+        take(partial(instructions.in_folder, folder, folders[0]), folders[0])
+        for rule in rule_files.in_folder(folder):
+            take(partial(rule_files.read, rule, folders[0]), folders[0])
+    parts, room = [], LONGEST_INSTRUCTIONS
+    for guide in guides.values():
+        if len(guide.block) <= room:
+            parts.append(guide.block)
+            room -= len(guide.block)
+        else:
+            on_demand.append(f"- {guide.path}: too long to give here")
+    if on_demand:
+        parts.append("\n".join(["More rules. Read one before you do work that it covers:", *on_demand]))
+    return parts, problems

@@ -21,7 +21,7 @@ from acp_server.workspace.roots import relative
 
 
 @asynccontextmanager
-async def following_command(run: RunContext) -> AsyncIterator[None]:
+async def following_command(run: RunContext, *, tell: bool = True) -> AsyncIterator[None]:
     """Only the difference that the command makes is taken in, so earlier typing stays the user's."""
     paths, began = {*run.state.seen, *run.state.landings}, time.time()
     before = await asyncio.to_thread(_contents, paths)
@@ -37,6 +37,8 @@ async def following_command(run: RunContext) -> AsyncIterator[None]:
         with suppress(UnicodeError):  # it is not text
             old, new = (hunks.with_lf(decode(side.get(path, b"")).text) for side in (before, after))
             await _take_in(update, path, old if path in before else None, new)
+    if not tell:  # the caller does
+        update.notes.clear()
     await update.store()
 
 

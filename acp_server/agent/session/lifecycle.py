@@ -7,7 +7,7 @@ from acp_server import events as ev
 from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session
-from acp_server.config import WORKSPACE_SETTINGS, has_untrusted_settings
+from acp_server.config import workspace_notes
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models import providers
@@ -79,9 +79,7 @@ def opening_notes(engine: Engine, session: Session) -> list[str]:
     root = session.state.root
     if not os.path.isdir(root):
         return [f"This session's folder {root} no longer exists."]
-    if has_untrusted_settings(engine.home, root):
-        return [f"{WORKSPACE_SETTINGS} is ignored until you trust it. Read it, then run /trust."]
-    return []
+    return workspace_notes(engine.home, root)
 
 
 async def find(engine: Engine, name: str, folder: str | None = None) -> Session:

@@ -39,7 +39,7 @@ async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
         from acp_server.tools.sandbox.guarded_files import GuardedFiles
 
         run.engine.resources.get(GuardedFiles).look_ahead((state.cwd, *state.directories))
-    repeats = Repeats()
+    repeats, returns = Repeats(), 0
     while True:
         had_calls = bool(run.turn.open_calls)
         await run_calls(run)
@@ -67,7 +67,13 @@ async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
         if reminded:
             continue
         if completion.stop == "refusal" or not (reply.calls or (state.queue and _steers(run))):
-            return completion.stop
+            if completion.stop != "completed" or state.is_subagent or not run.settings.hooks.turn_end:
+                return completion.stop
+            from acp_server.agent.hooks.points import sends_back
+
+            if not await sends_back(run, returns):
+                return completion.stop
+            returns += 1
 
 
 def _steers(run: RunContext) -> list[Steered]:

@@ -37,28 +37,51 @@ async def run_calls(run: RunContext) -> None:
         await run.session.append(*failures)
     ran_command = any(one.tool.kind == "execute" for one in invocations)
     edited = {path for one in invocations if one.tool.changes_files for path in one.call.paths}
+    hooks, checked = run.settings.hooks, set[str]()
     while invocations := [one for one in invocations if one.call.id in run.turn.open_calls]:
         first = invocations[0]
         if run.sees_draft and run.draft.overlay.is_open and first.tool.kind != "execute":
             await run.sync_draft()  # a background command may have written since
-        if first.tool.changes_files:
-            from acp_server.agent.edits.planning import change_files
+        batch = _batch(invocations)
+        if hooks.before_tool and (unchecked := [one for one in batch if one.call.id not in checked]):
+            from acp_server.agent.hooks.points import before_tools
 
-            stretch = takewhile(
-                lambda one: one.tool.changes_files or one.tool.kind in _PASSED_BY_EDITS, invocations
-            )
-            await change_files(run, [one for one in stretch if one.tool.changes_files])
-        elif len(together := list(takewhile(lambda one: one.tool.parallel, invocations[:MOST_AT_ONCE]))) > 1:
-            async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(_outcome(run, one)) for one in together]
-            await _end(run, [(one, task.result()) for one, task in zip(together, tasks, strict=True)])
-        else:
-            await _end(run, [(first, await _outcome(run, first))])
+            checked.update(one.call.id for one in unchecked)
+            await before_tools(run, unchecked)
+            continue
+        await _run_batch(run, batch)
+        if hooks.after_tool or hooks.after_edit:
+            from acp_server.agent.hooks.points import after_tools
+
+            await after_tools(run, batch)
     if run.state.landings and (ran_command or edited):
         from acp_server.agent.edits.later_changes import tell_of_changes
 
         await tell_of_changes(run, run.state.landings if ran_command else edited)
     await tell_errors(run)
+
+
+def _batch(invocations: list[Invocation]) -> list[Invocation]:
+    """The first call, and those that go with it."""
+    if invocations[0].tool.changes_files:
+        stretch = takewhile(
+            lambda one: one.tool.changes_files or one.tool.kind in _PASSED_BY_EDITS, invocations
+        )
+        return [one for one in stretch if one.tool.changes_files]
+    return list(takewhile(lambda one: one.tool.parallel, invocations[:MOST_AT_ONCE])) or invocations[:1]
+
+
+async def _run_batch(run: RunContext, batch: list[Invocation]) -> None:
+    if batch[0].tool.changes_files:
+        from acp_server.agent.edits.planning import change_files
+
+        await change_files(run, batch)
+    elif len(batch) > 1:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(_outcome(run, one)) for one in batch]
+        await _end(run, [(one, task.result()) for one, task in zip(batch, tasks, strict=True)])
+    else:
+        await _end(run, [(batch[0], await _outcome(run, batch[0]))])
 
 
 async def _end(run: RunContext, outcomes: list[tuple[Invocation, ToolOutput]]) -> None:

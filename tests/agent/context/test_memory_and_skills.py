@@ -40,7 +40,7 @@ async def test_only_this_workspaces_sessions_are_searched(editor, model, world):
 )
 async def test_a_skill_is_listed_and_loaded_on_demand(editor, model, world, saved):
     path = world.write(world.home / "skills/release/SKILL.md", saved(SKILL))
-    world.write(".agents/skills/broken/SKILL.md", "---\nname: [unclosed\n---\nBody\n")
+    world.write(".agents/skills/broken/SKILL.md", "---\nno field here\n---\nBody")
     session = await editor.new()
     model.script(call("read_file", path=str(path)), "Released.")
     await session.prompt("Release it.")
