@@ -54,6 +54,9 @@ _ENVIRONMENT = dict(os.environ)
 
 def program(name):
     """The path of a program in CONDA_PACKAGES. From now on it is on `path_with_tools()` too."""
+    if sys.platform == "win32":
+        assert (found := shutil.which(name)), f"On Windows, put {name} on PATH yourself"
+        return Path(found)
     path = _conda(CONDA_PACKAGES[name]) / "bin" / name
     assert path.exists(), f"{CONDA_PACKAGES[name]} has no program {name}"
     with FileLock(CACHE / "links.lock"):
@@ -83,7 +86,8 @@ def path_with_tools(*names):
     """A PATH with `baton`, ripgrep, the sandbox and the programs named."""
     for name in ("rg", *CONDA_PACKAGES.keys() & {"bwrap"}, *names):
         program(name)
-    return os.pathsep.join([str(Path(sys.executable).parent), str(_LINKS), _ENVIRONMENT["PATH"]])
+    links = () if sys.platform == "win32" else (str(_LINKS),)
+    return os.pathsep.join([str(Path(sys.executable).parent), *links, _ENVIRONMENT["PATH"]])
 
 
 def python_tool(name):

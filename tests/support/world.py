@@ -34,6 +34,11 @@ class World:
             "GIT_CEILING_DIRECTORIES": str(self.folder),
             **model.environment(),
         }
+        if sys.platform == "win32":
+            self.env |= {
+                name: os.environ[name] for name in ("SYSTEMROOT", "TEMP", "TMP", "PATHEXT", "COMSPEC")
+            }
+            self.env["USERPROFILE"] = str(self.user)
         self._processes = []
         self.root = self.repository("project")
 
@@ -145,6 +150,13 @@ def is_running(pid):
     if sys.platform == "linux":
         with suppress(OSError):
             return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return False
+    if sys.platform == "win32":  # where signal 0 is Ctrl-C
+        import _winapi
+
+        with suppress(OSError):
+            process = subprocess.Handle(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid))
+            return _winapi.WaitForSingleObject(process, 0) == _winapi.WAIT_TIMEOUT
         return False
     try:
         os.kill(pid, 0)
