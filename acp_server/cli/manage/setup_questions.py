@@ -72,7 +72,7 @@ def ask_workspace() -> str:
 
 def ask_mode() -> str:
     print()
-    modes = {name: f"{name:7}{MODES[name]}" for name in MODES if name in ("ask", "draft")}
+    modes: dict[str, str] = {name: f"{name:7}{MODES[name]}" for name in MODES if name in ("ask", "draft")}
     return choose("How should Baton work by default?", modes)
 
 
