@@ -10,17 +10,17 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 LUA = $(shell git ls-files --cached --others --exclude-standard '*.lua')
 VSCODE := editors/vscode
 
-.PHONY: demo test quick lint lint-python lint-lua lint-vscode unit-vscode vsix bench parts node constraints
+.PHONY: demo test quick lint lint-python lint-lua lint-vscode unit-nvim unit-vscode vsix bench parts node constraints
 
 demo: .venv/.product
 	@command -v rg >/dev/null || { $(INSTALL) py-rattler && $(PARTS) rg; }
 	@$(BIN)/baton demo
 
-test: parts lint unit-vscode
+test: parts lint unit-nvim unit-vscode
 	$(PYTEST) --ignore tests/vscode
 	$(BIN)/pytest tests/vscode  # alone: the browser and the editor need both cores
 
-quick: .venv/.development unit-vscode
+quick: .venv/.development unit-nvim unit-vscode
 	$(PYTEST) -m 'not real'
 
 lint: lint-python lint-lua lint-vscode
@@ -40,6 +40,10 @@ lint-lua: .venv/.development
 
 lint-vscode: $(VSCODE)/node_modules/.package-lock.json
 	cd $(VSCODE) && npm run check
+
+unit-nvim: .venv/.development
+	$(PARTS) nvim
+	nvim --clean -l tests/nvim/unit/run.lua
 
 unit-vscode: $(VSCODE)/node_modules/.package-lock.json
 	cd $(VSCODE) && npm test

@@ -1,4 +1,4 @@
-"""The Neovim plugin, in a real terminal with the real server: start-up, a long session, and a fast stream."""
+"""The Neovim plugin, in a real terminal with the real server: start-up, a long session, a stream, a review."""
 
 import asyncio
 import json
@@ -14,9 +14,11 @@ from acp_server.store.database import Store
 from tests.nvim.driver import PLUGIN, Neovim
 from tests.support import parts
 from tests.support.model import ScriptedModel, say
+from tests.support.steps import read, write
 from tests.support.world import World, wait_until
 
 MESSAGES, DELTAS, STARTS = 1000, 20_000, 15
+FILES, HUNKS_EACH, STEPS = 50, 6, 60
 _ANSWER = (
     "## What changed\n\nThe **total** now rounds `half up`, as the *invoice* does, and counts each line's quantity.\n\n"
     "- `subtotal` multiplies\n- `total` quantizes\n\n"
@@ -51,6 +53,44 @@ timer:start(1, 1, vim.schedule_wrap(function()
   stalls.own = math.max(stalls.own, (os.clock() - own) * 1e3)
   wall, own = vim.uv.hrtime(), os.clock()
 end))
+"""
+
+# From the first message of a review, through its card and its list, to its first hunk on the screen.
+_TIME_REVIEW = """
+local waiting, began = require('baton.review.waiting'), nil
+local set_hunks = waiting.set_hunks
+waiting.set_hunks = function(...)
+  began = began or { wall = vim.uv.hrtime(), own = os.clock() }
+  return set_hunks(...)
+end
+vim.api.nvim_create_autocmd('User', { pattern = 'BatonChanged', nested = true, callback = function()
+  if began and #waiting.changes() > 0 then
+    vim.cmd('Baton answer')
+    vim.cmd('Baton review')
+    vim.cmd('Baton next')
+    vim.cmd('redraw')
+    vim.g.opened = { wall = (vim.uv.hrtime() - began.wall) / 1e6, own = (os.clock() - began.own) * 1e3 }
+    return true
+  end
+end })
+"""
+
+_TIME_STEP = """
+local began = vim.uv.hrtime()
+vim.cmd('Baton next')
+vim.cmd('redraw')
+return (vim.uv.hrtime() - began) / 1e6
+"""
+
+# From the key to the screen without that hunk.
+_TIME_ACCEPT = """
+local waiting, began = require('baton.review.waiting'), vim.uv.hrtime()
+local before = #waiting.changes()
+local tick = vim.b.changedtick
+vim.cmd('Baton accept')
+assert(vim.wait(10000, function() return #waiting.changes() < before and vim.b.changedtick > tick end, 1))
+vim.cmd('redraw')
+return (vim.uv.hrtime() - began) / 1e6
 """
 
 
@@ -104,6 +144,53 @@ def _stalls(nvim: Neovim, model: ScriptedModel, per_second: int | None) -> dict[
     return {f"{about}, ms": stalls["wall"], f"{about}, own time, ms": stalls["own"]}
 
 
+def _module(number: int, factor: str) -> str:
+    body = "    total = sum(item.price for item in items)\n" * 6
+    functions = (
+        f"def f{number}_{n}(items):\n{body}    return total{factor}\n\n\n" for n in range(HUNKS_EACH)
+    )
+    return "".join(functions)
+
+
+def _review(world: World, model: ScriptedModel) -> dict[str, float]:
+    reads = writes = say()
+    for number in range(FILES):
+        world.write(name := f"module_{number}.py", _module(number, ""))
+        reads, writes = reads + read(name), writes + write(name, _module(number, " * RATE"))
+    model.script(reads, writes, "Ready.")
+    world.run("chat", "--mode", "draft", "Apply the rate")
+    nvim = Neovim(world, init="vim.g.loaded_python3_provider = 0")  # Neovim's own search for it is slow
+    try:
+        nvim.run(_TIME_REVIEW)
+        nvim.command("Baton")
+        opened = nvim.wait("vim.g.opened")
+        assert nvim.value("#vim.fn.getqflist()") == FILES * HUNKS_EACH
+        nvim.see("▶ 1/")
+        steps = [nvim.run(_TIME_STEP) for _ in range(STEPS)]
+        nvim.run(_TIME_STALLS)
+        accepts = []
+        for _ in range(5):
+            accepts.append(nvim.run(_TIME_ACCEPT))
+            nvim.run(_TIME_STEP)
+        stalls = nvim.value("stalls")
+    finally:
+        nvim.close()
+    about = f"nvim: {FILES * HUNKS_EACH} hunks in {FILES} files"
+    return {
+        f"{about} open in, ms": opened["wall"],
+        f"{about} open in, own time, ms": opened["own"],
+        f"{about}, next hunk, median ms": statistics.median(steps),
+        f"{about}, next hunk, slowest ms": max(steps),
+        f"{about}, accept a hunk, median ms": statistics.median(accepts),
+        f"{about}, longest stall while accepting, own time, ms": stalls["own"],
+    }
+
+
+def measure_review() -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
+        return _review(World(folder, model), model)
+
+
 def measure() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         world = World(folder, model)
@@ -120,7 +207,7 @@ def measure() -> dict[str, float]:
             figures |= _stalls(nvim, model, 4000) | _stalls(nvim, model, None)
         finally:
             nvim.close()
-    return {name: round(value, 2) for name, value in figures.items()}
+    return {name: round(value, 2) for name, value in (figures | measure_review()).items()}
 
 
 if __name__ == "__main__":

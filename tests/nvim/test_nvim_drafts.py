@@ -15,7 +15,7 @@ def test_an_edit_goes_on_in_a_draft_whose_card_stays_and_leaves_the_input_free(s
     nvim.prompt("Shout")
     nvim.see("Go on in a draft")
     nvim.press("Escape", "\\4")
-    nvim.see("Ready.", "(in the draft)", "Ran on this text", "Accept all", "Reject all")
+    nvim.see("Ready.", "in the draft", "Ran on this text", "Accept all", "Reject all")
     nvim.see_no("queue")
     assert "Keep as a draft" not in nvim.transcript
     nvim.prompt("Line 5 too")

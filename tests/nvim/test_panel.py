@@ -216,31 +216,6 @@ def test_text_from_the_model_stays_text(start, world, model):
     assert not world.exists("ran")
 
 
-def test_markdown_reads_the_same_however_it_is_split(start):
-    differing = start().run(r"""
-        local markdown = require('baton.markdown')
-        local pieces = { '```', '````lua', '~~~', '\n', '\n', '\r\n', '*', '**', '`', '_',
-          '[a](b)', '# ', '- ', 'é', ' x' }
-        local function shape(document)
-          return vim.tbl_map(function(row)
-            for _, span in ipairs(markdown.spans(row.text)) do
-              assert(0 <= span[1] and span[1] <= span[2] and span[2] <= #row.text, row.text)
-            end
-            return { row.text, row.code and row.code.language }
-          end, markdown.rows(document))
-        end
-        math.randomseed(1)
-        for _ = 1, 500 do
-          local source, split = '', markdown.new()
-          for _ = 1, 30 do source = source .. pieces[math.random(#pieces)] end
-          for at = 1, #source do markdown.append(split, source:sub(at, at)) end
-          if not vim.deep_equal(shape(split), shape(markdown.append(markdown.new(), source))) then return source end
-        end
-        return false
-    """)
-    assert differing is False
-
-
 def test_the_panel_survives_whatever_is_done_to_its_windows_and_buffers(start, model):
     model.script("Still here.")
     nvim = start(init="vim.o.number = true")

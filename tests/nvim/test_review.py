@@ -93,8 +93,8 @@ def test_quickfix_and_side_by_side_cover_other_and_new_files(review, world):
     nvim.press("\\a")
     nvim.wait("vim.fn.tabpagenr('$') == 1 and #vim.fn.getqflist() == 2")
     wait_until(lambda: world.read("b.txt") == changed(5, 15))
-    nvim.press("]h")
-    nvim.see("line 2 is new", "1/1")
+    nvim.press("[h")
+    nvim.see("▶ 1/1")
     nvim.press("\\R")
     nvim.wait("#vim.fn.getqflist() == 1")
     nvim.command("Baton diff")
@@ -148,11 +148,11 @@ def test_new_errors_of_other_servers_reach_the_model(review, model):
     assert "a.txt:2: new is undefined" in model.last.news
 
 
-def test_with_autostart_an_agent_elsewhere_edits_the_unsaved_buffer(start, world, model):
+def test_an_agent_elsewhere_edits_the_unsaved_buffer_before_any_command(start, world, model):
     world.write("a.txt", TEXT)
     model.script(call("read_file", path="a.txt"), edit(10), "Finished.")
     world.run("sessions", "list")  # makes the store that is read below
-    nvim = start("a.txt", init="vim.g.baton = { autostart = true }")
+    nvim = start("a.txt")
     nvim.wait("#vim.lsp.get_clients({ bufnr = 0 }) == 1")
     nvim.press("Omine")
     wait_until(lambda: world.sql("SELECT 1 FROM buffers WHERE unsaved"))

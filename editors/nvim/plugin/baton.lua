@@ -38,8 +38,25 @@ for _, words in ipairs({
 end
 plug("x", "add selection", ":")
 
-if type(vim.g.baton) == "table" and vim.g.baton.autostart then
-  vim.schedule(function()
-    require("baton").setup()
-  end)
+local group = vim.api.nvim_create_augroup("baton", {})
+
+local function autostart()
+  vim.defer_fn(function() -- after the first screen is drawn
+    require("baton.server").autostart()
+  end, 50)
+  return true -- once
 end
+
+if vim.v.vim_did_enter == 1 then -- loaded late, by a plugin manager
+  autostart()
+else
+  vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile" }, { group = group, callback = autostart })
+end
+
+vim.api.nvim_create_autocmd("SessionLoadPost", {
+  group = group,
+  pattern = "baton://*",
+  callback = vim.schedule_wrap(function()
+    require("baton.restore").panels()
+  end),
+})

@@ -78,6 +78,9 @@ function M.on_status(status)
     transcript.settle(chat.transcript)
     require("baton.documents").reload_changed()
   end
+  for _, queued in ipairs(status.queue) do
+    chat.transcript.steering[queued.id] = queued.steer
+  end
   chat.status, chat.root = status, status.root
   M.changed()
 end

@@ -116,7 +116,7 @@ local COMMANDS = {
   cancel = in_session(function(chat)
     server.notify("acp/session/cancel", { sessionId = chat.id })
   end),
-  answer = plain(review.answer),
+  answer = { run = review.answer },
   next = plain(review.jump, 1),
   prev = plain(review.jump, -1),
   accept = verdict("accept"),

@@ -3,7 +3,7 @@ local M = {}
 
 local DEFAULTS = {
   cmd = { "baton" },
-  autostart = false,
+  autostart = true,
   side = "right",
   width = 0.4,
   input_height = 4,

@@ -8,19 +8,12 @@ local waiting = require("baton.review.waiting")
 
 local M = {}
 
-local STEPS = {
-  pending = { "○ ", "BatonMuted" },
-  in_progress = { "● ", "BatonRunning" },
-  completed = { "✓ ", "BatonDone" },
-}
+local MOST_FILES = 8 -- on a card, which must fit the window with its warnings and choices
 
+--- Pinned only while its turn lasts. The transcript keeps it.
 local function plan(chat)
-  local rows = {}
-  for _, step in ipairs(chat.transcript.plan) do
-    local words = { text.one_line(step.content), step.status == "completed" and "BatonMuted" or nil }
-    table.insert(rows, row({ STEPS[step.status] or STEPS.pending, words }))
-  end
-  return #rows > 0 and { row({ { "Plan", "BatonTitle" } }), unpack(rows) } or {}
+  local entry = chat.status.state ~= "idle" and chat.transcript.plan
+  return entry and require("baton.rows").plan(entry.steps) or {}
 end
 
 local function queue(chat)
@@ -58,21 +51,28 @@ local function indented(rows, body, group)
   end
 end
 
+local function file_row(file, approval, root)
+  local conflicts = #vim.tbl_filter(function(hunk)
+    return hunk.conflict and hunk.approvalId == approval.id
+  end, waiting.hunks(file.path))
+  return row({
+    { "  " .. text.relative(file.path, root), "BatonPath" },
+    { "  " .. (file.type == "edit" and text.plural(file.count, "hunk") or file.type), "BatonMuted" },
+    { conflicts > 0 and ("  %d in conflict"):format(conflicts) or "", "BatonWarning" },
+    target = { path = file.path, waits = true },
+  })
+end
+
 local function files(rows, approval, root)
-  local seen = {}
-  for _, item in ipairs(waiting.items(approval)) do
-    if not seen[item.path] then
-      local count = #waiting.items(approval, item.path)
-      seen[item.path] = true
-      table.insert(
-        rows,
-        row({
-          { "  " .. text.relative(item.path, root), "BatonPath" },
-          { "  " .. (item.type == "edit" and text.plural(count, "hunk") or item.type), "BatonMuted" },
-          target = { path = item.path, line = item.line, diff = item.type ~= "edit" },
-        })
-      )
-    end
+  local left = vim.tbl_filter(function(file)
+    return file.count > 0
+  end, waiting.files_of({ approval }))
+  for _, file in ipairs(vim.list_slice(left, 1, MOST_FILES)) do
+    table.insert(rows, file_row(file, approval, root))
+  end
+  if #left > MOST_FILES then
+    local more = ("  … %s (:Baton review)"):format(text.plural(#left - MOST_FILES, "more file"))
+    table.insert(rows, row({ { more, "BatonMuted" }, action = require("baton.review.quickfix").open }))
   end
 end
 
@@ -88,7 +88,15 @@ local function approval_card(chat, approval)
     indented(rows, "⚠ " .. warning, "BatonWarning")
   end
   if approval.body == "markdown" then
-    vim.list_extend(rows, markdown.rows(markdown.append(markdown.new(), approval.summary)))
+    vim.list_extend(
+      rows,
+      (
+        require("baton.tables").lay_out(
+          markdown.rows(markdown.append(markdown.new(), approval.summary)),
+          chat.view.width
+        )
+      )
+    )
   elseif approval.body == "diff" then
     files(rows, approval, chat.root)
     for _, note in ipairs(approval.notes) do

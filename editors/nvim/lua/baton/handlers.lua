@@ -8,10 +8,27 @@ local waiting = require("baton.review.waiting")
 
 local M = {}
 
-local function review_changed()
+local due = nil -- the set of files to redraw
+
+local function redraw()
+  local paths = due
+  due = nil
+  inline.refresh(paths)
+  require("baton.review.keys").refresh()
   require("baton.review.quickfix").refresh()
   require("baton.review.diff").refresh()
   chats.changed()
+end
+
+--- A large review comes as a message for each file, and is drawn once.
+local function review_changed(path)
+  if not due then
+    due = {}
+    vim.schedule(redraw)
+  end
+  if path then
+    due[path] = true
+  end
 end
 
 local function announce(approval)
@@ -26,8 +43,7 @@ local NOTIFICATIONS = {
   ["acp/_baton/status"] = chats.on_status,
   ["acp/_baton/sessions_changed"] = function() end, -- the picker asks afresh each time
   ["baton/hunks"] = function(params)
-    inline.refresh(waiting.set_hunks(params.uri, params.hunks))
-    review_changed()
+    review_changed(waiting.set_hunks(params.uri, params.hunks))
   end,
   ["baton/waiting"] = function(params)
     announce(waiting.set_approvals(params.approvals)[1])
@@ -52,6 +68,13 @@ end
 for method, answer in pairs(REQUESTS) do
   M.methods[method] = function(_, params, context)
     return answer(params, context)
+  end
+end
+
+--- Neovim would make a buffer for each file of a review. The server says it again when one is opened.
+M.methods["textDocument/publishDiagnostics"] = function(err, params, context)
+  if vim.fn.bufexists(vim.uri_to_fname(params.uri)) == 1 then
+    vim.lsp.diagnostic.on_publish_diagnostics(err, params, context)
   end
 end
 

@@ -33,7 +33,7 @@ function M.check()
   if server.failure then
     health.error(server.failure.message, "what it printed is in " .. vim.lsp.log.get_filename())
   elseif not server.version() then
-    health.info("The server starts with the first :Baton command")
+    health.info("The server starts with the first file or :Baton command")
   elseif vim.endswith(version, server.version()) then
     health.ok("The server is running")
   else

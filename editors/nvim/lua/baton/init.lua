@@ -3,11 +3,7 @@ local M = {}
 
 --- Optional. The same settings can be given in `vim.g.baton`.
 function M.setup(settings)
-  local config = require("baton.config")
-  config.set(settings)
-  if config.get().autostart then
-    require("baton.server").start(vim.fn.getcwd())
-  end
+  require("baton.config").set(settings)
 end
 
 --- A few words for a statusline: empty until Baton is in use. It never holds a `%`.

@@ -5,9 +5,8 @@ local M = {}
 
 function M.buffer(panel)
   if not (panel.input and api.nvim_buf_is_loaded(panel.input)) then
-    local buf = api.nvim_create_buf(false, true)
+    local buf = require("baton.windows").scratch("prompt")
     panel.input = buf
-    api.nvim_buf_set_name(buf, "baton://prompt/" .. buf)
     require("baton.panel_keys").input(buf)
     require("baton.completion").attach(buf, panel)
     vim.bo[buf].filetype = "batonprompt"

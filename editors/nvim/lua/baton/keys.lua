@@ -3,14 +3,14 @@ local config = require("baton.config")
 
 local M = {}
 
-local function key_of(name, suffix)
+function M.of(name, suffix)
   local key = config.get().keys[name]
   return key and key .. (suffix or "")
 end
 
 --- Returns the keys that were mapped, unless the user has turned them off.
 function M.map(buf, modes, name, action, suffix)
-  local key = key_of(name, suffix)
+  local key = M.of(name, suffix)
   if key then
     vim.keymap.set(modes, key, action, { buffer = buf, desc = "Baton: " .. name:gsub("_", " ") })
   end
@@ -18,7 +18,7 @@ function M.map(buf, modes, name, action, suffix)
 end
 
 function M.label(name, suffix)
-  local key = key_of(name, suffix)
+  local key = M.of(name, suffix)
   if not key then
     return nil
   end

@@ -118,6 +118,11 @@ local function inline(line, at, spans)
   return spans
 end
 
+--- The highlights of emphasis, code and links alone.
+function M.inline(line)
+  return inline(line, 1, {})
+end
+
 --- The highlights of a line outside code blocks.
 function M.spans(line)
   local heading, bullet = line:match("^#+ "), line:match("^%s*()[-*+] ")

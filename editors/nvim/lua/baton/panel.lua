@@ -187,7 +187,12 @@ on("User", function()
   vim.schedule(close_unshown_chats)
 end, "BatonChanged")
 on("TabClosed", vim.schedule_wrap(close_unshown_chats))
-on("WinResized", draw_bars)
+on("WinResized", function()
+  draw_bars()
+  if M.is_open() then
+    view.touch(M.current().chat, true) -- tables are drawn for a width
+  end
+end)
 on("WinLeave", windows.remember)
 -- Opening a fold brings rows into view without scrolling, and has no event of its own.
 on({ "WinScrolled", "SafeState" }, function(event)

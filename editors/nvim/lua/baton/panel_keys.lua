@@ -24,8 +24,10 @@ local function go_to_file()
   local target = row_at_cursor().target or written_target()
   if not target then
     text.warn("there is no file under the cursor")
-  elseif target.diff then
-    require("baton.review.diff").open(target.path)
+  elseif target.waits then
+    require("baton.review").go_to(vim.iter((require("baton.review.stops").list())):find(function(stop)
+      return stop.path == target.path
+    end) or target)
   else
     require("baton.windows").open(target.path, target.line)
   end
@@ -75,12 +77,7 @@ local function shared(buf)
   keys.map(buf, "n", "reject", on_approval(answers.reject))
   keys.map(buf, "n", "reject_with_reason", on_approval(answers.reject_with_reason))
   for number = 1, 9 do
-    keys.map(buf, "n", "choose", function()
-      local choice = panel.get().chat.choices[number]
-      if choice then
-        choice.action()
-      end
-    end, tostring(number))
+    keys.map(buf, "n", "choose", ("<Cmd>Baton answer %d<CR>"):format(number), tostring(number))
   end
   map(buf, "g?", "<Cmd>help baton-keys<CR>", "show the keys")
 end

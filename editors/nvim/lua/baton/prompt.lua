@@ -13,11 +13,11 @@ local function is_command(chat, prompt)
   end)
 end
 
---- A failed turn comes both as a notice and as the prompt's error.
+--- A failed turn comes both as an ending and as the prompt's error.
 local function show_failure(chat, err, since)
   local entries = chat.transcript.entries
   for number = since + 1, #entries do
-    if entries[number].severity == "error" and entries[number].text == err.message then
+    if entries[number].ending and entries[number].severity == "error" then
       return
     end
   end

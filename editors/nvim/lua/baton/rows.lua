@@ -7,12 +7,23 @@ local M = {}
 
 local LIVE_OUTPUT = 12 -- lines of a command or of reasoning that is not over
 local LONGEST_OUTPUT = 500 -- lines kept in a fold
+local TALLEST_DIFF = 24 -- lines; a taller one is folded while it waits, too
 local SEVERITIES = { warning = { "! ", "BatonWarning" }, error = { "✗ ", "BatonError" } }
 local STATUSES = {
   pending = { "○ ", "BatonWarning" },
   in_progress = { "● ", "BatonRunning" },
   completed = { "✓ ", "BatonDone" },
   failed = { "✗ ", "BatonError" },
+}
+local STEP_MARKS = vim.tbl_extend("force", STATUSES, { pending = { "○ ", "BatonMuted" } })
+local OUTCOMES = {
+  applied = { "✓ ", "BatonDone", "applied" },
+  drafted = { "✓ ", "BatonRunning", "in the draft" },
+  partly_applied = { "◐ ", "BatonWarning", "partly applied" },
+  rejected = { "✗ ", "BatonError", "rejected" },
+  conflict = { "! ", "BatonWarning", "in conflict" },
+  failed = { "✗ ", "BatonError", "failed" },
+  unknown = { "? ", "BatonWarning", "may or may not be applied" },
 }
 
 --- A row from a list of {text, group} chunks. Named fields carry over.
@@ -35,22 +46,21 @@ local function hanging(rows, sign, body, group, background)
   return rows
 end
 
---- The panel is narrow, so a diff leaves out the indentation that all its lines share.
-local function shared_indent(diff)
-  local indent
-  for space in ("\n" .. text.string(diff.oldText) .. "\n" .. diff.newText):gmatch("\n([ \t]*)%S") do
-    indent = indent or space
-    while not vim.startswith(space, indent) do
-      indent = indent:sub(1, -2)
-    end
-  end
-  return #(indent or "")
+local function fate(outcome)
+  local mark = OUTCOMES[outcome.status] or OUTCOMES.unknown
+  local detail = text.one_line(outcome.detail)
+  return { mark[3] .. (detail ~= "" and ": " .. detail or ""), mark[2] }
 end
 
-local function diff_rows(rows, diff)
-  local indent = shared_indent(diff)
+--- `hunks` are the outcomes, which are named where they differ.
+local function diff_rows(rows, diff, hunks)
   local line = vim.tbl_get(diff, "_meta", "baton", "line") or 1
-  if #rows > 1 then
+  local own = vim.iter(hunks):find(function(hunk)
+    return hunk.line == line
+  end)
+  if own then
+    table.insert(rows, M.row({ { ("  line %d  "):format(line), "BatonMuted" }, fate(own) }))
+  elseif #rows > 1 then
     table.insert(rows, M.row({ { "  ⋮", "BatonMuted" } }))
   end
   for _, side in ipairs({ { diff.oldText, "- ", "BatonDelete" }, { diff.newText, "+ ", "BatonAdd" } }) do
@@ -59,7 +69,7 @@ local function diff_rows(rows, diff)
       local target = { path = diff.path, line = line + offset - 1 }
       local row = M.row({
         { side[2], "BatonMuted" },
-        { content:sub(indent + 1) },
+        { content },
         background = side[3],
         target = target,
       })
@@ -94,23 +104,75 @@ end
 
 local RENDERERS = {}
 
-function RENDERERS.tool(entry)
-  local call, rows = entry.call, { {} }
+local function call_rows(rows, call, finished)
+  local outcome = vim.tbl_get(call, "_meta", "baton", "edit")
+  local hunks = outcome and outcome.status == "partly_applied" and outcome.hunks or {}
+  output_rows(rows, finished and text.string(vim.tbl_get(call, "_meta", "baton", "asked")) or "", true)
   for _, part in ipairs(call.content or {}) do
     if part.type == "diff" then
-      diff_rows(rows, part)
+      diff_rows(rows, part, hunks)
     elseif part.type == "content" then
-      output_rows(rows, text.string(part.content.text), entry.finished)
+      output_rows(rows, text.string(part.content.text), finished)
     end
   end
-  local outcome = call.rawOutput and vim.tbl_get(call, "_meta", "baton", "editText")
-  output_rows(rows, text.string(outcome or call.rawOutput), true)
-  rows[1] = M.row({
-    STATUSES[call.status] or STATUSES.pending,
-    { text.one_line(call.title) },
-    size_note(entry.finished and #rows - 1 or 0),
-    target = (call.locations or {})[1],
-  })
+  output_rows(rows, not outcome and text.string(call.rawOutput) or "", true)
+end
+
+local function edit_heading(entry, outcome)
+  local failed = #vim.tbl_filter(function(call)
+    return call.status == "failed" and not vim.tbl_get(call, "_meta", "baton", "edit")
+  end, entry.calls)
+  local size = entry.joined and text.plural(#entry.calls, "edit") or text.string(outcome.size)
+  return {
+    OUTCOMES[outcome.status] or OUTCOMES.unknown,
+    { text.one_line(outcome.title) .. "  " },
+    fate(outcome),
+    { failed > 0 and (", %d failed"):format(failed) or "", "BatonError" },
+    { size ~= "" and "  " .. size or "", "BatonMuted" },
+  }
+end
+
+function RENDERERS.tool(entry)
+  local first, rows = entry.calls[1], { {} }
+  if not first then
+    return {}
+  end
+  for _, call in ipairs(entry.calls) do
+    call_rows(rows, call, entry.finished)
+  end
+  entry.folded = entry.finished or #rows > TALLEST_DIFF
+  local outcome = require("baton.transcript").outcome(entry)
+  local remark = text.one_line(vim.tbl_get(first, "_meta", "baton", "remark"))
+  local heading = outcome and edit_heading(entry, outcome)
+    or {
+      STATUSES[first.status] or STATUSES.pending,
+      { text.one_line(first.title) },
+      { remark ~= "" and "  ❯ " .. remark or "", "BatonRunning" },
+    }
+  table.insert(
+    heading,
+    outcome and { #rows > 1 and "  ▸" or "", "BatonMuted" } or size_note(entry.folded and #rows - 1 or 0)
+  )
+  heading.target = (first.locations or {})[1]
+  rows[1] = M.row(heading)
+  return rows
+end
+
+function M.plan(steps)
+  local rows = { #steps > 0 and M.row({ { "Plan", "BatonTitle" } }) or nil }
+  for _, step in ipairs(steps) do
+    local words = { text.one_line(step.content), step.status == "completed" and "BatonMuted" or nil }
+    table.insert(rows, M.row({ STEP_MARKS[step.status] or STEP_MARKS.pending, words }))
+  end
+  return rows
+end
+
+function RENDERERS.plan(entry)
+  local rows = M.plan(entry.steps)
+  local done = #vim.tbl_filter(function(step)
+    return step.status == "completed"
+  end, entry.steps)
+  rows[1] = rows[1] and M.row({ { ("· Plan  ▸ %d of %d done"):format(done, #entry.steps), "BatonMuted" } })
   return rows
 end
 
@@ -124,8 +186,10 @@ function RENDERERS.thought(entry)
   return rows
 end
 
-function RENDERERS.agent(entry)
-  return markdown.rows(entry.document)
+function RENDERERS.agent(entry, width)
+  local rows, has_table = require("baton.tables").lay_out(markdown.rows(entry.document), width)
+  entry.width = has_table and width or nil
+  return rows
 end
 
 local function attachment_row(block)
@@ -153,12 +217,13 @@ function RENDERERS.notice(entry)
   return hanging({}, sign, entry.text, sign[2])
 end
 
-local STEPS = { tool = true, thought = true, notice = true }
+local STEPS = { tool = true, thought = true, notice = true, plan = true }
 local GAP = { text = "" }
 
 --- An entry's rows. Steps sit close together; anything else has a blank row above it.
-function M.of(entry, previous)
-  local rows = RENDERERS[entry.kind](entry)
+function M.of(entry, previous, width)
+  entry.folded = entry.finished
+  local rows = RENDERERS[entry.kind](entry, width)
   entry.gap = previous and #rows > 0 and not (STEPS[entry.kind] and STEPS[previous.kind]) and 1 or 0
   if entry.gap == 1 then
     table.insert(rows, 1, GAP)

@@ -143,6 +143,13 @@ function M.start(folder)
   end
 end
 
+--- For an agent in a terminal, which must see unsaved text though the panel was never opened.
+function M.autostart()
+  if config.get().autostart and not M.failure and #vim.api.nvim_list_uis() > 0 then
+    M.start(vim.fn.getcwd())
+  end
+end
+
 --- `done(err, result)` is always called, also when the server stops first.
 function M.request(method, params, done)
   if not link and not M.failure then

@@ -14,10 +14,9 @@ local function view_of(chat)
   if view and api.nvim_buf_is_loaded(view.buf) then
     return view
   end
-  local buf = api.nvim_create_buf(false, true)
-  api.nvim_buf_set_name(buf, "baton://transcript/" .. buf)
+  local buf = require("baton.windows").scratch("transcript")
   vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
-  vim.bo[buf].formatlistpat = [[^\s*\(\d\+[.)]\|\\\d\|[-*+•❯✓✗●○↳·!?]\)\s\+]]
+  vim.bo[buf].formatlistpat = [[^\s*\(\d\+[.)]\|\\\d\|[-*+•❯✓✗●○◐↳·!?]\)\s\+]]
   chat.view = { buf = buf, blocks = {}, footer = { top = 0, rows = { { text = "" } } } }
   return chat.view
 end
@@ -74,12 +73,12 @@ local function write(view, entries)
     local block = view.blocks[number]
     if not block then
       end_of_old = end_of_old or top
-      block = { entry = entry, top = top, rows = rows_of(entry, entries[number - 1]) }
+      block = { entry = entry, top = top, rows = rows_of(entry, entries[number - 1], view.width) }
       view.blocks[number], written[#written + 1] = block, block
       vim.list_extend(added, block.rows)
-    elseif entry.stale then
+    elseif entry.stale or (entry.width and entry.width ~= view.width) then
       block.top, written[#written + 1] = top, block
-      rewrite(view.buf, block, rows_of(entry, entries[number - 1]))
+      rewrite(view.buf, block, rows_of(entry, entries[number - 1], view.width))
     end
     block.top, entry.stale = top, false
     top = top + #block.rows
@@ -96,7 +95,7 @@ local function fold(win, blocks, reading_at)
   local commands = {}
   for _, block in ipairs(blocks) do
     local first, last = block.top + block.entry.gap + 1, block.top + #block.rows
-    if block.entry.finished and last > first then
+    if block.entry.folded and last > first then
       table.insert(commands, ("%d,%dfold"):format(first, last))
       if reading_at and reading_at >= first and reading_at <= last then
         table.insert(commands, first .. "foldopen")
@@ -162,6 +161,7 @@ function M.draw(chat)
   local view = view_of(chat)
   local buf, wins, following = view.buf, vim.fn.win_findbuf(view.buf), {}
   local places = {}
+  view.width = wins[1] and api.nvim_win_get_width(wins[1]) - 2 or view.width or vim.o.columns
   for _, win in ipairs(wins) do
     following[win] = follows(win, buf)
     places[win] = not following[win] and api.nvim_win_call(win, vim.fn.winsaveview)

@@ -59,7 +59,7 @@ end
 
 --- The approval's options as {name, action}.
 function M.choices(approval)
-  local several = #require("baton.review.waiting").items(approval) > 1
+  local several = approval.byHunk and #require("baton.review.waiting").items(approval) > 1
   return vim.tbl_map(function(option)
     return {
       name = option.name .. (several and (option.id == "accept" or option.id == "reject") and " all" or ""),

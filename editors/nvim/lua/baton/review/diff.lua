@@ -10,7 +10,7 @@ local M = {}
 --- The open diff: its `path`, the `before` and `after` buffers, and the tab that the user came `from`.
 local shown = nil
 
-local function close()
+function M.close()
   local closing = shown
   shown = nil
   if closing then
@@ -36,8 +36,7 @@ local function fill(buf, content)
 end
 
 local function side(path, name, content)
-  local buf = api.nvim_create_buf(false, true) -- a scratch buffer reads no modelines
-  api.nvim_buf_set_name(buf, ("baton://%s/%s"):format(name, text.one_line(vim.fs.basename(path))))
+  local buf = require("baton.windows").scratch(name, text.one_line(vim.fs.basename(path)))
   fill(buf, content)
   vim.b[buf].baton_diff, vim.bo[buf].bufhidden, vim.bo[buf].modifiable = path, "wipe", false
   -- Colours without a 'filetype', which would start language servers on text that is not yet accepted.
@@ -56,7 +55,9 @@ local function side(path, name, content)
   keys.map(buf, "n", "reject_with_reason", function()
     require("baton.review.answers").reject_items_with_reason(waiting.changes(path))
   end)
-  vim.keymap.set("n", "q", close, { buffer = buf, desc = "Baton: close the diff" })
+  keys.map(buf, "n", "next", "<Cmd>Baton next<CR>")
+  keys.map(buf, "n", "prev", "<Cmd>Baton prev<CR>")
+  vim.keymap.set("n", "q", M.close, { buffer = buf, desc = "Baton: close the diff" })
   return buf
 end
 
@@ -65,14 +66,22 @@ local function dress(title, hint)
   vim.wo[0][0].winbar = (" %%<%s%%=%%#BatonMuted#%s "):format(text.for_bar(title), text.for_bar(hint))
 end
 
-local function show(path, preview)
-  close()
+local function show(path, preview, line)
+  M.close()
   shown = { path = path, from = api.nvim_get_current_tabpage() }
   shown.before, shown.after = side(path, "now", preview.before), side(path, "proposed", preview.after)
   vim.cmd("tab sbuffer " .. shown.before)
   dress(text.relative(path, vim.fn.getcwd()), "")
+  api.nvim_win_set_cursor(0, { math.min(line, vim.fn.line("$")), 0 })
   api.nvim_open_win(shown.after, true, { split = "right" })
-  dress("Proposed", keys.hint({ { "accept", "accept file" }, { "reject", "reject file" } }) .. " · q close")
+  dress(
+    "Proposed",
+    keys.hint({ { "accept", "accept file" }, { "reject", "reject file" }, { "next", "next" } })
+      .. " · q close"
+  )
+  if line > 1 then
+    vim.cmd("wincmd p | execute 'normal! zz' | wincmd p") -- a move brings the other side to the same place
+  end
 end
 
 local function with_preview(path, action)
@@ -86,15 +95,16 @@ function M.open(path)
   if not change then
     return text.inform("no change waits")
   end
+  local line = change.path == require("baton.documents").path_of(0) and vim.fn.line(".") or 1
   with_preview(change.path, function(preview)
-    show(change.path, preview)
+    show(change.path, preview, line)
   end)
 end
 
 function M.refresh()
   local open = shown
   if open and (#waiting.changes(open.path) == 0 or not api.nvim_buf_is_loaded(open.after)) then
-    close()
+    M.close()
   elseif open then
     with_preview(open.path, function(preview)
       fill(open.before, preview.before)

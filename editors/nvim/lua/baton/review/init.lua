@@ -2,29 +2,17 @@
 local api = vim.api
 local documents = require("baton.documents")
 local inline = require("baton.review.inline")
+local stops = require("baton.review.stops")
 local text = require("baton.text")
 local waiting = require("baton.review.waiting")
 
 local M = {}
 
---- The hunk that the cursor is on, or else right beside: proposed lines cannot hold the cursor.
-local function hunk_at_cursor()
-  local line, beside = vim.fn.line("."), nil
-  for _, place in ipairs(inline.places(api.nvim_get_current_buf())) do
-    if line >= place.first and line <= place.last then
-      return place.hunk
-    elseif line == place.first - 1 or line == place.last + 1 then
-      beside = beside or place.hunk
-    end
-  end
-  return beside
-end
-
 --- The waiting items of "hunk", "file" or "all". If there are none, it says so.
 function M.items(scope)
   local items, path = {}, vim.b.baton_diff or documents.path_of(0)
   if scope == "hunk" then
-    items = { hunk_at_cursor() }
+    items = { (inline.at_cursor() or {}).hunk }
   elseif scope == "all" or path then
     items = waiting.changes(scope == "file" and path or nil)
   end
@@ -37,32 +25,47 @@ function M.items(scope)
   return items
 end
 
---- Go to the next (1) or previous (-1) hunk, on through other files, and round.
-function M.jump(step)
-  local here, line, stops = documents.path_of(0), vim.fn.line("."), {}
-  for _, path in ipairs(waiting.paths()) do
-    local places = path == here and inline.places(api.nvim_get_current_buf()) or {}
-    for number, hunk in ipairs(waiting.hunks(path)) do
-      table.insert(stops, { path = path, line = places[number] and places[number].first or hunk.line + 1 })
-    end
+function M.go_to(stop)
+  local diff = require("baton.review.diff")
+  if not stop.key then
+    return diff.open(stop.path)
   end
-  if #stops == 0 then
-    return require("baton.review.diff").open() -- a new or deleted file has no hunk
-  end
-  stops = step > 0 and stops or vim.iter(stops):rev():totable()
-  local function is_ahead(stop)
-    if stop.path == here then
-      return (stop.line - line) * step > 0
-    end
-    return here ~= nil and (stop.path > here) == (step > 0)
-  end
-  local stop = vim.iter(stops):find(is_ahead) or stops[1]
-  require("baton.windows").open(stop.path, stop.line)
+  diff.close()
+  require("baton.windows").open(stop.path)
+  inline.choose(stop.key, 0)
 end
 
---- Put the cursor on the first card of the panel, where all of what is asked can be read.
-function M.answer()
-  local view, panel = require("baton.view"), require("baton.panel").open()
+--- Go to the next (1) or previous (-1) hunk, on through other files, and round. A tall one is shown to its end.
+function M.jump(step)
+  if step > 0 and inline.turn_page() then
+    return
+  end
+  local all, ranks = stops.list()
+  local here = { rank = ranks[vim.b.baton_diff or documents.path_of(0) or ""], line = vim.fn.line(".") }
+  local lines, marked = {}, inline.at_cursor()
+  for _, place in ipairs(inline.places(api.nvim_get_current_buf())) do
+    lines[place.key] = place.first -- newer than the server's while the user types
+  end
+  for _, stop in ipairs(all) do
+    stop.line = lines[stop.key or ""] or stop.line
+  end
+  here.key = marked and marked.first == here.line and marked.key or nil
+  here.line = vim.b.baton_diff and step * math.huge or here.line
+  local stop = stops.after(all, here, step)
+  if not stop then
+    return text.inform("no change waits")
+  end
+  M.go_to(stop)
+end
+
+--- Take a choice of the first card, if the panel shows it. Otherwise go to the card, where all of it can be read.
+function M.answer(number)
+  local view, was_open = require("baton.view"), require("baton.panel").is_open()
+  local panel = require("baton.panel").open()
+  if was_open and tonumber(number) then
+    local choice = panel.chat.choices[tonumber(number)]
+    return choice and choice.action()
+  end
   api.nvim_set_current_win(panel.transcript_win)
   view.follow(panel.chat, panel.transcript_win)
   for line = panel.chat.view.footer.top + 1, vim.fn.line("$") do

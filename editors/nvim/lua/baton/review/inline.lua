@@ -1,61 +1,28 @@
--- Waiting hunks, drawn over their buffers. Only extmarks and keys are set; the text is never touched.
+-- Waiting hunks, drawn over their buffers. Only extmarks are set; the text is never touched.
 local api = vim.api
+local caption = require("baton.review.caption")
 local documents = require("baton.documents")
-local keys = require("baton.keys")
 local waiting = require("baton.review.waiting")
+local windows = require("baton.windows")
 
 local M = {}
 
 local NAMESPACE = api.nvim_create_namespace("baton.review")
 local LINE_PRIORITY, WORD_PRIORITY = 190, 191 -- above Tree-sitter and semantic tokens
 local DEEPEST_CAPTION = 16 -- columns
-local HINT = { { "accept", "accept" }, { "reject", "reject" }, { "next", "next" } }
-local KEYS = {
-  next = "<Cmd>Baton next<CR>",
-  prev = "<Cmd>Baton prev<CR>",
-  accept = "<Cmd>Baton accept hunk<CR>",
-  reject = "<Cmd>Baton reject hunk<CR>",
-  accept_file = "<Cmd>Baton accept file<CR>",
-  reject_file = "<Cmd>Baton reject file<CR>",
-  diff = "<Cmd>Baton diff<CR>",
-  reject_with_reason = function()
-    require("baton.review.answers").reject_items_with_reason(require("baton.review").items("hunk"))
-  end,
-}
+local SPARE_ROWS = 6 -- of a window: for the caption, the signs of other pages, and some of the file
 
---- By buffer: its `hunks` with their `marks`, the `width` drawn for, its `keys`, and the maps that those `hid`.
+--- By buffer: its `places`, the `size` drawn for, a `cache` of looks, and the hunk that was `chosen` by a jump.
+--- A place is a `hunk` with its `look`, what its caption is `about`, and the extmarks of its `start` and `block`.
 local drawn = {}
 
-local function take_keys(buf)
-  local state, before = { keys = {}, hid = {}, cache = {} }, api.nvim_buf_get_keymap(buf, "n")
-  for name, action in pairs(KEYS) do
-    local key = keys.map(buf, "n", name, action)
-    state.keys[#state.keys + 1] = key or nil
-    for _, map in ipairs(key and before or {}) do
-      state.hid[#state.hid + 1] = vim.keycode(map.lhs) == vim.keycode(key) and map or nil
-    end
-  end
-  return state
-end
-
-local function return_keys(buf, state)
-  for _, key in ipairs(state.keys) do
-    pcall(vim.keymap.del, "n", key, { buffer = buf }) -- the user may have removed it
-  end
-  api.nvim_buf_call(buf, function()
-    for _, map in ipairs(state.hid) do
-      vim.fn.mapset(map)
-    end
-  end)
-end
-
-local function text_width(buf)
-  local width = vim.o.columns
+local function size_of(buf)
+  local width, height = vim.o.columns, vim.o.lines
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
     local about = vim.fn.getwininfo(win)[1]
-    width = math.min(width, about.width - about.textoff)
+    width, height = math.min(width, about.width - about.textoff), math.min(height, about.height)
   end
-  return math.max(width, 10)
+  return { width = math.max(width, 10), height = math.max(height - SPARE_ROWS, 3) }
 end
 
 local function mark(buf, line, column, look)
@@ -63,13 +30,18 @@ local function mark(buf, line, column, look)
   return api.nvim_buf_set_extmark(buf, NAMESPACE, line, column, look)
 end
 
+local function line_of(buf, id)
+  return api.nvim_buf_get_extmark_by_id(buf, NAMESPACE, id, {})[1] or 0
+end
+
 --- Typing moves hunks far more often than it changes them, so their looks are kept.
 local function look_of(buf, state, hunk, cache)
+  local width = state.size.width
   local key =
-    table.concat({ state.width, #hunk.old, table.concat(hunk.old, "\n"), table.concat(hunk.new, "\n") }, "\n")
+    table.concat({ width, #hunk.old, table.concat(hunk.old, "\n"), table.concat(hunk.new, "\n") }, "\n")
   if not state.cache[key] then
     local removed, added = require("baton.review.words").changed(hunk.old, hunk.new)
-    local layout = { width = state.width, tabstop = vim.bo[buf].tabstop, filetype = vim.bo[buf].filetype }
+    local layout = { width = width, tabstop = vim.bo[buf].tabstop, filetype = vim.bo[buf].filetype }
     local indent = vim.fn.strdisplaywidth((hunk.new[1] or hunk.old[1] or ""):match("^%s*"))
     state.cache[key] = {
       removed = removed,
@@ -81,41 +53,80 @@ local function look_of(buf, state, hunk, cache)
   return cache[key]
 end
 
-local function draw_hunk(buf, hunk, look, place, hint)
-  local count = api.nvim_buf_line_count(buf)
-  local first = math.min(hunk.line, count - 1)
-  if #hunk.old > 0 and not hunk.conflict then
-    mark(
-      buf,
-      first,
-      0,
-      { end_row = first + #hunk.old, hl_group = "BatonDelete", hl_eol = true, priority = LINE_PRIORITY }
-    )
-    for row, spans in pairs(look.removed) do
-      for _, span in ipairs(spans) do
-        mark(
-          buf,
-          first + row - 1,
-          span[1],
-          { end_col = span[2], hl_group = "BatonDeleteWord", priority = WORD_PRIORITY }
-        )
-      end
+local function draw_block(buf, place, line)
+  local lines = caption.virtual_lines(place.hunk, place.look.lines, place.about)
+  local look = { id = place.block, virt_lines = lines, virt_lines_above = place.above }
+  place.block, place.rows = mark(buf, line or line_of(buf, place.block), 0, look), #lines
+end
+
+local function draw_removed(buf, first, count, words)
+  mark(
+    buf,
+    first,
+    0,
+    { end_row = first + count, hl_group = "BatonDelete", hl_eol = true, priority = LINE_PRIORITY }
+  )
+  for row, spans in pairs(words) do
+    for _, span in ipairs(spans) do
+      local look = { end_col = span[2], hl_group = "BatonDeleteWord", priority = WORD_PRIORITY }
+      mark(buf, first + row - 1, span[1], look)
     end
   end
-  local caption = { { (" "):rep(look.indent) .. place, "BatonKey" }, { hint, "BatonMuted" } }
-  if hunk.conflict then
-    caption[2] = { "Conflict: you changed these lines, and your text stays", "BatonWarning" }
+end
+
+local function draw_hunk(buf, place)
+  local hunk, count = place.hunk, api.nvim_buf_line_count(buf)
+  local first = math.min(hunk.line, count - 1)
+  if #hunk.old > 0 and not hunk.conflict then
+    draw_removed(buf, first, #hunk.old, place.look.removed)
   end
-  local lines = vim.list_extend(vim.list_slice(look.lines), { caption })
-  local above = #hunk.old == 0 and hunk.line < count
-  local anchor = math.min(hunk.line + math.max(#hunk.old - 1, 0), count - 1)
-  mark(buf, anchor, 0, { virt_lines = lines, virt_lines_above = above })
-  for _, win in ipairs(above and anchor == 0 and vim.fn.win_findbuf(buf) or {}) do
-    api.nvim_win_call(win, function() -- lines above the first are out of view unless scrolled to
-      return vim.fn.line("w0") == 1 and vim.fn.winrestview({ topfill = #lines })
-    end)
+  place.above = #hunk.old == 0 and hunk.line < count
+  draw_block(buf, place, math.min(hunk.line + math.max(#hunk.old - 1, 0), count - 1))
+  local far = #hunk.old > 1 and #hunk.old + place.rows > place.about.height + SPARE_ROWS
+  local sign = (" ↓ -%d +%d "):format(#hunk.old, #hunk.new) -- what takes their place is out of view
+  place.start = mark(buf, first, 0, { virt_text = far and { { sign, "BatonWarning" } } or nil })
+end
+
+--- A buffer's places, each with the `first` and `last` line (from 1) where it is drawn now.
+function M.places(buf)
+  local places = drawn[buf] and drawn[buf].places or {}
+  for _, place in ipairs(places) do
+    place.first = line_of(buf, place.start) + 1
+    place.last = place.first + math.max(#place.hunk.old - 1, 0)
   end
-  return mark(buf, first, 0, {})
+  return places
+end
+
+--- The place that the keys act on. Proposed lines cannot hold the cursor, so right beside a hunk counts too.
+function M.at_cursor()
+  local buf, line = api.nvim_get_current_buf(), vim.fn.line(".")
+  local best, least = nil, 2
+  for _, place in ipairs(M.places(buf)) do
+    local distance = math.max(place.first - line, line - place.last, 0)
+    if distance < least or (distance == 0 and place.key == drawn[buf].chosen) then
+      best, least = place, distance
+    end
+  end
+  return best
+end
+
+local function set_marked(buf, marked)
+  for _, place in ipairs(drawn[buf] and drawn[buf].places or {}) do
+    if place.about.marked ~= (place == marked) then
+      place.about.marked = place == marked
+      draw_block(buf, place)
+    end
+  end
+end
+
+local function follow_cursor(buf)
+  if drawn[buf] and buf == api.nvim_get_current_buf() then
+    local place = M.at_cursor()
+    set_marked(buf, place)
+    if place and place.above and place.first == 1 then
+      windows.show_lines_above_first(0)
+    end
+  end
 end
 
 local function draw(buf)
@@ -123,39 +134,65 @@ local function draw(buf)
   if state then
     api.nvim_buf_clear_namespace(buf, NAMESPACE, 0, -1)
   end
-  -- A finished file keeps its keys while others wait, so that "next" still leads on.
-  if #hunks == 0 and not (state and #waiting.paths() > 0) then
-    drawn[buf] = nil
-    return state and return_keys(buf, state)
+  drawn[buf] = #hunks > 0 and (state or { cache = {}, places = {} }) or nil
+  state = drawn[buf]
+  if not state then
+    return
   end
-  state = state or take_keys(buf)
-  drawn[buf], state.hunks, state.marks, state.width = state, hunks, {}, text_width(buf)
-  local cache, hint = {}, keys.hint(HINT)
+  local cache, pages, shared = {}, {}, waiting.sharing_lines(hunks)
+  local named = vim.iter(hunks):any(function(hunk)
+    return hunk.sessionId ~= hunks[1].sessionId
+  end)
+  for _, place in ipairs(state.places) do
+    pages[place.key] = place.about.page
+  end
+  state.places, state.size = {}, size_of(buf)
   for number, hunk in ipairs(hunks) do
-    local place = ("%d/%d  "):format(number, #hunks)
-    state.marks[number] = draw_hunk(buf, hunk, look_of(buf, state, hunk, cache), place, hint)
+    local key, look, height = waiting.key(hunk), look_of(buf, state, hunk, cache), state.size.height
+    local about = { number = number, count = #hunks, indent = look.indent, height = height }
+    about.page = (pages[key] or 0) * height < #look.lines and pages[key] or 0
+    about.marked, about.named, about.shared = false, named, shared[hunk]
+    state.places[number] = { key = key, hunk = hunk, look = look, about = about }
+    draw_hunk(buf, state.places[number])
   end
   state.cache = cache
+  follow_cursor(buf)
+  for _, win in ipairs(hunks[1].line == 0 and vim.fn.win_findbuf(buf) or {}) do
+    windows.show_lines_above_first(win)
+  end
 end
 
---- Redraw the buffers of one file, or of all.
-function M.refresh(path)
-  path = #waiting.paths() > 0 and path
+--- Redraw the buffers of a set of files, or of all.
+function M.refresh(paths)
   for _, buf in ipairs(api.nvim_list_bufs()) do
-    if api.nvim_buf_is_loaded(buf) and (not path or documents.path_of(buf) == path) then
+    if api.nvim_buf_is_loaded(buf) and (not paths or paths[documents.path_of(buf) or ""]) then
       draw(buf)
     end
   end
 end
 
---- A buffer's hunks where they are drawn now, each a {hunk, first, last} with lines from 1.
-function M.places(buf)
-  local state, places = drawn[buf] or { hunks = {} }, {}
-  for number, hunk in ipairs(state.hunks) do
-    local line = api.nvim_buf_get_extmark_by_id(buf, NAMESPACE, state.marks[number], {})[1] or hunk.line
-    places[number] = { hunk = hunk, first = line + 1, last = line + math.max(#hunk.old, 1) }
+--- Mark a hunk of the current buffer, and bring a page of it into view.
+function M.choose(key, page)
+  local buf = api.nvim_get_current_buf()
+  for _, place in ipairs(M.places(buf)) do
+    if place.key == key then
+      drawn[buf].chosen, place.about.page = key, page
+      draw_block(buf, place)
+      local line = page > 0 and place.last or place.first
+      windows.reveal(line, place.last - line + 1 + place.rows, place.above)
+      return follow_cursor(buf)
+    end
   end
-  return places
+end
+
+--- Show more of the marked proposal, if there is more.
+function M.turn_page()
+  local place = M.at_cursor()
+  local more = place and (place.about.page + 1) * place.about.height < #place.look.lines
+  if more then
+    M.choose(place.key, place.about.page + 1)
+  end
+  return more
 end
 
 --- A formatter that replaces every line drags the marks away, though the hunks have not moved.
@@ -179,6 +216,8 @@ local function on(events, callback)
 end
 
 on({ "BufWinEnter", "BufReadPost", "BufFilePost" }, draw)
+on({ "CursorMoved", "WinEnter" }, follow_cursor)
+on("WinLeave", set_marked)
 on("TextChanged", function(buf)
   return has_slipped(buf) and draw(buf)
 end)
@@ -187,7 +226,7 @@ on("BufWipeout", function(buf)
 end)
 on("WinResized", function()
   for buf, state in pairs(drawn) do
-    if api.nvim_buf_is_loaded(buf) and state.width ~= text_width(buf) then
+    if vim.fn.bufwinid(buf) ~= -1 and not vim.deep_equal(state.size, size_of(buf)) then
       draw(buf)
     end
   end

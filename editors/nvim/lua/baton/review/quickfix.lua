@@ -1,6 +1,5 @@
 -- Every waiting change in one quickfix list, which keeps itself up to date and leaves other lists alone.
 local text = require("baton.text")
-local waiting = require("baton.review.waiting")
 
 local M = {}
 
@@ -8,28 +7,17 @@ local TITLE = "Baton: waiting changes"
 
 local id = nil
 
-local function entries()
-  local found = {}
-  for _, path in ipairs(waiting.paths()) do
-    for _, hunk in ipairs(waiting.hunks(path)) do
-      local about = ("%s-%d +%d  %s"):format(
+local function entry(stop)
+  local hunk = stop.hunk
+  local about = hunk
+      and ("%s-%d +%d  %s"):format(
         hunk.conflict and "conflict " or "",
         #hunk.old,
         #hunk.new,
         vim.trim(hunk.new[1] or hunk.old[1] or "")
       )
-      table.insert(found, { filename = path, lnum = hunk.line + 1, text = text.one_line(about) })
-    end
-  end
-  for _, change in ipairs(waiting.changes()) do
-    if #waiting.hunks(change.path) == 0 then
-      table.insert(
-        found,
-        { filename = change.path, lnum = 1, text = change.type .. " this file (:Baton diff)" }
-      )
-    end
-  end
-  return found
+    or stop.type .. " this file (:Baton diff)"
+  return { filename = stop.path, lnum = stop.line, text = text.one_line(about) }
 end
 
 local function own_list()
@@ -40,7 +28,7 @@ end
 function M.refresh()
   local list = own_list()
   if list then
-    local items = entries()
+    local items = vim.tbl_map(entry, (require("baton.review.stops").list()))
     vim.fn.setqflist({}, "r", { id = id, items = items, idx = math.max(1, math.min(list.idx, #items)) })
   end
 end

@@ -11,7 +11,10 @@ end
 function M.set_hunks(uri, list)
   local path = require("baton.documents").real(vim.uri_to_fname(uri))
   table.sort(list, function(a, b)
-    return a.line < b.line or (a.line == b.line and a.number < b.number)
+    if a.line ~= b.line then
+      return a.line < b.line
+    end
+    return a.approvalId < b.approvalId or (a.approvalId == b.approvalId and a.number < b.number)
   end)
   hunks[path] = #list > 0 and list or nil
   return path
@@ -21,10 +24,27 @@ function M.hunks(path)
   return hunks[path] or {}
 end
 
-function M.paths()
-  local paths = vim.tbl_keys(hunks)
-  table.sort(paths)
-  return paths
+--- What tells a hunk or an item from all others.
+function M.key(item)
+  return item.approvalId .. "/" .. item.number
+end
+
+--- The set of those among a file's hunks that have a line in common with another.
+function M.sharing_lines(list)
+  local sharing, reach, furthest = {}, 0, nil
+  for _, hunk in ipairs(list) do
+    if hunk.line < reach then
+      sharing[hunk], sharing[furthest] = true, true
+    end
+    if hunk.line + math.max(#hunk.old, 1) > reach then
+      reach, furthest = hunk.line + math.max(#hunk.old, 1), hunk
+    end
+  end
+  return sharing
+end
+
+function M.any()
+  return #approvals > 0
 end
 
 --- Returns those that are new.
@@ -81,6 +101,25 @@ function M.changes(path)
     end
   end
   return found
+end
+
+--- The files that some approvals name, in their order: each {path, count, type}. The count is of undecided
+--- items, and a file with none has no type.
+function M.files_of(list)
+  local files, by_path = {}, {}
+  for _, approval in ipairs(list) do
+    for _, item in ipairs(approval.items) do
+      if item.path ~= "" and not by_path[item.path] then
+        by_path[item.path] = { path = item.path, count = 0 }
+        table.insert(files, by_path[item.path])
+      end
+      local file = item.status == "waiting" and by_path[item.path]
+      if file then
+        file.count, file.type = file.count + 1, file.type or item.type
+      end
+    end
+  end
+  return files
 end
 
 function M.count(chat)
