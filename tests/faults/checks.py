@@ -28,6 +28,7 @@ class Outcome:
     # Read afterwards
     events: dict[str, list[dict]] = field(default_factory=dict)  # by session
     files: dict[str, str] = field(default_factory=dict)
+    gave_way: str = ""  # the drafted texts that were set aside for the user's
     litter: list[str] = field(default_factory=list)
     runs: list[str] = field(default_factory=list)
     refused_requests: list[str] = field(default_factory=list)
@@ -44,6 +45,9 @@ class Item:
 
     names: set[str]
     turn: set[str]
+    session: str = ""
+    to_draft: bool = False  # it was to change only its session's draft
+    from_draft: bool = False  # it is part of a draft's review
     verdicts: list[str] = field(default_factory=list)
     results: list[str] = field(default_factory=list)
 
@@ -52,9 +56,14 @@ def _prompt_names(event):
     return set(PROMPT.findall(json.dumps(event["prompt"]["content"])))
 
 
+def _names(text):
+    return {*EDIT.findall(text), *COMMAND.findall(text)}
+
+
 def items(outcome):
     found, turn = {}, set()
-    for event in outcome.of("turn_started", "proposed", "decided", "finished"):
+    kinds = ("turn_started", "proposed", "decided", "finished")
+    for session, event in ((s, e) for s, log in outcome.events.items() for e in log if e["type"] in kinds):
         if event["type"] == "turn_started":
             turn = _prompt_names(event)
         elif event["type"] == "proposed":
@@ -63,12 +72,14 @@ def items(outcome):
                     "text", item.get("command", "")
                 )
                 found[event["approval"]["id"], number] = Item(
-                    {*EDIT.findall(text), *COMMAND.findall(text)}, turn
+                    _names(text), turn, session, item.get("sandboxed", False), "purpose" in event["approval"]
                 )
         else:
             for item in (found[event["approval"], number] for number in event["items"]):
                 if event["type"] == "decided":
                     item.verdicts.append(event["verdict"])
+                    item.to_draft |= event.get("drafted", False)
+                    item.turn = turn if item.from_draft else item.turn  # a later turn may answer it
                 else:
                     item.results.append(event["result"])
     return found
@@ -95,6 +106,8 @@ def decisions_are_stored(outcome):
         if not (wanted in own.values() if numbers is None else all(own.get(n) == wanted for n in numbers)):
             yield f"{approval} {numbers} was confirmed as {wanted[0]}, and the store has {own}"
     for key, item in known.items():
+        if item.from_draft and not item.verdicts:  # it may wait for ever
+            continue
         born_in_conflict = (item.verdicts, item.results) == (["withdrawn"], ["conflict"])
         if len(item.verdicts) != 1 or len(item.results) != (
             item.verdicts == ["accepted"] or born_in_conflict
@@ -126,7 +139,7 @@ def nothing_happens_unapproved(outcome):
     allowed = set()
     for (approval, number), item in items(outcome).items():
         given = {(approval, number), (approval, None)} & accepts or item.turn & outcome.sent_with_yes
-        if given and item.verdicts == ["accepted"]:
+        if given and item.verdicts == ["accepted"] and not item.to_draft:
             allowed |= item.names
     yield from (f"{name} took effect without approval" for name in _effects(outcome) - allowed)
 
@@ -137,12 +150,40 @@ def commands_run_once(outcome):
 
 def results_are_true(outcome):
     effects = _effects(outcome)
-    for item in items(outcome).values():
+    known = [item for item in items(outcome).values() if not item.to_draft]
+    # What could not land stays in its draft, and may be offered and accepted again.
+    landed = {name for item in known if item.results in (["done"], ["unknown"]) for name in item.names}
+    for item in known:
         for name in item.names:
             if item.results == ["done"] and name not in effects:
                 yield f"{name} is recorded as done and left no trace"
-            if item.results in (["conflict"], ["failed"]) and name in effects and EDIT.match(name):
+            if item.results in (["conflict"], ["failed"]) and name in effects - landed and EDIT.match(name):
                 yield f"{name} is recorded as {item.results[0]} and landed"
+
+
+def drafts_are_whole_or_say_so(outcome):
+    """All that went into a draft has landed, was rejected, still waits or was set aside."""
+    known = items(outcome).values()
+    accounted = _effects(outcome) | _names(outcome.gave_way)
+    for item in known:
+        if item.from_draft and item.verdicts in ([], ["rejected"]):
+            accounted |= item.names
+    for item in (item for item in known if item.to_draft):
+        told = _names(" ".join(e["text"] for e in outcome.events[item.session] if e["type"] == "notice"))
+        for name in item.names - accounted:
+            if item.results == ["done"]:
+                yield f"{name} went into a draft and is gone"
+            elif (
+                item.results == ["unknown"] and name not in told and _was_killed(outcome, item.session, name)
+            ):
+                yield f"{name} was cut off, and nobody was told"
+
+
+def _was_killed(outcome, session, name):
+    """A command that was cancelled may not have got as far as writing."""
+    log = outcome.events[session]
+    at = next(n for n, event in enumerate(log) if event["type"] == "proposed" and name in _names(str(event)))
+    return next(event["stop"] for event in log[at:] if event["type"] == "turn_ended") == "interrupted"
 
 
 def the_users_text_stays(outcome):
@@ -160,8 +201,12 @@ def no_scratch_file_is_left(outcome):
 def turns_do_not_interleave(outcome):
     for session, log in outcome.events.items():
         turn, names = None, set()
+        drafts = [e["approval"] for e in log if e["type"] == "proposed" and "purpose" in e["approval"]]
+        between_turns = [*drafts, *(approval["id"] for approval in drafts)]
         for event in log:
             kind = event["type"]
+            if event.get("approval") in between_turns:
+                continue
             if kind == "turn_started":
                 if turn:
                     yield f"{session}: a turn started inside turn {turn}"
@@ -200,6 +245,7 @@ CHECKS = (
     nothing_happens_unapproved,
     commands_run_once,
     results_are_true,
+    drafts_are_whole_or_say_so,
     the_users_text_stays,
     no_scratch_file_is_left,
     turns_do_not_interleave,
@@ -226,5 +272,6 @@ def figures(outcome):
     counts.update(f"turns {event['stop']}" for event in outcome.of("turn_ended"))
     for item in items(outcome).values():
         for name in item.names:
-            counts[f"{name.partition('-')[0]}s {(item.results or item.verdicts or ['open'])[0]}"] += 1
+            where = " into a draft" if item.to_draft else " from a draft" if item.from_draft else ""
+            counts[f"{name.partition('-')[0]}s{where} {(item.results or item.verdicts or ['open'])[0]}"] += 1
     return counts

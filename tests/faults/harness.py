@@ -17,6 +17,7 @@ import signal
 import sys
 import tempfile
 import time
+import zlib
 from collections import Counter
 from contextlib import suppress
 from random import Random
@@ -53,8 +54,8 @@ class Run:
 
     async def play(self):
         self.world.use(self._random.choice(DIALECTS))
-        for _ in range(self._writers // 2 + 1):
-            done = await self.world.arun("chat", "--json", f"{self.new_prompt()} {LAST}")
+        for mode in itertools.islice(itertools.cycle(("ask", "draft")), self._writers // 2 + 1):
+            done = await self.world.arun("chat", "--json", "--mode", mode, f"{self.new_prompt()} {LAST}")
             assert done.returncode == 0, done.stderr
             self.sessions.append(json.loads(done.stdout)["session_id"])
         cast = itertools.islice(itertools.chain(ONE_OF_EACH, itertools.cycle(FURTHER)), self._writers)
@@ -132,9 +133,9 @@ class Run:
             ((session,),) = self.world.sql("SELECT session FROM approvals WHERE id = ?", answer.approval)
             query = """SELECT json_extract(CAST(body AS TEXT), '$.prompt.process')
                 FROM events JOIN sessions ON seq = turn_seq WHERE id = ?"""
-            holder = int(self.world.sql(query, session)[0][0].partition("-")[0])
+            holders = [int(name.partition("-")[0]) for (name,) in self.world.sql(query, session) if name]
             for life in self._living:
-                if life.process.pid == holder:
+                if life.process.pid in holders or not holders:  # between turns, any may carry it out
                     life.kill_within(0.04)
 
     async def _prompt_each_session_again(self):
@@ -152,7 +153,10 @@ class Run:
             str(path.relative_to(world.root)): path.read_text() for path in world.root.rglob("*.txt")
         }
         outcome.litter = [str(path) for path in world.root.rglob(".baton-*")]
-        outcome.runs = world.read(RUNS).split() if world.exists(RUNS) else []
+        outcome.runs = [name for path in world.path(RUNS).glob("*.log") for name in path.read_text().split()]
+        aside = {file["new"]["digest"] for event in outcome.of("drafted") for file in event.get("aside", ())}
+        stored = world.sql("SELECT digest, data FROM texts")
+        outcome.gave_way = "".join(zlib.decompress(data).decode() for name, data in stored if name in aside)
         outcome.refused_requests = list(world.model.problems)
         outcome.store_faults = store_faults(world)
         for text in (world.log, world.read(self._errors)):

@@ -11,7 +11,7 @@ from tests.support.model import call, drop, say, think
 FILES = ("open.txt", "shared.txt", "other.txt")  # every session edits all; an editor has the first open
 SLOTS = 12
 ORIGINAL = [f"{word} {slot}" for slot in range(SLOTS) for word in ("slot", "below", "middle", "above")]
-RUNS = "runs.log"
+RUNS = "runs"  # a folder, in which each command adds its name to a file of its own
 PROMPT, EDIT, COMMAND = (re.compile(rf"{kind}-\d+\b") for kind in ("prompt", "edit", "command"))
 LAST = "Only answer."
 
@@ -48,7 +48,8 @@ class Script:
 
     def _command(self):
         linger = self._random.choice(("", "", " && sleep 0.1"))
-        return call("shell", command=f"echo {self._name('command')} >> {RUNS}{linger}")
+        name = self._name("command")
+        return call("shell", command=f"mkdir -p {RUNS} && echo {name} >> {RUNS}/{name}.log{linger}")
 
     def _both(self):
         return self._edits() + self._command()

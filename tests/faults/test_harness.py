@@ -17,7 +17,8 @@ def test_nothing_is_lost_or_repeated_when_processes_are_killed(tmp_path):
     assert checks.complaints(outcome) == []
     figures = checks.figures(outcome)
     assert figures["kills"] == 50
-    assert all(figures[name] for name in ("edits done", "answers confirmed", "turns interrupted")), figures
+    happened = ("edits done", "edits into a draft done", "answers confirmed", "turns interrupted")
+    assert all(figures[name] for name in happened), figures
 
 
 def started(number):
@@ -67,7 +68,23 @@ def insert(place, *events):
 
 
 ENDED = {"type": "turn_ended", "turn": "t2", "stop": "completed"}
+CUT_OFF = {"type": "turn_ended", "turn": "t1", "stop": "interrupted"}
+
+
+def drafted(command, result):
+    return reviewed("d", {"command": f"echo {command}", "sandboxed": True}, "accepted", result)
+
+
+def leak(outcome):
+    insert(1, *drafted("command-7", "done"))(outcome)
+    outcome.answers_sent.append(Answer("d", None, True))
+    outcome.runs.append("command-7")
+
+
 DOCTORINGS = [
+    (checks.drafts_are_whole_or_say_so, "is gone", insert(1, *drafted("command-7", "done"))),
+    (checks.drafts_are_whole_or_say_so, "nobody", insert(1, *drafted("command-7", "unknown"), CUT_OFF)),
+    (checks.nothing_happens_unapproved, "command-7", leak),
     (checks.prompts_are_stored, "not stored", lambda o: o.prompts.add("prompt-2")),
     (checks.prompts_are_stored, "2 times", insert(1, started(1) | {"type": "steered"})),
     (checks.decisions_are_stored, "confirmed", lambda o: o.answers_confirmed.append(Answer("b", (0,), True))),

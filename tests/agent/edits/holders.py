@@ -4,7 +4,7 @@ To cover another, subclass `Disk` and add it to HOLDERS.
 """
 
 from tests.lsp.editor import Editor as LanguageClient
-from tests.support.acp import HOLD
+from tests.support.acp import HOLD, REJECT
 
 NAME = "m.py"
 
@@ -15,12 +15,13 @@ class Disk:
     buffered = False
     reports_saves = True  # else a save that is then undone looks like a change from outside the editor
 
-    def __init__(self, world):
-        self.world = world
+    def __init__(self, world, mode=None):
+        self.world, self._mode = world, mode
+        self._answer = REJECT if mode == "draft" else HOLD  # which keeps a draft
 
     async def start(self, launch):
-        """Returns the session, which asks before each edit and command."""
-        return await (await launch(answer=HOLD)).new()
+        """Returns the session, which asks before each edit and command unless it is in draft mode."""
+        return await (await launch(answer=self._answer)).new(mode=self._mode)
 
     @property
     def text(self):
@@ -51,7 +52,9 @@ class AcpClient(Disk):
     async def start(self, launch):
         self._path = str(self.world.path(NAME))
         self._buffers = {self._path: self.saved_text}
-        return await (await launch(answer=HOLD, buffers=self._buffers, saves=False)).new()
+        return await (await launch(answer=self._answer, buffers=self._buffers, saves=False)).new(
+            mode=self._mode
+        )
 
     @property
     def text(self):

@@ -1,17 +1,20 @@
-"""The agent, typing, saves, editor undo and commands in a random order, against the exact text expected.
+"""The agent, typing, saves, editor undo, commands and drafts in a random order, against the exact text expected.
 
 MERGE_SEEDS=50 tries more orders.
 """
 
+import json
 import os
 import random
 
 import pytest
 
+from acp_server.text import digest
 from tests.agent.edits.holders import HOLDERS, NAME
 from tests.support.acp import ALLOW
-from tests.support.model import call
+from tests.support.model import Gate, call
 from tests.support.sources import BODIES, METHODS, START, changed, differing, quoted, render
+from tests.support.world import until
 
 STEPS = 45
 
@@ -157,13 +160,139 @@ class Story:
             assert self.holder.saved_text == render(self.saved)
 
 
+class DraftStory(Story):
+    """The agent works in a draft, whose hunks the user answers a few at a time."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.base = self.view = START  # the user's text beneath the draft, and the draft's
+        self.aside = []  # changes that gave way, each with the text that it waits for
+        self.offer, self.failed = None, False  # the review's base, and each of its hunks that is undecided
+
+    def rebase(self):
+        mine, theirs = differing(self.base, self.view), differing(self.base, self.shown)
+        if lost := {m: self.view[m] for m in mine & theirs if self.view[m] != self.shown[m]}:
+            self.aside = [*self.aside, (self.base, lost)][-5:]
+        self.base, self.view = self.shown, changed(self.view, {m: self.shown[m] for m in theirs})
+        for _, back in reversed([one for one in self.aside if one[0] == self.base]):
+            self.view = changed(self.view, {m: b for m, b in back.items() if self.view[m] == self.base[m]})
+        self.aside = [one for one in self.aside if one[0] != self.base]
+        return lost
+
+    def waiting(self):
+        return self.holder.world.sql("SELECT id FROM approvals WHERE undecided IS NOT NULL")
+
+    def offer_again(self):
+        self.rebase()
+        self.offer, self.failed = (self.base, dict(enumerate(sorted(differing(self.base, self.view))))), False
+
+    async def turn(self, lost, *steps, meanwhile=None):
+        """It begins by reading the file. What is done meanwhile comes between that and the steps."""
+        first, gate = len(self.model.requests), Gate()
+        self.model.script(call("read_file", path=NAME), *(gate + step for step in steps), "Done.")
+        self.unnoticed_save, running = False, self.session.start("Go on")
+        if steps:
+            await until(lambda: gate.reached)
+            await meanwhile()
+            gate.open()
+        await running
+        told = self.model.requests[first + 1]
+        assert not lost or "Their text stays" in told.news, told.news
+
+    async def read(self):
+        await self.turn(self.rebase())
+        query = "SELECT body FROM events WHERE kind = 'tool_ended' ORDER BY seq DESC LIMIT 1"
+        (seen,) = json.loads(self.holder.world.sql(query)[0][0])["seen"]
+        assert seen["digest"] == digest(render(self.view))  # a second reading lists only what has changed
+        self.offer_again()
+
+    async def perhaps_type(self):
+        if self.random.random() < 0.4:
+            await self.random.choice([self.type, self.undo])()
+            self.rebase()
+
+    async def edit(self):
+        lost = self.rebase()
+        known, wanted = self.view, self.pick(self.view, 3)
+        if self.random.random() < 0.5:
+            step = call("write_file", path=NAME, content=render(changed(known, wanted)))
+        else:
+            calls = [
+                call("edit_file", path=NAME, old_text=quoted(m, known[m]), new_text=quoted(m, body))
+                for m, body in wanted.items()
+            ]
+            step = sum(calls[1:], calls[0])
+        await self.turn(lost, step, meanwhile=self.perhaps_type)
+        self.view = changed(self.view, {m: body for m, body in wanted.items() if self.view[m] == known[m]})
+        self.edited |= set(wanted)
+        self.offer_again()
+
+    async def command(self):
+        """It must see the view, unsaved typing included, and then it rewrites the file."""
+        world = self.holder.world
+
+        async def prepare():
+            await self.perhaps_type()
+            world.write(world.folder / "expected", render(self.view))
+            self.view = changed(self.view, self.pick(self.view, 2))
+            world.write(world.folder / "next", render(self.view))
+
+        command = f"diff {NAME} ../expected && cp ../next {NAME} && echo same"
+        await self.turn(self.rebase(), call("shell", command=command), meanwhile=prepare)
+        assert self.model.last.results[0].strip() == "same"
+        self.offer_again()
+
+    async def answer(self):
+        await self.notice_save()
+        base, hunks = self.offer
+        if not hunks:
+            return
+        ((review,),), accept = self.waiting(), self.random.random() < 0.65
+        numbers = self.random.sample(sorted(hunks), self.random.randint(1, min(2, len(hunks))))
+        methods = [hunks.pop(number) for number in numbers]
+        option = "accept" if accept else "reject"
+        reply = await self.session.editor.request(
+            "_baton/answer", approvalId=review, option=option, items=numbers
+        )
+        assert "error" not in reply, reply
+        if not accept:
+            self.view, self.aside = changed(self.view, {m: base[m] for m in methods}), []
+        elif lands := {m: self.view[m] for m in methods if self.shown[m] == base[m]}:
+            self.show(changed(self.shown, lands))
+            self.base = changed(self.base, lands)
+        self.failed |= accept and len(lands) < len(methods)
+        if not hunks:
+            self.aside = self.aside if self.failed else []
+            if self.base != self.view:  # what could not land is rebased, and offered again if any is left
+                self.offer_again()
+            size = "SELECT max(drafted) FROM sessions"
+            await until(lambda: self.waiting() if self.offer[1] else self.holder.world.sql(size) == [(0,)])
+
+    async def run(self):
+        await self.read()
+        acts = [self.edit, self.command, self.answer, self.type, self.undo, self.save, self.read]
+        for act in self.random.choices(acts, weights=[4, 2, 5, 3, 3, 2, 1], k=STEPS):
+            print(act.__name__, self.shown, self.base, self.view, self.aside, sep="\n  ")
+            await act()
+            assert self.holder.text == render(self.shown)
+            assert self.holder.saved_text == render(self.saved)
+            assert bool(self.waiting()) == bool(self.offer[1])
+        await self.read()
+        if self.offer[1]:
+            await self.session.prompt("/accept")
+        assert self.holder.text == render(self.view)
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MERGE_SEEDS", "1"))))
 @pytest.mark.parametrize("kind", HOLDERS)
-async def test_any_order_gives_the_exact_text_and_the_model_is_told(model, world, launch, kind, seed):
+@pytest.mark.parametrize(("mode", "story"), [("ask", Story), ("draft", DraftStory)], ids=["ask", "draft"])
+async def test_any_order_gives_the_exact_text_and_the_model_is_told(
+    model, world, launch, mode, story, kind, seed
+):
     world.write(NAME, render(START))
-    holder = HOLDERS[kind](world)
+    holder = HOLDERS[kind](world, mode)
     session = await holder.start(launch)
     try:
-        await Story(model, holder, session, f"{kind} {seed}").run()
+        await story(model, holder, session, f"{kind} {seed}").run()
     finally:
         await holder.close()
