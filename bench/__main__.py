@@ -7,6 +7,7 @@ from importlib import import_module
 AREAS = (
     "turns",
     "workspace",
+    "drafts",
     "overlay",
     "sharing",
     "sessions",

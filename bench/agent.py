@@ -1,4 +1,4 @@
-"""A light ACP client for timing `baton acp`. It allows whatever is asked."""
+"""A light ACP client for timing `baton acp`. It gives one answer to whatever is asked."""
 
 import asyncio
 import tempfile
@@ -26,11 +26,12 @@ class Agent:
         self.peer = LinePeer(process.stdout, process.stdin.transport)
         self.texts: asyncio.Queue[tuple[float, str]] = asyncio.Queue()
         self.on_question: Callable[[], object] = lambda: None
+        self.option = "accept"
 
     async def handle(self, method: str, params: Any) -> Any:
         if method == "session/request_permission":
             self.on_question()
-            return {"outcome": {"outcome": "selected", "optionId": "accept"}}
+            return {"outcome": {"outcome": "selected", "optionId": self.option}}
         if params.get("update", {}).get("sessionUpdate") == "agent_message_chunk":
             self.texts.put_nowait((time.perf_counter(), params["update"]["content"]["text"]))
         return None

@@ -13,7 +13,7 @@ from bench.agent import Figures, in_fresh_worlds, ms_since
 from tests.support.world import World
 
 
-def _fill(world: World, files: int) -> None:
+def fill(world: World, files: int) -> None:
     """With 10 KB of ignored files for each tracked one."""
     for number in range(files):
         world.write(f"src/part{number % 50}/group{number // 1000}/module_{number}.py", "value = 1\n")
@@ -31,7 +31,7 @@ def _ms(argv: list[str], cwd: str) -> float:
 
 
 async def _repository(world: World, files: int) -> Figures:
-    _fill(world, files)
+    fill(world, files)
     root, guarded = os.path.realpath(world.root), GuardedFiles()
     start = time.perf_counter()
     guarded.in_roots([root])

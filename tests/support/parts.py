@@ -44,6 +44,7 @@ PYTHON_TOOLS = {
 TYPESCRIPT = ("typescript-language-server@5", "typescript@5")
 GO = ("gopls", "go-nocgo")
 LANGUAGE_SERVERS = ("ty", "basedpyright", "typescript-language-server", "gopls")
+RUST, VITE = "rust>=1.80", "vite@7"
 ACP_SDK = "@agentclientprotocol/sdk@2.14.0"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _LINKS = CACHE / "links"
@@ -65,7 +66,7 @@ def program(name):
 
 
 def conda_programs(spec):
-    """The `bin` folder of a package in OTHER_VERSIONS, which is on no PATH unless a test puts it there."""
+    """The `bin` folder of a conda package, which is on no PATH unless a test puts it there."""
     return _conda(spec) / "bin"
 
 
@@ -113,6 +114,26 @@ def language_server(name):
     if name == "gopls":
         return [conda_programs(spec) for spec in GO]
     return [_once(TYPESCRIPT[0], install) / "node_modules" / ".bin", program("node").parent]
+
+
+def npm(folder, *words):
+    _run(program("npm"), *words, "--no-audit", "--no-fund", cwd=folder, env={"PATH": path_with_tools("node")})
+
+
+def vite_project():
+    """A folder with Vite installed in it, to be copied."""
+
+    def install(folder):
+        (folder / "package.json").write_text('{"name": "shop", "private": true, "type": "module"}\n')
+        npm(folder, "install", "--save-dev", VITE)
+
+    return _once(VITE, install)
+
+
+def install_editable(project):
+    """Give a Python project a `.venv` that has it and pytest."""
+    _run(_UV, "venv", "-q", "--python", sys.executable, project / ".venv")
+    _run(_UV, "pip", "install", "-q", "--python", project / ".venv", "-e", project, "pytest")
 
 
 def acp_schema():
@@ -235,7 +256,8 @@ def _install(names):
     if not names:
         jobs = [(chromium,), (gguf,), *jobs, (acp_schema,), *((python_tool, name) for name in PYTHON_TOOLS)]
         jobs += ((language_server, name) for name in LANGUAGE_SERVERS)
-        jobs += ((conda_programs, spec) for spec in OTHER_VERSIONS)
+        jobs += ((conda_programs, spec) for spec in (*OTHER_VERSIONS, RUST))
+        jobs.append((vite_project,))
     with ThreadPoolExecutor(3) as threads:
         for job in [threads.submit(*job) for job in jobs]:
             job.result()
