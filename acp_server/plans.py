@@ -126,6 +126,7 @@ class DraftReview(Value, frozen=True, tag="draft"):
 
     checks: tuple[Check, ...] = ()
     guarded: tuple[int, ...] = ()  # the items that only a person may accept
+    made_ns: int = 0  # when it was compared with the user's files
 
 
 class NewError(Value, frozen=True):

@@ -212,7 +212,7 @@ def _settled(review: Review) -> Json:
 
 def _draft_row(review: Review, word: str, status: str, content: list[Json]) -> Json:
     title = f"{printable(review.approval.title)} ({word})"
-    card = card_of(review.approval)
+    card = card_of(review.approval, waits=bool(review.undecided))
     checks = text_content(fenced(printable("\n".join([*card.notes, *card.warnings]))))
     return _update(card.id, title=title, status=status, content=[checks, *content])
 

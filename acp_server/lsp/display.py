@@ -10,8 +10,8 @@ from acp_server.lsp.documents import bare, width
 from acp_server.lsp.marks import Mark, Waiting, span
 from acp_server.lsp.messages import AnswerArguments, HunksParams, HunkView
 from acp_server.plans import Hunk
-from acp_server.text import fenced, printable, shorten
-from acp_server.workspace.diff.hunks import unified
+from acp_server.text import BOM, fenced, printable, shorten
+from acp_server.workspace.diff.hunks import unified, with_lf
 
 SOURCE, ANSWER = "baton", "baton.answer"
 _LONGEST_HOVER, _LONGEST_NOTE = 100_000, 300
@@ -93,7 +93,9 @@ def note_is_on(file: FileAnnotations, first: int, last: int) -> bool:
 def hover(file: FileAnnotations, line: int, markdown: bool) -> types.Hover | None:
     parts = []
     for waiting, number, hunk, conflict in marks_on(file, line, line):
-        card = card_of(approval := waiting.review.approval)
+        approval = waiting.review.approval
+        typed = {getattr(approval.items[number], "path", ""): with_lf("".join(file.lines)).removeprefix(BOM)}
+        card = card_of(approval, buffers=typed)
         rows = [f"{'Drafted' if card.is_draft else 'Proposed'} by “{waiting.title}” ({waiting.session.id})"]
         if conflict:
             rows.append(f"Conflict: {_CONFLICT}")

@@ -42,6 +42,11 @@ class Draft:
             self._overlay = Overlay(self._home, self._session.id, self.record.root)
         return self._overlay
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether commands may have written what it does not hold yet, as those in the background always may."""
+        return bool(self._unstored or (self._overlay and self._overlay.may_have_writes))
+
     async def entry(self, files: Files, path: str, update: Update) -> DraftedPath:
         """What the user has at a path and what the view shows, as of its last rebase."""
         if entry := update.paths.get(path) or await self.record.get(path):
@@ -56,13 +61,14 @@ class Draft:
     async def sync(self, files: Files, *, for_command: bool = False) -> None:
         """Take in what commands wrote and what the user changed, and have the overlay show the result."""
         self.record.check_root()
-        if (overlay := self.overlay).is_open:
+        if (overlay := self.overlay).may_have_writes:
             await uninterrupted(self._collect())
         update = await self._take_in()
         unsaved = [path for path in await files.unsaved_paths() if self.record.covers(path)]
         paths = [*self.record.paths(), *self.record.paths_set_aside()]
         await self._follow(files, paths, unsaved, update, self._unstored.clear)
-        if overlay.is_open or for_command:
+        # Showing also clears away what the draft could not keep.
+        if for_command or (overlay.is_open and (overlay.may_have_writes or update.warnings)):
             known = filter(self.record.covers, files.client.paths() if files.client else ())
             self._shown = await self._contents_to_show(files, {*unsaved, *known})
             await overlay.show(self._shown)
@@ -79,17 +85,19 @@ class Draft:
         update: Update,
         when_stored: Callable[[], None] = lambda: None,
     ) -> None:
-        unsaved, stamps = set(unsaved_paths), {path: _stamp(path) for path in paths}
+        unsaved, stamps = set(unsaved_paths), {path: _stamp(path) for path in (*paths, *update.paths)}
         doubtful = [
             path
             for path, stamp in stamps.items()
             if path in unsaved
+            or path in update.paths
             or stamp is None
             or (files.client and stamp)  # an ACP client does not say which of its buffers have changed
             or (self._base(path), stamp) != self._stamps.get(path)
         ]
-        if rebased := sorted({*doubtful, *update.paths}):
-            await rebase(self.record, files, rebased, update)
+        if doubtful:
+            only_saved = set() if files.client or files.editor else set(doubtful) - unsaved
+            await rebase(self.record, files, sorted(doubtful), update, only_saved)
             await mend_folders(self.record, update)
 
         async def store() -> None:
@@ -126,7 +134,7 @@ class Draft:
     async def close(self) -> None:
         """Background commands may have written since the last turn."""
         try:
-            if self._overlay and self._overlay.is_open:
+            if self._overlay and self._overlay.may_have_writes:
                 await self._collect()
             if any(written.changes or written.lost for _, written in self._unstored):
                 await self._store_last_writes()

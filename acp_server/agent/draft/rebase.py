@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from acp_server.agent.draft.record import DraftedPath, Record, Update
 from acp_server.errors import BatonError
@@ -32,8 +32,13 @@ async def users_content(files: Files, path: str) -> Content | None:
     )
 
 
-async def rebase(record: Record, files: Files, paths: Sequence[str], update: Update) -> None:
-    """What gives way is set aside until the file is as it was, since a checkout or a stash may be brief."""
+async def rebase(
+    record: Record, files: Files, paths: Sequence[str], update: Update, only_saved: Container[str] = ()
+) -> None:
+    """What gives way is set aside until the file is as it was, since a checkout or a stash may be brief.
+
+    No editor need be asked about the paths in `only_saved`.
+    """
     record.check_root()
     for path in paths:
         entry = update.paths.get(path) or await record.get(path)
@@ -42,7 +47,9 @@ async def rebase(record: Record, files: Files, paths: Sequence[str], update: Upd
             continue
         name = relative(path, record.root)
         try:
-            now = await users_content(files, path) if _is_reachable(record, path) else None
+            now = None
+            if _is_reachable(record, path):
+                now = contents.on_disk(path) if path in only_saved else await users_content(files, path)
         except (BatonError, OSError) as error:
             if entry and not entry.changes_nothing:
                 update.paths[path], update.aside[path] = DraftedPath(None, None), [*aside, entry]

@@ -1,6 +1,7 @@
 """Offering a draft's net change as one approval."""
 
 import os
+import time
 from collections.abc import Collection, Sequence
 
 from acp_server import events as ev
@@ -19,7 +20,7 @@ from acp_server.workspace.roots import storable
 
 async def build(run: RunContext, calls: Sequence[str]) -> tuple[Approval | None, dict[str, str]]:
     """Against the user's files as they are now. None where the draft changes nothing."""
-    draft = run.draft
+    draft, now = run.draft, time.time_ns()
     await draft.sync(run.files)
     entries = {
         path: entry for path in sorted(draft.record.paths()) if (entry := await draft.record.get(path))
@@ -45,7 +46,7 @@ async def build(run: RunContext, calls: Sequence[str]) -> tuple[Approval | None,
         about.guarded,
         warnings=(*about.warnings, *run.state.draft.warnings, *_set_aside(run.state.draft.aside)),
         errors=await errors_of_draft(run, items, plan.texts),
-        purpose=DraftReview(checks.for_review(run.state.draft), _guarded(items, about.guarded_paths)),
+        purpose=DraftReview(checks.for_review(run.state.draft), _guarded(items, about.guarded_paths), now),
     )
     return approval, plan.texts
 
@@ -75,8 +76,13 @@ def _guarded(items: Sequence[FileItem], paths: frozenset[str]) -> tuple[int, ...
 
 def is_still_true(old: Review, new: Approval) -> bool:
     """Whether hunks that the user may be looking at can stay as they are."""
-    same = (old.approval.items, old.approval.warnings, old.approval.purpose)
-    return not old.decisions and same == (new.items, new.warnings, new.purpose)
+
+    def shown(approval: Approval) -> object:
+        purpose = approval.purpose
+        assert isinstance(purpose, DraftReview)
+        return approval.items, approval.warnings, purpose.checks, purpose.guarded
+
+    return not old.decisions and shown(old.approval) == shown(new)
 
 
 def unattended_answer(run: RunContext, review: Review) -> list[ev.Event]:

@@ -27,8 +27,7 @@ def edits_of(review: Review, numbers: Iterable[int]) -> dict[int, Edit]:
 
 
 def landed(review: Review, path: str) -> dict[int, Edit]:
-    done = (number for number, finished in review.results.items() if finished.result == "done")
-    return {number: edit for number, edit in edits_of(review, sorted(done)).items() if edit.path == path}
+    return edits_of(review, sorted(review.landed.get(path, ())))
 
 
 def place(review: Review, numbers: Sequence[int], base: str, text: str) -> dict[int, Hunk | None]:
@@ -45,8 +44,7 @@ def after_landed(
     review: Review, path: str, base: str, numbers: Sequence[int] = ()
 ) -> tuple[str, list[Hunk | None]]:
     """`base` with the hunks that landed and the editor's formatting of them, and where others stand in it."""
-    edits = landed(review, path)
-    done = [number for number in review.results if number in edits]  # in the order of landing
+    done = review.landed.get(path, [])
     standing: dict[int, Hunk | None] = {
         n: edit.hunk for n, edit in edits_of(review, (*done, *numbers)).items()
     }

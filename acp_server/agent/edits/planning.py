@@ -45,7 +45,7 @@ async def change_files(run: RunContext, invocations: Sequence[Invocation]) -> No
     from_editors = asyncio.gather(*map(run.files.problems, dict.fromkeys(in_buffers)))
     problems, notes = await asyncio.gather(from_editors, checking.check_landed(run, review))
     await report(run, review)
-    if run.state.is_drafting and run.draft.overlay.is_open:  # a background server should see it now
+    if run.state.is_drafting and run.draft.is_behind:  # a background server should see it now
         await run.sync_draft()
     if notes:
         await run.session.append(*map(Noted, notes))

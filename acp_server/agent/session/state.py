@@ -7,7 +7,7 @@ from acp_server.agent.session import results
 from acp_server.agent.session.results import LongResult
 from acp_server.events import Event, Mode
 from acp_server.messages import Message, ModelRef, Text, ToolCall, Usage, UserMessage
-from acp_server.plans import Approval, Delete, FileItem, Move, Stored
+from acp_server.plans import Approval, Delete, Edit, FileItem, Move, Stored
 
 _KEPT_OUTPUT, _KEPT_CHECKS, _KEPT_WARNINGS = 8000, 20, 20
 _MODE_NOTES: dict[Mode, str] = {
@@ -30,6 +30,9 @@ class Review(Struct):
     results: dict[int, ev.Finished] = field(default_factory=dict)
     kept: bool = False  # a draft's review that was put off
     taken_in: set[int] = field(default_factory=set)  # items whose outcome the draft has taken in
+    # Kept up as results come, since a review can have thousands of items.
+    to_finish: set[int] = field(default_factory=set)
+    landed: dict[str, list[int]] = field(default_factory=dict)  # each file's hunks, in the order of landing
 
     @property
     def undecided(self) -> list[int]:
@@ -38,8 +41,7 @@ class Review(Struct):
     @property
     def unfinished(self) -> list[int]:
         """Accepted, with no result yet."""
-        accepted = (number for number, decision in self.decisions.items() if decision.verdict == "accepted")
-        return sorted(number for number in accepted if number not in self.results)
+        return sorted(self.to_finish)
 
     @property
     def not_taken_in(self) -> list[int]:
@@ -56,10 +58,16 @@ class Review(Struct):
     def take(self, event: ev.Decided | ev.Begun | ev.Finished) -> None:
         if isinstance(event, ev.Decided):
             self.decisions |= dict.fromkeys(event.items, event)
+            if event.verdict == "accepted":
+                self.to_finish.update(number for number in event.items if number not in self.results)
         elif isinstance(event, ev.Begun):
             self.begun |= dict.fromkeys(event.items, event)
         else:
+            for number in event.items if event.result == "done" else ():
+                if isinstance(item := self.approval.items[number], Edit) and number not in self.results:
+                    self.landed.setdefault(item.path, []).append(number)
             self.results |= dict.fromkeys(event.items, event)
+            self.to_finish.difference_update(event.items)
 
 
 class Turn(Struct):
@@ -69,6 +77,7 @@ class Turn(Struct):
     open_calls: dict[str, ToolCall] = field(default_factory=dict)
     cancel_asked: bool = False
     edit_rejected: bool = False
+    calls_in_draft: bool = False  # the open calls stay there, even if the draft or its mode ends meanwhile
     spent: Usage = field(default_factory=Usage)
     draft_reviews: dict[str, Review] = field(default_factory=dict)  # by the call that had to wait for each
 
@@ -145,7 +154,7 @@ class State(Struct):
     def to_settle(self) -> list[Review]:
         """Undos and drafts' reviews with work left for the lock's holder: items to apply, or their conclusion."""
         standalone = (review for review in self.reviews.values() if review.approval.purpose)
-        return [one for one in standalone if one.unfinished or one.not_taken_in or not one.undecided]
+        return [one for one in standalone if one.to_finish or one.not_taken_in or not one.undecided]
 
     @property
     def is_unsettled(self) -> bool:
@@ -162,7 +171,7 @@ class State(Struct):
     @property
     def is_drafting(self) -> bool:
         """Whatever the mode, a draft goes on until it is answered, since the model believes its text."""
-        return self.turn_mode == "draft" or bool(self.draft.files)
+        return self.turn_mode == "draft" or bool(self.draft.files or (self.turn and self.turn.calls_in_draft))
 
     @property
     def cwd(self) -> str:
@@ -178,6 +187,8 @@ def note(text: str) -> UserMessage:
 
 
 def fold(state: State, event: Event) -> None:
+    if state.turn and state.turn.open_calls and state.is_drafting:
+        state.turn.calls_in_draft = True
     match event:
         case ev.Said(text):
             state.said.append(text)
@@ -300,6 +311,7 @@ def _replied(state: State, event: ev.Replied) -> None:
         state.used, state.counted = event.usage.input + event.usage.output, len(state.messages)
     if state.turn:
         state.turn.steps += 1
+        state.turn.calls_in_draft = False
         state.turn.open_calls = {call.id: call for call in reply.calls}
 
 

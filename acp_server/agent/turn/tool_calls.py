@@ -40,7 +40,7 @@ async def run_calls(run: RunContext) -> None:
     hooks, checked = run.settings.hooks, set[str]()
     while invocations := [one for one in invocations if one.call.id in run.turn.open_calls]:
         first = invocations[0]
-        if run.sees_draft and run.draft.overlay.is_open and first.tool.kind != "execute":
+        if run.sees_draft and run.draft.is_behind and first.tool.kind != "execute":
             await run.sync_draft()  # a background command may have written since
         batch = _batch(invocations)
         if hooks.before_tool and (unchecked := [one for one in batch if one.call.id not in checked]):

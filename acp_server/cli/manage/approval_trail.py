@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from acp_server import events as ev
 from acp_server.agent.approvals import plan_text
-from acp_server.agent.door.views.approval import card_of, error_warnings
+from acp_server.agent.door.views.approval import card_of, checks_now, error_warnings
 from acp_server.agent.secrets import redaction
 from acp_server.agent.secrets.known import known_secrets
 from acp_server.agent.session.state import Review
@@ -87,7 +87,7 @@ async def as_json(store: Store, trail: Trail) -> dict[str, Any]:
         "root": trail.session.root,
         "at": output.timestamp(trail.at),
         "asked": review.asked,
-        "checks": msgspec.to_builtins(approval.purpose.checks)
+        "checks": msgspec.to_builtins(checks_now(approval) if review.undecided else approval.purpose.checks)
         if isinstance(approval.purpose, DraftReview)
         else [],
         "items": items,
@@ -108,7 +108,7 @@ async def print_trail(store: Store, trail: Trail) -> None:
     print(output.paint(output.line(" · ".join(filter(None, about))), output.DIM))
     if approval.summary != approval.title and approval.summary not in plans[0]:
         output.say(approval.summary)
-    for check in card_of(approval).notes if approval.is_draft else ():
+    for check in card_of(approval, waits=bool(review.undecided)).notes if approval.is_draft else ():
         print(output.line(check))
     for warning in (*approval.warnings, *error_warnings(approval.errors)):
         print(output.paint(output.line(f"⚠ {warning}"), output.YELLOW))

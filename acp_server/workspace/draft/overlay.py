@@ -93,6 +93,7 @@ class Overlay:
         self._manifest = Manifest()
         self._root_status: os.stat_result | None = None
         self._since_ns = self._users = 0
+        self.may_have_writes = False  # a command has run on it since `written` last looked
         self._working = threading.Lock()  # a thread goes on when the task that waits for it is cancelled
 
     @property
@@ -109,6 +110,7 @@ class Overlay:
     def in_use(self) -> Iterator[None]:
         """For as long as a command runs on it."""
         self._users += 1
+        self.may_have_writes = True
         try:
             yield
         finally:
@@ -121,7 +123,12 @@ class Overlay:
 
     async def written(self) -> Written:
         """What commands changed since the last call of this or of `show`."""
-        return await self._in_thread(self._written, "Cannot read what the command wrote")
+        self.may_have_writes = self._users > 0
+        try:
+            return await self._in_thread(self._written, "Cannot read what the command wrote")
+        except BatonError:
+            self.may_have_writes = True
+            raise
 
     async def close(self) -> None:
         await self._in_thread(self._unmount, "Cannot close the draft")

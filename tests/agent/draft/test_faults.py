@@ -7,8 +7,8 @@ from acp import RequestError
 
 from tests.cli.manage.seeding import ok, report
 from tests.faults.test_disk import SmallDisk
-from tests.support.acp import REJECT
-from tests.support.drafts import BODY, BOTH, FIRST, LAST, READ, offered, told, tree
+from tests.support.acp import ALLOW, HOLD, REJECT
+from tests.support.drafts import BODY, BOTH, FIRST, LAST, READ, answer, offered, told, tree
 from tests.support.model import Gate
 from tests.support.steps import edit, read, shell, turn, write
 from tests.support.world import until
@@ -196,3 +196,36 @@ async def test_secrets_stay_out_of_the_store_and_exports_and_masks_out_of_files(
     await again.prompt("/accept")
     assert world.read("a.py") == held.replace("last = 1", "last = 2")
     assert {name for name, now in tree(world.root).items() if before.get(name) != now} == {"a.py"}
+
+
+async def test_a_command_stays_in_the_draft_that_ends_while_it_waits(launch, model, world):
+    editor = await launch(answer=REJECT)
+    session = await editor.new(mode="draft")
+    await turn(session, READ, LAST)
+    await session.set_mode("ask")
+    editor.answer, before = HOLD, tree(world.root)
+    model.script(shell("echo made > c.py", network=True), "Done.")
+    running = session.start("Go.")
+    (question,) = await until(lambda: editor.questions[1:])
+    (draft,) = (one for one in report(world, "approvals", "list") if one["kind"] == "edit")
+    await world.arun("approvals", "reject", draft["id"])
+    await session.shows("was rejected")
+    editor.answer = REJECT
+    question.answer(ALLOW)
+    await running
+    assert tree(world.root) == before and "+made" in offered(world)["items"][0]["text"]
+
+
+async def test_a_waiting_review_says_when_its_files_have_changed_since_its_checks(session, world):
+    def shown():
+        return ok(world.run("approvals", "show", offered(world)["id"]))
+
+    await turn(session, READ, FIRST + LAST, shell("python3 a.py"))
+    world.write("a.py", BODY)
+    assert "Ran on this text" in shown()
+    world.write("a.py", BODY.replace("step_2", "mine"))
+    assert "has changed since python3 a.py" in shown() and not offered(world)["checks"][0]["current"]
+    await turn(session, shell("python3 a.py"))
+    assert "Ran on this text" in shown()
+    answer(world, "accept", 1)
+    assert "has changed since python3 a.py" in shown()

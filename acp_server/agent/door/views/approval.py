@@ -1,11 +1,13 @@
 """An approval as every surface puts it to the user."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, assert_never
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from acp_server.agent.approvals.answering import options
+from acp_server.agent.approvals.outdated import checks_now
 from acp_server.agent.approvals.plan_text import (
     Status,
     action,
@@ -33,7 +35,7 @@ from acp_server.plans import (
 )
 from acp_server.text import plural, shorten
 
-__all__ = ["Status", "action", "item_text", "item_texts", "item_title", "plan_text", "status"]
+__all__ = ["Status", "action", "checks_now", "item_text", "item_texts", "item_title", "plan_text", "status"]
 
 _MOST_ERRORS = 3
 ItemType = Literal["edit", "create", "delete", "move", "run", "use", "ask"]
@@ -63,7 +65,12 @@ class ApprovalCard(Struct, frozen=True, rename="camel"):
     options: tuple[OptionView, ...]
 
 
-def card_of(approval: Approval) -> ApprovalCard:
+def card_of(
+    approval: Approval, *, waits: bool = True, buffers: Mapping[str, str] | None = None
+) -> ApprovalCard:
+    """While a draft `waits`, its checks are judged against the files as they are, and these unsaved texts."""
+    if waits and isinstance(purpose := approval.purpose, DraftReview):
+        approval = replace(approval, purpose=replace(purpose, checks=checks_now(approval, buffers)))
     heading, body, typed_text = _form(approval)
     return ApprovalCard(
         id=approval.id,
