@@ -22,7 +22,7 @@ const ICONS: Record<ToolKind, string> = {
 
 const OUTCOMES: Record<EditStatus, string> = {
   applied: "applied",
-  drafted: "in the draft",
+  drafted: "", // the title says so, for every editor
   partly_applied: "partly applied",
   rejected: "rejected",
   conflict: "in conflict",
