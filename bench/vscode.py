@@ -92,7 +92,7 @@ def _streaming(window: Window, model: ScriptedModel, name: str, pieces: list[str
 
 
 def _large_review(window: Window, world: World) -> dict[str, float]:
-    """From the moment that the approval reaches the extension; the server's own time is not counted."""
+    """From `baton/waiting` reaching the extension to the card on screen. The server's own time is not counted."""
     names = [f"review/part_{number:02}.py" for number in range(_FILES)]
     before = "".join(
         f"def step_{n}():\n    return {n}\n\n\n# notes\n# on step {n}\n\n" for n in range(_HUNKS_EACH)

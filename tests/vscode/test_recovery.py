@@ -6,7 +6,7 @@ import signal
 
 from playwright.sync_api import expect
 
-from tests.support.model import call
+from tests.support.model import call, say, stall
 from tests.support.world import wait_until
 from tests.vscode.steps import NUMBERS, paste_picture, propose, talk
 from tests.vscode.workbench import MARKS
@@ -52,6 +52,11 @@ def test_a_review_outlives_a_crash(window, world, model):
 
 
 def test_a_reload_resumes_the_session_with_its_waiting_review(window, world, model):
+    model.script(say("Endless") + stall())
+    window.ask("Go on for ever")
+    window.shows("Endless")
+    window.input.press("Escape")
+    window.idle()
     propose(window, world, model, "reload.py")
     window.ask("queued")
     window.ask("steering", "Control+Enter")
@@ -60,6 +65,7 @@ def test_a_reload_resumes_the_session_with_its_waiting_review(window, world, mod
     paste_picture(window, 1)
     window.reload()
     window.shows("Number them")
+    window.shows("Stopped.")
     expect(window.input).to_have_value("queued\nsteering\nunsent")
     window.press("Remove image.png")
     expect(window.log).not_to_contain_text("restarted")
