@@ -4,6 +4,9 @@ from playwright.sync_api import expect
 
 from tests.support.sample_draft import CHECKED, capitals, change, drafting
 from tests.support.world import wait_until
+from tests.vscode.workbench import MARKS
+
+pytestmark = MARKS
 
 
 def test_an_edit_goes_on_in_a_draft_whose_card_stays_and_leaves_the_input_free(window, world, model):
