@@ -1,7 +1,9 @@
 """Roots, workspaces, and where a path really leads."""
 
 import os
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 
 from acp_server.errors import BatonError
 from acp_server.text import well_formed
@@ -40,15 +42,41 @@ def resolve(cwd: str, path: str, *, follow_last: bool = True) -> str:
     folder, name = os.path.split(joined.rstrip(os.sep))
     try:
         if follow_last or name in ("", ".", ".."):
-            return os.path.realpath(joined)
-        return os.path.join(os.path.realpath(folder), name)
+            return _real(joined, cwd)
+        return os.path.join(_real(folder, cwd), name)
     except OSError as error:  # a running command replaced a link while it was being followed
         raise BatonError(f"Cannot tell where {path} leads", error.strerror or str(error)) from error
 
 
+def _real(path: str, cwd: str) -> str:
+    real = os.path.realpath(path)
+    # Windows' `realpath` gives the disk's own spelling, and macOS's does not.
+    return as_listed(real, cwd) if sys.platform == "darwin" else real
+
+
+def as_listed(path: str, known: str) -> str:
+    """Spelt as its folders list it, so that where case and accents' forms do not count, a file has one name.
+
+    The folder `known` keeps the spelling that it has.
+    """
+    import unicodedata
+
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFD", name).casefold()
+
+    folder, name = os.path.split(path)
+    if not name or is_within(known, [path]):
+        return path
+    folder = as_listed(folder, known)
+    with suppress(OSError):
+        if os.path.lexists(path) and name not in (names := os.listdir(folder)):
+            name = next((listed for listed in names if folded(listed) == folded(name)), name)
+    return os.path.join(folder, name)
+
+
 def check_links(path: str, *, follow_last: bool = True) -> None:
     """Leave was given for a real path; a link put in its way since then would lead somewhere else."""
-    if resolve(os.sep, path, follow_last=follow_last) != path:
+    if resolve(path, path, follow_last=follow_last) != path:
         raise BatonError(f"a link now leads {path} to another place")
 
 

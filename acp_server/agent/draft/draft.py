@@ -18,6 +18,7 @@ from acp_server.tasks import uninterrupted
 from acp_server.workspace.draft.overlay import Overlay, Written
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.files.holders import Files
+from acp_server.workspace.files.times import changed_ns
 
 _CLOCK_TICK_NS = 20_000_000  # a file can change again within this and keep its times
 _Stamp = tuple[int, ...]
@@ -164,6 +165,6 @@ def _stamp(path: str) -> _Stamp | None:
         found = os.lstat(path)
     except OSError:
         return ()
-    if time.time_ns() - found.st_ctime_ns < _CLOCK_TICK_NS:
+    if time.time_ns() - changed_ns(found) < _CLOCK_TICK_NS:
         return None
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns

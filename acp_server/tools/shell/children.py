@@ -31,25 +31,23 @@ def _in_thread(work: Callable[[], int], done: "asyncio.Future[int]") -> None:
 
 
 if sys.platform == "win32":
+    from acp_server.tools.shell.windows import CREATE_SUSPENDED, ProcessGroup, find_bash, resume_process
 
     @cache
     def _shell() -> tuple[str, ...]:
-        # The bash on PATH is usually WSL's, which sees other files, so Git's is found by its git.
-        for folder in filter(os.path.isabs, os.get_exec_path()):
-            bash = os.path.join(os.path.dirname(folder), "bin", "bash.exe")
-            if os.path.exists(os.path.join(folder, "git.exe")) and os.path.exists(bash):
-                return bash, "--noprofile", "--norc"
-        raise BatonError("Cannot run commands", "Git Bash was not found", "install Git for Windows")
-
-    def _kill(pid: int) -> None:
-        taskkill = os.path.join(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
-        subprocess.run([taskkill, "/F", "/T", "/PID", str(pid)], capture_output=True)
+        if not (bash := find_bash()):
+            raise BatonError("Cannot run commands", "Git Bash was not found", "install Git for Windows")
+        return bash, "--noprofile", "--norc"
 
     class Children:
-        """The commands of one Baton session that still run."""
+        """The commands of one Baton session, and all that they left running."""
 
         def __init__(self) -> None:
-            self.running: set[int] = set()
+            self._group: ProcessGroup | None = None
+
+        def add(self, process: int) -> None:
+            self._group = self._group or ProcessGroup(ends_when_closed=True)
+            self._group.add(process)
 
         def stop(self) -> set[int]:
             """None is paused here: that is for sandboxed commands, and Windows has no sandbox."""
@@ -59,8 +57,9 @@ if sys.platform == "win32":
             assert not stopped
 
         async def close(self) -> None:
-            for pid in tuple(self.running):
-                _kill(pid)
+            if self._group:
+                self._group.close()
+                self._group = None
 
     class Child:
         def __init__(
@@ -72,17 +71,27 @@ if sys.platform == "win32":
             heard: Callable[[bytes], None],
         ) -> None:
             self._loop, self._heard, self._listening = asyncio.get_running_loop(), heard, True
+            # Git Bash splits its command line by rules of its own, which drop backslashes and expand `*`.
+            *shell, command = argv
             self._process = subprocess.Popen(
-                argv,
+                [*shell, 'eval "unset BATON_COMMAND; $BATON_COMMAND"'],
                 cwd=cwd,
-                env=env,
+                env={**env, "BATON_COMMAND": command},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                creationflags=subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW,
+                creationflags=subprocess.CREATE_NEW_PROCESS_GROUP
+                | subprocess.CREATE_NO_WINDOW
+                | CREATE_SUSPENDED,
             )
-            self._children = children
-            children.running.add(self._process.pid)
+            try:
+                children.add(self._process.pid)
+                self._group = ProcessGroup(ends_when_closed=False)
+                self._group.add(self._process.pid)
+                resume_process(self._process.pid)  # only now, so that all it starts is in both groups
+            except OSError:
+                self._process.kill()
+                raise
             self.exited: asyncio.Future[int] = self._loop.create_future()
             _in_thread(self._wait, self.exited)
 
@@ -90,7 +99,6 @@ if sys.platform == "win32":
             reader = threading.Thread(target=self._read, daemon=True)
             reader.start()
             code = self._process.wait()
-            self._children.running.discard(self._process.pid)
             reader.join(0.2)  # a background child may hold the pipe for ever
             return code
 
@@ -105,10 +113,11 @@ if sys.platform == "win32":
                 self._heard(data)
 
         def kill(self) -> None:
-            _kill(self._process.pid)
+            self._group.kill()
 
         def stop_listening(self) -> None:
             self._listening = False
+            self._group.close()
 
 else:
     _SWEEP_SECONDS = 2.0

@@ -1,7 +1,8 @@
 """What checkpoints leave out by name: secrets, and what git ignores and does not track."""
 
+import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -60,14 +61,34 @@ def _stamp(path: str) -> object:
     return found.st_ino, found.st_size, found.st_mtime_ns
 
 
-def ignored_among(git: Git, paths: Sequence[str]) -> set[str]:
-    if not paths:
-        return set()
-    (git.folder / "info/exclude").write_bytes(b"\n".join(outer_rules(Path(git.root))))
-    # The dot keeps a name that starts with a colon from being read as an option of the path.
-    feed = joined(f"./{path}" for path in paths)
-    found = git.run("check-ignore", "--no-index", "-z", "--stdin", feed=feed, fine=(0, 1))
-    return {path.removeprefix("./") for path in split(found)}
+class IgnoreRules:
+    """Remembers what git ignored, and by which rules: without a watcher, each checkpoint meets it all again."""
+
+    def __init__(self) -> None:
+        self._ignored: dict[str, tuple[bool, bytes]] = {}
+
+    def ignored_among(self, git: Git, is_folder: Mapping[str, bool]) -> set[str]:
+        if not is_folder:
+            return set()
+        outer = b"\n".join(outer_rules(Path(git.root)))
+
+        @cache
+        def rules_in(folder: str) -> bytes:
+            """A digest of all that apply there."""
+            own, above = b"", rules_in(folder.rpartition("/")[0]) if folder else outer
+            with suppress(OSError):
+                file = Path(git.root, folder, ".gitignore")
+                own = file.read_bytes() if file.is_file() else b""
+            return hashlib.sha256(b"%b\0%b" % (above, own)).digest()
+
+        cases = {path: (kind, rules_in(path.rpartition("/")[0])) for path, kind in is_folder.items()}
+        if unknown := [path for path, case in cases.items() if self._ignored.get(path) != case]:
+            (git.folder / "info/exclude").write_bytes(outer)
+            # The dot keeps a name that starts with a colon from being read as an option of the path.
+            feed = joined(f"./{path}" for path in unknown)
+            found = git.run("check-ignore", "--no-index", "-z", "--stdin", feed=feed, fine=(0, 1))
+            self._ignored |= {path[2:]: cases[path[2:]] for path in split(found)}
+        return {path for path, case in cases.items() if self._ignored.get(path) == case}
 
 
 def outer_rules(root: Path) -> Iterator[bytes]:

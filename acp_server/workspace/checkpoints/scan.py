@@ -11,10 +11,11 @@ from acp_server.errors import BatonError
 from acp_server.store.objects import Objects
 from acp_server.workspace.checkpoints import tree
 from acp_server.workspace.checkpoints.git import Git
-from acp_server.workspace.checkpoints.ignore import Tracked, ignored_among, secrets_among
+from acp_server.workspace.checkpoints.ignore import IgnoreRules, Tracked, secrets_among
 from acp_server.workspace.checkpoints.seed import borrow
 from acp_server.workspace.checkpoints.tree import Listing, TreeEntry
 from acp_server.workspace.checkpoints.watch import Watcher
+from acp_server.workspace.files.times import changed_ns
 
 MAX_FILE_BYTES = 8 << 20  # larger files are left out
 MAX_NEW_FILES = 200_000  # in one checkpoint, not counting tracked ones
@@ -49,6 +50,7 @@ class Scanner:
         self._home = home.relative_to(root).as_posix() if home.is_relative_to(root) else None
         self._folders: dict[str, Listing] = {"": tree.load(objects, latest) if latest else {}}
         self._watcher, self._tracked = Watcher(root), Tracked()
+        self._rules = IgnoreRules()
         self._root_inode: tuple[int, int] | None = None
         self._ignored: set[str] = set()
         self._hard_links: dict[str, int] = {}  # to their inodes; a write by another name gives no event
@@ -62,6 +64,8 @@ class Scanner:
     def take(self, git: Git, ahead: bool) -> str:
         """`ahead` of any command there is time to look at everything."""
         self._started, self._deadline = time.time_ns(), time.monotonic() + LISTING_SECONDS
+        if ahead:  # which also takes in a change to the user's global ignore file
+            self._rules = IgnoreRules()
         suspects, inodes = self._suspects(git, ahead), set(self._hard_links.values())
         if suspects is not None:
             self._walk(git, suspects)
@@ -96,7 +100,7 @@ class Scanner:
             new = [
                 p for p, (_, old) in present.items() if (not old or old.why) and p not in self._tracked.hashes
             ]
-            ignored = ignored_among(git, new)
+            ignored = self._rules.ignored_among(git, {p: stat.S_ISDIR(present[p][0].st_mode) for p in new})
             for path, (found, old) in present.items():
                 if path in ignored:
                     stamp = self._stamp_of_folder(path) if stat.S_ISDIR(found.st_mode) else _stamp(found)
@@ -166,7 +170,7 @@ class Scanner:
         return [prefix + name for name in names]
 
     def _note_file(self, path: str, found: os.stat_result, old: TreeEntry | None) -> None:
-        mode, stamp, ctime = found.st_mode, _stamp(found), found.st_ctime_ns
+        mode, stamp, ctime = found.st_mode, _stamp(found), changed_ns(found)
         self._forget_folder(path)
         if not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
             self._set(path, TreeEntry(mode, why="it is not an ordinary file"))
@@ -268,7 +272,7 @@ def _stamp(found: os.stat_result) -> str:
 
 
 def _is_as_read(entry: TreeEntry, found: os.stat_result) -> bool:
-    return entry.ctime == found.st_ctime_ns and entry.mode == found.st_mode and entry.stamp == _stamp(found)
+    return entry.ctime == changed_ns(found) and entry.mode == found.st_mode and entry.stamp == _stamp(found)
 
 
 def _bytes_of(path: str, entry: TreeEntry) -> bytes:

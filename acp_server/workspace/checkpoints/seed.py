@@ -15,7 +15,8 @@ from acp_server.workspace.checkpoints.git import Git
 def borrow(git: Git, hashes: Collection[str]) -> set[str]:
     """Those of the hashes that the private git directory now has."""
     wanted = [name for name in hashes if len(name) == 40]  # not of a SHA-256 repository
-    if not wanted or not os.path.exists(os.path.join(git.root, ".git")):
+    # Git's objects are read-only, and Windows removes no link to such a file.
+    if os.name == "nt" or not wanted or not os.path.exists(os.path.join(git.root, ".git")):
         return set()
     place = os.fsdecode(git.ask_project("rev-parse", "--git-path", "objects")).removesuffix("\n")
     theirs, ours = Path(git.root, place), git.folder / "objects"

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from acp_server.errors import BatonError
 from acp_server.text import BOM, Decoded
 from acp_server.workspace.diff.hunks import carry_over, merge, with_lf
+from acp_server.workspace.files.times import changed_ns
 
 REMEMBERED_FILES = 64
 _CLOCK_SLACK = 0.02  # file times come from a coarser clock than ours
@@ -69,7 +70,7 @@ class ClientFiles:
             del self._known[next(iter(self._known))]
 
     def _refuse_if_a_command_wrote(self, path: str) -> None:
-        changed = os.stat(path).st_ctime
+        changed = changed_ns(os.stat(path)) / 1e9
         if any(began <= changed <= ended for began, ended in self._commands):
             raise OutOfStep(
                 f"A command changed {path}, and the editor's copy differs from it",

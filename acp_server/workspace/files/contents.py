@@ -108,6 +108,8 @@ def put(path: str, now: Content | None, wanted: Content | None, home: Path) -> b
 
 
 def _remove(path: str, content: Content) -> None:
+    if os.name == "nt" and content.kind == stat.S_IFREG:  # which removes no read-only file
+        os.chmod(path, stat.S_IWRITE)
     if content.kind != stat.S_IFDIR:
         os.unlink(path)
     elif os.listdir(path):

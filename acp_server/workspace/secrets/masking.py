@@ -139,16 +139,20 @@ def _merged(spans: list[Span]) -> list[Span]:
 def _key(home: Path) -> bytes:
     """32 bytes for masks' ids and 64 for seals, made when the first secret is met.
 
-    A link puts it in place whole, and only one process's.
+    It is put in place whole, and only one process's.
     """
     path = home / KEY_FILE
     if not path.exists():
         import tempfile
 
-        with tempfile.NamedTemporaryFile(dir=private_folder(home)) as file:
-            file.write(os.urandom(96))
-            file.flush()
-            os.fsync(file.fileno())
+        descriptor, temporary = tempfile.mkstemp(dir=private_folder(home))
+        try:
+            with open(descriptor, "wb") as file:  # closed first, or Windows would keep other readers out
+                file.write(os.urandom(96))
+                file.flush()
+                os.fsync(descriptor)
             with suppress(FileExistsError):
-                os.link(file.name, path)
+                (os.rename if os.name == "nt" else os.link)(temporary, path)  # neither replaces a file
+        finally:
+            Path(temporary).unlink(missing_ok=True)
     return path.read_bytes()
