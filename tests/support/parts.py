@@ -56,7 +56,8 @@ _ENVIRONMENT = dict(os.environ)
 def program(name):
     """The path of a program in CONDA_PACKAGES. From now on it is on `path_with_tools()` too."""
     if sys.platform == "win32":
-        assert (found := shutil.which(name)), f"On Windows, put {name} on PATH yourself"
+        found = shutil.which(name)
+        assert found, f"On Windows, put {name} on PATH yourself"
         return Path(found)
     path = _conda(CONDA_PACKAGES[name]) / "bin" / name
     assert path.exists(), f"{CONDA_PACKAGES[name]} has no program {name}"
