@@ -33,6 +33,10 @@ def _in_thread(work: Callable[[], int], done: "asyncio.Future[int]") -> None:
 if sys.platform == "win32":
     from acp_server.tools.shell.windows import CREATE_SUSPENDED, ProcessGroup, find_bash, resume_process
 
+    # Git Bash splits a Windows command line by rules of its own, which drop backslashes and expand `*`.
+    # So a command travels in the environment, and one bash hands it to another.
+    _RELAY = 'set -- "$BATON_COMMAND"; unset BATON_COMMAND; exec "$BASH" --noprofile --norc -c "$1"'
+
     @cache
     def _shell() -> tuple[str, ...]:
         if not (bash := find_bash()):
@@ -71,10 +75,9 @@ if sys.platform == "win32":
             heard: Callable[[bytes], None],
         ) -> None:
             self._loop, self._heard, self._listening = asyncio.get_running_loop(), heard, True
-            # Git Bash splits its command line by rules of its own, which drop backslashes and expand `*`.
             *shell, command = argv
             self._process = subprocess.Popen(
-                [*shell, 'eval "unset BATON_COMMAND; $BATON_COMMAND"'],
+                [*shell, _RELAY],
                 cwd=cwd,
                 env={**env, "BATON_COMMAND": command},
                 stdin=subprocess.DEVNULL,
