@@ -35,7 +35,19 @@ PLATFORMS = (
     *("telegram", "discord", "slack", "whatsapp", "signal", "matrix", "mattermost", "email", "sms"),
     *("dingtalk", "feishu", "wecom", "weixin", "bluebubbles", "qqbot", "homeassistant"),
 )
-SOURCES = ("cli", "oneshot", "acp", *PLATFORMS, "webhook", "api-server", "cron", "batch", "kanban", "tool")
+SOURCES = (
+    "cli",
+    "oneshot",
+    "acp",
+    *PLATFORMS,
+    "webhook",
+    "api-server",
+    "cron",
+    "batch",
+    "kanban",
+    "tool",
+    "background",
+)
 INTERACTIVE = ("cli", "acp")
 
 
@@ -170,6 +182,17 @@ class Steered(Value, frozen=True, tag="steered"):
 
 class CancelAsked(Value, frozen=True, tag="cancel_asked"):
     turn: str
+
+
+class TurnMoved(Value, frozen=True, tag="turn_moved"):
+    """Where an unfinished turn now is.
+
+    `wanted` asks its holder to let go for the surface `heir`, and `released` says that it has. The turn then
+    goes on in a `window`, or in the `background`, where it is `queued` until it has a place.
+    """
+
+    to: Literal["wanted", "released", "window", "queued", "background"]
+    heir: str = ""
 
 
 class TurnEnded(Value, frozen=True, tag="turn_ended"):
@@ -425,6 +448,7 @@ Event = (
     | TurnStarted
     | Steered
     | CancelAsked
+    | TurnMoved
     | TurnEnded
     | Said
     | Thought

@@ -80,6 +80,11 @@ class SessionSettings(Section, frozen=True):
     archive_after_days: Positive | None = None
 
 
+class TaskSettings(Section, frozen=True):
+    at_once: Annotated[int, Meta(ge=1, le=200)] = 20  # further background tasks queue
+    idle_seconds: Annotated[float, Meta(ge=1)] = 300  # after which their process ends
+
+
 class DisplaySettings(Section, frozen=True):
     resume_display: Literal["full", "minimal"] = "full"
 
@@ -163,6 +168,7 @@ class Settings(Section, frozen=True):
     network: NetworkSettings = NetworkSettings()
     agent: AgentSettings = AgentSettings()
     session: SessionSettings = SessionSettings()
+    tasks: TaskSettings = TaskSettings()
     display: DisplaySettings = DisplaySettings()
     mcp: dict[str, McpServer] = field(default_factory=dict)
     hooks: HookSettings = HookSettings()

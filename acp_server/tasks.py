@@ -24,6 +24,10 @@ class Tasks:
             task.add_done_callback(_log_failure)
         return task
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._running
+
     async def close(self) -> None:
         while self._running:
             for task in self._running:

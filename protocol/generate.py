@@ -11,16 +11,16 @@ import attrs
 import msgspec
 
 from acp_server import events
-from acp_server.acp import extensions, views, wire
+from acp_server.acp import extensions, task_methods, views, wire
 from acp_server.acp.wire import Params
 from acp_server.agent.door.views.draft import WaitingDraft
 from acp_server.agent.door.views.ending import Ending
 from acp_server.agent.door.views.usage import UsageView
 from acp_server.cli.commands.chat import Report
 from acp_server.errors import Kind
-from acp_server.gateway.address import GREETING, Greeting
 from acp_server.lsp import messages
 from acp_server.plans import Risk
+from acp_server.resident.address import GREETING, Greeting
 
 FOLDER = Path(__file__).parent
 Schema = dict[str, Any]
@@ -125,6 +125,7 @@ def schemas() -> dict[str, Schema]:
     }
     acp["_baton/status"] = ("client", views.StatusView, None)
     acp["_baton/sessions_changed"] = ("client", Params, None)
+    acp["_baton/tasks_changed"] = ("client", task_methods.TaskList, None)
     acp["_baton/alive"] = ("client", AliveParams, None)
     acp[GREETING] = ("client", Greeting, None)
     in_acp_messages = (wire.Extras, ReplyExtras, UpdateExtras, PermissionExtras, DiffExtras, ErrorData)

@@ -16,11 +16,12 @@ class ClientState:
         self.client = AcpClient(connection)
         self.opened: dict[str, OpenSession] = {}
         self.watching: Any = None  # the task behind `_baton/sessions_changed`
+        self.watching_tasks: Any = None  # and the one behind `_baton/tasks_changed`
 
     async def close(self) -> None:
         """The client has gone. Its turns are cancelled, or parked if they wait on an approval."""
-        if self.watching:
-            self.watching.cancel()
+        for watching in filter(None, (self.watching, self.watching_tasks)):
+            watching.cancel()
         while self.opened:
             await self.opened.popitem()[1].leave(park=True)
 

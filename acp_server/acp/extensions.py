@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from acp_server.acp import wire
+from acp_server.acp import task_methods, wire
 from acp_server.acp.client_state import ClientState, Methods
 from acp_server.acp.connection import Json
 from acp_server.acp.views import SessionView, session_view
 from acp_server.acp.wire import Params
-from acp_server.agent.door import approvals, files, providers, sessions
+from acp_server.agent.door import approvals, files, providers, sessions, task_host
 from acp_server.agent.door.core import Engine
 from acp_server.agent.door.views.approval import Status, status
 from acp_server.workspace.roots import real_folder, workspace_of
@@ -177,6 +177,9 @@ REQUESTS: dict[str, tuple[type[Any], type[Any], Any]] = {
     "_baton/find": (FindParams, SessionView, _find),
     "_baton/pin": (PinParams, Params, _pin),
     "_baton/unqueue": (UnqueueParams, Params, _unqueue),
+    "_baton/tasks": (task_methods.TasksParams, task_methods.TaskList, task_methods.list_tasks),
+    "_baton/task": (task_methods.TaskParams, task_methods.TaskResult, task_methods.act),
+    task_host.METHOD: (task_host.TaskRequest, task_methods.TaskResult, task_methods.run_task),
     "_baton/files": (FilesParams, FilesResult, _files),
     "_baton/refresh_options": (SessionParams, Params, _refresh_options),
     "_baton/providers": (Params, ProvidersResult, _providers),

@@ -63,6 +63,12 @@ async def _prompt(opened: OpenSession, params: wire.Prompt) -> Json:
             opened.client, opened.name, session.state.root, opened.cwd
         ):
             await sessions.repin(engine, session, handle.surface, opened.cwd)
+    if extras.background:
+        from acp_server.agent.door.task_host import host_of
+
+        plan_only = (extras.mode or session.state.mode) == "plan"
+        turn = await host_of(engine).start(session, handle.surface, content, "script", plan_only=plan_only)
+        return {"stopReason": "end_turn", "_meta": {"baton": {"turn": turn}}}
     if session.state.waiting and session.is_running():
         opened.ask_again()
     origin: Origin = "script" if extras.unattended else "local"

@@ -30,6 +30,7 @@ class Extras(Params, frozen=True):
     title: str = ""
     steer: bool = False
     literal: bool = False
+    background: bool = False
     mode: Mode | None = None
     unattended: Unattended | None = None
     environment: dict[str, str] | None = None

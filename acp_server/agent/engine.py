@@ -1,9 +1,10 @@
 """What every process embeds: the store, the model client and the sessions that it has open."""
 
 import asyncio
+import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -44,6 +45,8 @@ class Surface(Struct):
     override: bool = False
     draft: "Draft | None" = None  # of the session that started this sub-agent
     leaving: bool = False  # set before cancelling, it parks a turn that waits on an approval
+    admit: Callable[[Session], Awaitable[None]] | None = None  # in the background, a turn waits for its place
+    id: str = field(default_factory=lambda: os.urandom(6).hex())
 
 
 class Engine:

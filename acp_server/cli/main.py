@@ -17,6 +17,7 @@ COMMANDS = {
     "lsp": "Show waiting approvals as code actions, and serve the editor panels",
     "chat": "Run one prompt and print the reply",
     "sessions": "List, search, export and manage sessions",
+    "tasks": "List what is running, needs an answer or is ready for review",
     "approvals": "List, show and answer waiting approvals",
     "grants": 'List and revoke "always" grants',
     "audit": "Show what was proposed, who decided and what came of it",

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from acp_server.agent.door.locks import Lock, is_held, try_lock
 from acp_server.errors import BatonError
-from acp_server.gateway import address
 from acp_server.home import private_folder
+from acp_server.resident import address
 
 START_SECONDS = 60
 STOP_SECONDS = 30

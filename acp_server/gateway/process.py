@@ -2,23 +2,27 @@
 
 import asyncio
 import logging
+import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-from acp_server.agent.door import handoffs, mailbox, providers
+from acp_server.agent.door import handoffs, mailbox, providers, task_host
 from acp_server.agent.door.core import Engine
 from acp_server.errors import BatonError
-from acp_server.gateway import accounts, address, connection, control, handoff
+from acp_server.gateway import accounts, connection, control, handoff
 from acp_server.gateway.hub import Hub
 from acp_server.gateway.platforms import Misconfigured
-from acp_server.gateway.socket_server import listening
+from acp_server.gateway.socket_server import listening, variables_of
+from acp_server.resident import address, workers
 from acp_server.tasks import Tasks
 
 log = logging.getLogger(__name__)
 _LAST_POSTS_SECONDS = 2
+_IDLE_CHECK_SECONDS = 0.25
 _OPEN_FILES = 4096  # a turn holds three, and macOS allows 256 unless asked
 
 
@@ -50,20 +54,45 @@ async def run(home: Path, tell: Callable[[str | BatonError], None]) -> None:
                 account.platform: Hub(engine, account, on_change) for account in accounts.configured(engine)
             }
             await _warm_up(engine)
-            tasks = Tasks()
+            tasks, host = Tasks(), task_host.become_host(engine)
             try:
-                async with listening(engine, lambda: [_state(hub, stop.done()) for hub in hubs.values()]):
+                async with listening(
+                    engine, home, lambda: [_state(hub, stop.done()) for hub in hubs.values()]
+                ):
                     tell(f"Listening at {address.socket_path(home)}")
                     tasks.start(handoff.take_handoffs(engine, hubs))
                     for hub in hubs.values():
                         tasks.start(connection.stay_connected(hub))
                         tasks.start(connection.keep_relaying(hub))
                     problem = await stop
+                await host.close()
                 await _wind_down(engine, hubs.values())
             finally:
                 await tasks.close()
     if problem:
         raise problem
+
+
+async def run_worker(home: Path) -> None:
+    """A gateway for background tasks alone, until a signal or until it has been idle for a while."""
+    stop = asyncio.Event()
+    _prepare_process(stop.set)
+    async with Engine(home) as engine:
+        folder = workers.folder_for(home, address.fingerprint(variables_of(engine)))
+        host, idle_seconds = task_host.become_host(engine), engine.settings().tasks.idle_seconds
+        with control.claim(folder):
+            await _warm_up(engine)
+            async with listening(engine, folder, list) as clients:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # which tells its starter that it listens
+                busy_at = time.monotonic()
+                while not stop.is_set():
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(stop.wait(), _IDLE_CHECK_SECONDS)
+                    if not (host.is_idle and clients.is_empty):
+                        busy_at = time.monotonic()
+                    elif time.monotonic() - busy_at > idle_seconds:
+                        break
+            await host.close()
 
 
 def _prepare_process(end: Callable[[], None]) -> None:

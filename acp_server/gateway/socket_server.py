@@ -5,13 +5,14 @@ import json
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from acp_server import __version__
 from acp_server.acp.json_lines import LARGEST_MESSAGE
 from acp_server.acp.serving import serve
 from acp_server.agent.door import providers
 from acp_server.agent.door.core import Engine
-from acp_server.gateway import address
+from acp_server.resident import address
 from acp_server.tasks import Tasks
 
 _BACKLOG = 1024
@@ -23,9 +24,13 @@ _PROCESS_VARIABLES = {
 
 
 @asynccontextmanager
-async def listening(engine: Engine, states: Callable[[], list[address.PlatformState]]) -> AsyncIterator[None]:
-    """The caller holds the gateway's lock, so a socket that is already there is a dead one's."""
-    path, clients = address.socket_path(engine.home), Tasks()
+async def listening(
+    engine: Engine, folder: Path, states: Callable[[], list[address.PlatformState]]
+) -> AsyncIterator[Tasks]:
+    """The caller holds the gateway's lock, so a socket that is already there is a dead one's.
+
+    Gives its connections."""
+    path, clients = address.socket_path(folder), Tasks()
 
     async def talk(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
@@ -45,15 +50,19 @@ async def listening(engine: Engine, states: Callable[[], list[address.PlatformSt
         path.chmod(0o600)  # nobody can connect before it listens
         server = await asyncio.start_server(accept, sock=listener, limit=LARGEST_MESSAGE, backlog=_BACKLOG)
         try:
-            yield
+            yield clients
         finally:
             path.unlink(missing_ok=True)
             server.close()
             await clients.close()
 
 
+def variables_of(engine: Engine) -> list[str]:
+    return sorted(_PROCESS_VARIABLES | providers.variables(engine))
+
+
 def _greeting(engine: Engine, platforms: list[address.PlatformState]) -> address.Greeting:
-    variables = sorted(_PROCESS_VARIABLES | providers.variables(engine))
+    variables = variables_of(engine)
     return address.Greeting(
         pid=os.getpid(),
         version=__version__,

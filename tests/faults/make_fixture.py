@@ -122,6 +122,10 @@ async def make(world, model):
     baton(*elsewhere, "chat", "Imported from another home")
     baton("sessions", "import", "-", stdin=baton(*elsewhere, "sessions", "export", "--all"))
 
+    task = baton("chat", "--background", "In the background").strip()
+    await until(lambda: world.sql("SELECT 1 FROM events WHERE session = ? AND kind = 'turn_ended'", task))
+    baton("gateway", "stop")
+
     await left_by_a_kill(world, model, "Killed in a reply", think("Hm.") + say("Half") + stall(), "said")
     await left_by_a_kill(
         world, model, "Killed in a command", call("shell", command="echo begun; sleep 9"), "output"

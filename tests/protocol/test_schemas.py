@@ -9,7 +9,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import acp_server
-from acp_server.gateway.address import short_address, socket_path
+from acp_server.resident.address import short_address, socket_path
 from protocol import generate
 from tests.lsp.agent import TEXT, edits
 from tests.protocol.contract import FOLDER, complaints, message_complaints, schema

@@ -25,6 +25,7 @@ class CommandCall(NamedTuple):
     session: Session
     surface: Surface
     argument: str
+    attached: tuple[Block, ...] = ()
 
 
 class CommandResult(NamedTuple):
@@ -57,6 +58,9 @@ BUILT_IN = (
     SlashCommand("undo", "[skip]", "Take back the last turn's changes, keeping yours", "history.undo_turn"),
     SlashCommand("redo", "[skip]", "Make the undone changes again", "history.redo_turn"),
     SlashCommand("rewind", "[number]", "List prompts, or go back to before one", "history.rewind"),
+    SlashCommand(
+        "background", "[task]", "Start a task in the background, or move this turn there", "tasks.background"
+    ),
     SlashCommand("handoff", "platform", "Move this session to a chat app", "handoff.handoff"),
 )
 _SLASH = re.compile(r"\s*/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
@@ -90,7 +94,7 @@ async def interpret(
         module, function = command.handler.split(".")
         await session.catch_up()
         outcome: CommandResult = await getattr(import_module(f"{__name__}.{module}"), function)(
-            CommandCall(engine, session, surface, argument)
+            CommandCall(engine, session, surface, argument, tuple(content[1:]))
         )
         return outcome
     pages, _ = _own(engine, session)

@@ -135,13 +135,21 @@ class Handle:
                 self.open(resume=resume)
 
     async def close(self, *, park: bool = True) -> None:
-        """A turn begun here is cancelled or, with `park`, left to be answered if it waits. Another's goes on."""
+        """A turn that runs here is cancelled. With `park` it is left to be answered if it waits, passed on if
+        another surface follows it, and otherwise interrupted."""
         if not self.is_open:
             return
         self.is_open = False
         with self._held.pop_all():
             if not park:
                 await _cancel_all(list(reversed(self.submitted.values())))
+            elif (
+                (running := self.session.running)
+                and running.cancelling()
+                and running in self.submitted.values()
+            ):
+                self.drop_queued()
+                await asyncio.wait([running])  # the user has stopped it, so nobody may go on with it
             self.surface.leaving = True
             resuming = [self._stop_resuming()] if self._stop_resuming else []
             await _cancel_all([*resuming, *reversed(self.submitted.values())])

@@ -17,10 +17,15 @@ async def offer_at_end(run: RunContext) -> list[ev.Event]:
         await standalone.offer_draft(run)
     except (BatonError, OSError) as error:
         return [ev.Notice(f"The draft is kept, but cannot be offered now. {error}", "warning")]
-    if not run.resources.get(Jobs).running():  # so that the next process can have the overlay's cache
+    await free_overlay(run)
+    return []
+
+
+async def free_overlay(run: RunContext) -> None:
+    """So that the next process can have its cache."""
+    if not run.resources.get(Jobs).running():
         async with run.draft.lock:
             await run.draft.unmount()
-    return []
 
 
 async def _tell_of_lost_writes(run: RunContext) -> None:

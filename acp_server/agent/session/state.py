@@ -1,6 +1,7 @@
 """A session's present state, as a pure fold of its events."""
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from acp_server import events as ev
 from acp_server.agent.session import results
@@ -76,6 +77,7 @@ class Turn(Struct):
     steps: int = 0
     open_calls: dict[str, ToolCall] = field(default_factory=dict)
     cancel_asked: bool = False
+    moved: ev.TurnMoved | None = None
     edit_rejected: bool = False
     calls_in_draft: bool = False  # the open calls stay there, even if the draft or its mode ends meanwhile
     spent: Usage = field(default_factory=Usage)
@@ -229,6 +231,11 @@ def fold(state: State, event: Event) -> None:
             state.queue.pop(prompt_id, None)
         case ev.CancelAsked(turn) if state.turn and state.turn.prompt.id == turn:
             state.turn.cancel_asked = True
+        case ev.TurnMoved(to) if state.turn:
+            state.turn.moved = event
+            if to in ("queued", "background") and state.turn_mode not in ("draft", "plan"):
+                state.turn.prompt = replace(state.turn.prompt, mode="draft")  # nobody watches what it writes
+                _orient(state)
         case ev.Noted(text):
             _tell(state, text)
         case ev.Proposed(approval, asked):

@@ -9,9 +9,11 @@ from acp_server import events as ev
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session import lifecycle
 from acp_server.agent.session.session import Session
+from acp_server.agent.turn import handover
 from acp_server.agent.turn.prompts import orphaned_prompts
 from acp_server.errors import BatonError
 from acp_server.events import Event, Prompt, TurnEnded
+from acp_server.store import followers
 from acp_server.store.locks import Lock
 from acp_server.tasks import uninterrupted
 
@@ -46,7 +48,7 @@ async def _submit(
     from acp_server.agent.turn import runner
 
     try:
-        lock = None if session.state.queue else session.try_lock()
+        lock = None if session.state.queue or handover.promised_to(session) else session.try_lock()
         place = lock or await _wait_in_line(engine, session, ev.Queued(prompt, steer))
         if isinstance(place, TurnEnded):
             return place
@@ -80,7 +82,8 @@ async def _wait_in_line(engine: Engine, session: Session, queued: ev.Queued) -> 
         while not ends:
             seen = session.changed.count
             live = (other for other, entry in state.queue.items() if bell.is_alive(entry.prompt.process))
-            if not joined and next(live, None) == name and (lock := session.try_lock()):
+            is_next = not joined and next(live, None) == name and not handover.promised_to(session)
+            if is_next and (lock := session.try_lock()):
                 with ExitStack() as held:
                     held.enter_context(lock)
                     await session.catch_up()  # the last holder may have steered it in, and finished
@@ -88,7 +91,7 @@ async def _wait_in_line(engine: Engine, session: Session, queued: ev.Queued) -> 
                         held.pop_all()
                         return lock
                 break
-            if joined and state.turn and not session.is_running():
+            if joined and state.turn and not (session.is_running() or handover.promised_to(session)):
                 await session.catch_up()
                 return ends[0] if ends else TurnEnded(name, "interrupted")
             await session.changed.wait(_HOLDER_CHECK_SECONDS if state.turn else _NEXT_IN_LINE_SECONDS, seen)
@@ -99,7 +102,7 @@ async def _wait_in_line(engine: Engine, session: Session, queued: ev.Queued) -> 
 
 async def cancel(engine: Engine, session: Session, surface: Surface) -> None:
     """Stop the session's turn, whichever process runs it."""
-    if session.running:
+    if session.running and not handover.promised_to(session):
         session.running.cancel()
         return
     await session.catch_up()
@@ -113,6 +116,7 @@ async def take_over_if_free(engine: Engine, session: Session, surface: Surface, 
     if (
         (session.state.turn or session.state.is_unsettled)
         and not session.running
+        and _may_take(session, surface, resume)
         and (lock := session.try_lock())
     ):
         with lock:
@@ -121,14 +125,34 @@ async def take_over_if_free(engine: Engine, session: Session, surface: Surface, 
             await runner.take_over(runner.RunContext(engine, session, surface, run_within), resume=resume)
 
 
+def _may_take(session: Session, surface: Surface, resume: bool) -> bool:
+    heir, turn = handover.promised_to(session), session.state.turn
+    return not heir or (resume and heir == surface.id) or bool(turn and turn.cancel_asked)
+
+
 def keep_open(engine: Engine, session: Session, surface: Surface) -> Callable[[], asyncio.Task[None]]:
-    """Have a session open for a user: a parked turn goes on here once it is answered.
+    """Have a session open for a user: a parked turn goes on here once it is answered, as does one whose window closes.
 
     Returns the function that ends this; await the task that it gives to see the turn closed or parked.
     """
     using = ExitStack()
     using.enter_context(engine.using(session))
     task = engine.tasks.start(_keep_open(engine, session, surface))
+    following = using.enter_context(ExitStack())
+    follows = False
+
+    def follow(_: object = None) -> None:
+        nonlocal follows
+        if not session.state.turn or session.running or surface.leaving:
+            following.close()
+            follows = False
+        elif not follows and (lock := followers.join(engine.home, session.id, surface.id)):
+            following.enter_context(lock)
+            follows = True
+
+    follow()
+    session.listeners.append(follow)
+    using.callback(session.listeners.remove, follow)
     task.add_done_callback(lambda _: using.close())
 
     def leave() -> asyncio.Task[None]:

@@ -10,6 +10,7 @@ from acp_server.agent.approvals.proposing import review_of
 from acp_server.agent.context import system_prompt
 from acp_server.agent.context.orientation import Orientation
 from acp_server.agent.session import lifecycle, pinning, titles, upkeep
+from acp_server.agent.turn import handover
 from acp_server.agent.turn.arguments import failure
 from acp_server.agent.turn.loop import work
 from acp_server.agent.turn.prompts import orphaned_prompts
@@ -19,6 +20,8 @@ from acp_server.events import Event, Stop, TurnEnded
 from acp_server.messages import Reply, ToolCall
 from acp_server.tasks import uninterrupted
 from acp_server.workspace.files import in_place
+
+_MOVED = "This turn was moved to another process. Background jobs were not. Go on from where you stopped."
 
 
 async def start(run: RunContext, prompt: ev.Prompt) -> TurnEnded:
@@ -42,6 +45,8 @@ async def start(run: RunContext, prompt: ev.Prompt) -> TurnEnded:
         await session.append(*events, ev.TurnStarted(prompt))
         lifecycle.say_once(run.engine, session)
         run.engine.follow_others()
+        if run.surface.admit:
+            await run.surface.admit(session)
         return await work(run, orientation)
 
     return await _drive(run, begin_and_work())
@@ -71,10 +76,46 @@ async def take_over(run: RunContext, *, resume: bool) -> None:
     await _land(run)  # first, as it may wait on an editor and a cancel may come meanwhile
     if turn.cancel_asked:
         await uninterrupted(_close(run, "cancelled", "the turn was cancelled"))
+    elif heir := handover.promised_to(run.session):
+        if heir == run.surface.id:
+            await _drive(run, _inherit(run))
     elif not _is_parked(run):
         await close_abandoned(run, "its process ended")
     elif resume and not run.state.waiting and os.path.isdir(run.state.cwd):
         await _drive(run, work(run))
+
+
+async def _inherit(run: RunContext) -> Stop:
+    if not _is_parked(run):  # its last holder may have died before it let go
+        await run.session.append(*await _wind_up(run, "its process ended"), ev.Noted(_MOVED))
+    if run.surface.admit:
+        await run.session.append(ev.Notice("The turn goes on in the background."))
+        await run.surface.admit(run.session)
+    else:
+        said = f"The process that ran this turn has left it, so it goes on in {run.surface.name}."
+        await run.session.append(ev.TurnMoved("window"), ev.Notice(said))
+    return await work(run)
+
+
+async def _let_go(run: RunContext, heir: str) -> None:
+    if _is_parked(run):
+        await run.checkpointer.close()
+    else:
+        await run.session.append(*await _wind_up(run, "the turn moved to another process"))
+    if run.state.is_drafting:
+        from acp_server.agent.draft.ending import free_overlay
+
+        await free_overlay(run)
+    await run.session.append(ev.TurnMoved("released", heir))
+
+
+def _is_wanted_now(run: RunContext) -> bool:
+    """Another process has asked for the turn, and no call is under way."""
+    turn = run.state.turn
+    if not (turn and turn.moved and turn.moved.to == "wanted" and turn.moved.heir != run.surface.id):
+        return False
+    at_rest = not turn.open_calls or (run.state.waiting and _is_parked(run))
+    return bool(at_rest and handover.promised_to(run.session))
 
 
 def _is_parked(run: RunContext) -> bool:
@@ -105,7 +146,9 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
     settling: list[asyncio.Task[None]] = []
 
     def obey(event: Event) -> None:
-        if isinstance(event, ev.CancelAsked) and task and state.turn and state.turn.cancel_asked:
+        if (isinstance(event, ev.CancelAsked) and task and state.turn and state.turn.cancel_asked) or (
+            task and not task.cancelling() and _is_wanted_now(run)
+        ):
             task.cancel()
         elif isinstance(event, ev.Decided) and event.by != "baton" and state.to_settle:
             from acp_server.agent.approvals import standalone
@@ -120,9 +163,17 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
         except asyncio.CancelledError:
             if not state.turn:
                 raise
-            if run.surface.leaving and state.waiting and not state.turn.cancel_asked:
+            left = run.surface.leaving and not state.turn.cancel_asked
+            unfinished = TurnEnded(state.turn.prompt.id, "interrupted")
+            if left and state.waiting:
                 await uninterrupted(run.checkpointer.close())
-                return TurnEnded(state.turn.prompt.id, "interrupted")
+                return unfinished
+            if heir := handover.heir_of(session, run.surface):
+                await uninterrupted(_let_go(run, heir), then_cancel=False)
+                return unfinished
+            if left and not state.turn.prompt.unattended:
+                why = handover.why_it_left(session, run.surface)
+                return await uninterrupted(_close(run, "interrupted", why), then_cancel=False)
             stop = "cancelled"
         except Exception as error:
             problem = explained(error)
@@ -144,7 +195,23 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
 
 
 async def _close(run: RunContext, stop: Stop, why: str, error: BatonError | None = None) -> TurnEnded:
-    """Leave the log so that the next request is valid: every call gets a result."""
+    session, state = run.session, run.state
+    events = await _wind_up(run, why)
+    if state.is_drafting or state.draft_review:
+        from acp_server.agent.draft.ending import offer_at_end
+
+        await session.append(*events)
+        events = await offer_at_end(run)
+    failed = (error.summary, error.reason, error.next) if error else ()
+    ended = TurnEnded(run.turn.prompt.id, stop, *failed)
+    if stop == "interrupted":
+        ended = TurnEnded(ended.turn, stop, reason=why)
+    await session.append(*events, ended)
+    return ended
+
+
+async def _wind_up(run: RunContext, why: str) -> list[Event]:
+    """Returns what makes the next request valid: a result for every call."""
     session, state = run.session, run.state
     session.flush()
     own = [review for review in state.reviews.values() if not review.approval.purpose]
@@ -172,15 +239,7 @@ async def _close(run: RunContext, stop: Stop, why: str, error: BatonError | None
     ]
     if state.said or state.thought:
         events.append(ev.Replied(Reply("".join(state.said), "".join(state.thought))))
-    if state.is_drafting or state.draft_review:
-        from acp_server.agent.draft.ending import offer_at_end
-
-        await session.append(*events)
-        events = await offer_at_end(run)
-    failed = (error.summary, error.reason, error.next) if error else ()
-    ended = TurnEnded(run.turn.prompt.id, stop, *failed)
-    await session.append(*events, ended)
-    return ended
+    return events
 
 
 def _unfinished(run: RunContext, call: ToolCall, why: str) -> str:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from acp_server import __version__
-from acp_server.cli.chat.link import Link
 from acp_server.errors import BatonError
+from acp_server.resident.link import Link
 from acp_server.text import printable
 from acp_server.workspace.roots import real_folder, workspace_of
 
@@ -30,7 +30,10 @@ def open_session(link: Link, args: Namespace, prompt: str) -> tuple[str, str]:
     if args.session is None:
         chosen = {"source": args.source, "role": args.role or "", "model": args.model or ""}
         extras = _extras(
-            title=prompt.strip()[:TITLE_LENGTH], mode=args.mode, environment=environment, **chosen
+            title=prompt.strip()[:TITLE_LENGTH],
+            mode=args.mode or ("draft" if args.background else None),
+            environment=environment,
+            **chosen,
         )
         opened = link.request("session/new", {"cwd": real_folder(here), **extras})
         return opened["sessionId"], _mode(args, opened)
@@ -50,6 +53,13 @@ def open_session(link: Link, args: Namespace, prompt: str) -> tuple[str, str]:
 def _mode(args: Namespace, opened: Any) -> str:
     """A restriction is inherited, a permission is not."""
     return args.mode or ("plan" if opened["modes"]["currentModeId"] == "plan" else "ask")
+
+
+def start_task(link: Link, session: str, mode: str, prompt: str) -> str:
+    """Its turn's id."""
+    content, extras = [{"type": "text", "text": prompt}], _extras(literal=True, mode=mode, background=True)
+    reply = link.request("session/prompt", {"sessionId": session, "prompt": content, **extras})
+    return str(_account(reply)["turn"])
 
 
 def run_turn(link: Link, session: str, mode: str, prompt: str, *, yes: bool) -> dict[str, Any]:

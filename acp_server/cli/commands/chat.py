@@ -73,6 +73,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--mode", choices=MODES, help="the mode of this turn, and of a new session")
     parser.add_argument("--session", metavar="ID", help="go on with a session: its id, title or `latest`")
     parser.add_argument("--source", metavar="S", default="oneshot", help="the new session's source")
+    parser.add_argument("--background", action="store_true", help="return at once; see `baton tasks`")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--yes", action="store_true", help="approve all that is not guarded or forbidden")
 
@@ -83,11 +84,15 @@ def run(args: Namespace) -> int:
         refuse_the_agent("approve with --yes")
     if args.mode not in (None, "plan"):  # here, as a gateway does not know who called
         refuse_the_agent("choose the mode")
+    if args.background:
+        refuse_the_agent("start a background task")
     prompt = _prompt(args.words)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as from `timeout`: commands must end too
-    with link.connected(args.home, args.socket) as engine:
+    with link.connected(args.home, args.socket, resident=args.background) as engine:
         engine.on_notification = turn.show_warning
         session, mode = turn.open_session(engine, args, prompt)
+        if args.background:
+            return _name_task(args, session, turn.start_task(engine, session, mode, prompt))
         account = turn.run_turn(engine, session, mode, prompt, yes=args.yes)
     return _finish(args, session, account)
 
@@ -104,6 +109,18 @@ def _check_options(args: Namespace) -> None:
                 f"drop --{name}, or drop --session to start a new session",
                 "usage",
             )
+
+    if args.background and (args.yes or args.mode not in (None, "draft", "plan")):
+        option = "--yes" if args.yes else f"--mode {args.mode}"
+        reason = "a background task works in a draft, which waits for your review"
+        raise BatonError(f"Cannot combine --background and {option}", reason, "drop one of them", "usage")
+
+
+def _name_task(args: Namespace, session: str, turn_id: str) -> int:
+    print(json.dumps({"session_id": session, "turn_id": turn_id}, indent=2) if args.json else session)
+    if sys.stderr.isatty():
+        print("Started in the background. `baton tasks` shows how it is going.", file=sys.stderr)
+    return 0
 
 
 def _prompt(words: list[str]) -> str:

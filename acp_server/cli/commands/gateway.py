@@ -1,6 +1,7 @@
 """Run the resident process that serves `baton chat` and connects sessions to chat apps."""
 
 import json
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -9,7 +10,8 @@ from acp_server import __version__
 from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.cli.main import add_home_options, error_block
 from acp_server.errors import BatonError
-from acp_server.gateway import address, control
+from acp_server.gateway import control
+from acp_server.resident import address, workers
 from acp_server.settings import TOKEN_VARIABLES
 from acp_server.text import printable
 
@@ -29,7 +31,9 @@ def configure(parser: ArgumentParser) -> None:
     action("status", "say how it is; exits 1 if a platform fails, 3 if it is not running").add_argument(
         "--json", action="store_true", help="print one JSON object"
     )
-    action("run", "run it in the foreground, as under systemd or launchd")
+    action("run", "run it in the foreground, as under systemd or launchd").add_argument(
+        "--worker", action="store_true", help="only run background tasks, detached, and end when idle"
+    )
     action("pair", "let a chat user in by their code, or list who is paired").add_argument("code", nargs="?")
     unpair = action("unpair", "stop hearing a paired user")
     unpair.add_argument("platform", choices=list(TOKEN_VARIABLES))
@@ -61,6 +65,8 @@ def _start(args: Namespace) -> int:
 
 def _stop(args: Namespace) -> int:
     print("Stopped the gateway." if control.stop(args.home) else "No gateway is running.")
+    if [folder for folder in workers.folders(args.home) if control.stop(folder)]:
+        print("Stopped the process for background tasks. `baton tasks` lists any that were interrupted.")
     return 0
 
 
@@ -117,7 +123,10 @@ def _run(args: Namespace) -> int:
 
     from acp_server.gateway import process
 
-    asyncio.run(process.run(args.home, _tell))
+    if not args.worker:
+        asyncio.run(process.run(args.home, _tell))
+    elif sys.platform != "win32" and os.fork() == 0:  # an editor that quits may kill all its descendants
+        asyncio.run(process.run_worker(args.home))
     return 0
 
 

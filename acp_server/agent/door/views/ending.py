@@ -31,7 +31,7 @@ def ending_of(ended: TurnEnded) -> Ending | None:
         case "cancelled":
             return Ending("Stopped")
         case "interrupted":
-            return Ending("The turn was cut off before it finished", "the session is kept")
+            return Ending("The turn was cut off before it finished", ended.reason or "the session is kept")
         case "output_limit":
             return Ending("The reply is cut short", "the model reached its output limit")
         case "looping":

@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypedDict
 
@@ -83,6 +83,16 @@ def connect(path: Path) -> tuple[socket.socket, Greeting]:
     except BaseException:
         connection.close()
         raise
+
+
+def connect_if_alike(folder: Path) -> socket.socket | None:
+    """The gateway in this folder, unless it would run a turn otherwise than this process would."""
+    with suppress(OSError):
+        connection, greeting = connect(socket_path(folder))
+        if fingerprint(greeting["variables"]) == greeting["fingerprint"]:
+            return connection
+        connection.close()
+    return None
 
 
 def _greeting(line: bytes) -> Greeting:

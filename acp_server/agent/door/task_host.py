@@ -1,0 +1,20 @@
+"""For the resident process, which alone runs background tasks."""
+
+from acp_server.agent.engine import Engine
+from acp_server.agent.tasks.host import TaskHost
+from acp_server.agent.tasks.request import METHOD, TaskRequest
+from acp_server.errors import BatonError
+
+__all__ = ["METHOD", "TaskHost", "TaskRequest"]
+
+
+def become_host(engine: Engine) -> TaskHost:
+    return engine.resources.get(TaskHost, lambda: TaskHost(engine))
+
+
+def host_of(engine: Engine) -> TaskHost:
+    def refuse() -> TaskHost:
+        reason = "this process ends with its client"
+        raise BatonError("Only the gateway runs background tasks", reason, "send /background", "usage")
+
+    return engine.resources.get(TaskHost, refuse)

@@ -1,0 +1,35 @@
+"""Passing an unfinished turn from one process to another, its heir.
+
+The holder gives every call a result, stores `TurnMoved("released")` and frees the lock. The turn is then kept
+for the heir for as long as that follows it. Nothing that had begun is begun again.
+"""
+
+from acp_server.agent.engine import Surface
+from acp_server.agent.session.session import Session
+from acp_server.store import followers
+
+
+def promised_to(session: Session) -> str:
+    """The id of the surface that is about to go on with the turn, if there is one."""
+    moved = session.state.turn and session.state.turn.moved
+    if moved and moved.heir and followers.is_following(session.store.home, session.id, moved.heir):
+        return moved.heir
+    return ""
+
+
+def heir_of(session: Session, surface: Surface) -> str:
+    """Who gets the turn if this surface lets go of it. A script's turn ends with its script."""
+    turn = session.state.turn
+    if turn is None or turn.cancel_asked or turn.prompt.unattended:
+        return ""
+    if (promised := promised_to(session)) or not surface.leaving:
+        return promised
+    return next((name for name in followers.of(session.store.home, session.id) if name != surface.id), "")
+
+
+def why_it_left(session: Session, surface: Surface) -> str:
+    if surface.admit:
+        return "the background process was stopped"
+    if session.state.turn and session.state.turn.prompt.origin == "chat":
+        return "the gateway was stopped"
+    return "its window was closed or left the session"
