@@ -1,6 +1,7 @@
 """The open documents as the engine's `Editor`, for this process and for others."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -36,10 +37,16 @@ class Buffers:
         self._problems = Problems(client)
         self._expected: dict[Document, _Expected] = {}
         self._announced: dict[str, bool] = {}
+        self._marked: set[str] = set()
         self._warned = ""
 
+    def expect(self, paths: Iterable[str]) -> None:
+        """Files with hunks on show. One may be opened an instant before it is answered, so writers ask us first."""
+        self._marked = set(paths)
+        self.announce()
+
     def announce(self) -> None:
-        now: dict[str, bool] = {}
+        now = dict.fromkeys(self._marked, False)
         for document in self._documents:
             now[document.path] = document.unsaved or now.get(document.path, False)
         if now != self._announced:

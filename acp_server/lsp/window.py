@@ -55,6 +55,7 @@ class Window:
         )
 
     def _show(self, waiting: dict[str, Waiting]) -> None:
+        self.buffers.expect(path for one in waiting.values() for path in one.by_path)
         self.annotations.show(waiting)
         self.publisher.approvals(list(waiting.values()), set(self.turns.running))
 
