@@ -11,6 +11,7 @@ is checked against lsprotocol's types or the schemas in protocol/.
 import asyncio
 import itertools
 import json
+import sys
 from contextlib import suppress
 from functools import cache
 
@@ -190,7 +191,8 @@ class Editor:
     async def holds(self, file, unsaved):
         """Waits until other processes can know of the buffer."""
         query = "SELECT 1 FROM buffers WHERE path = ? AND unsaved = ? AND process LIKE ?"
-        values = (str(file.path.resolve()), unsaved, f"{self.process.pid}-%")
+        process = "%" if sys.platform == "win32" else f"{self.process.pid}-%"  # there, ours is a launcher's
+        values = (str(file.path.resolve()), unsaved, process)
         await until(
             lambda: self._has_store() and self.world.sql(query, *values), "the buffer to be announced"
         )
