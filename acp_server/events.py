@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from acp_server.messages import Block, Message, ModelRef, Reply, ToolResult, Usage, Value
-from acp_server.plans import Approval, Grant, Hunk, Result, Stored, Verdict
+from acp_server.plans import Approval, Create, Edit, Grant, Hunk, Result, Stored, Verdict
 
 Mode = Literal["ask", "accept-edits", "auto", "draft", "plan"]
 Rule = Literal["allow", "ask", "deny"]
@@ -100,6 +100,7 @@ class Started(Value, frozen=True, tag="started"):
     workspace: str
     mode: Mode = "ask"
     parent: str = ""  # the session that forked it or started it as a sub-agent
+    branch: str = ""  # that was checked out then
 
 
 class RoleSet(Value, frozen=True, tag="role_set"):
@@ -291,6 +292,25 @@ class Proposed(Value, frozen=True, tag="proposed"):
     asked: bool = True  # false where a mode, grant or role decides it at once
 
 
+class Revised(Value, frozen=True, tag="revised"):
+    """The model wrote a waiting item again, after a comment on it."""
+
+    approval: str
+    number: int
+    item: Edit | Create
+    by: str
+    comment: str
+
+
+class UserVersion(Value, frozen=True):
+    """What the user accepted in place of an item, by the digests of the file's whole text."""
+
+    path: str
+    before: str  # as they saw it; empty where there was no file
+    proposed: str  # with the item
+    after: str  # with their version
+
+
 class Decided(Value, frozen=True, tag="decided"):
     approval: str
     items: tuple[int, ...]
@@ -301,6 +321,7 @@ class Decided(Value, frozen=True, tag="decided"):
     grants: tuple[Grant, ...] = ()
     process: str = ""
     drafted: bool = False  # the items go into the session's draft, and not to their files
+    version: UserVersion | None = None
 
 
 class Begun(Value, frozen=True, tag="begun"):
@@ -367,6 +388,7 @@ class Drafted(Value, frozen=True, tag="drafted"):
     approval: str = ""  # whose answers to `items` this takes in
     items: tuple[int, ...] = ()
     whole: bool = False  # it replaces all that came before
+    revisions: int = 0  # how many of that approval's it has now taken in
     aside: tuple[DraftFile, ...] = ()  # changes that gave way to the user's, until their base is back
     released: tuple[str, ...] = ()  # paths for which nothing earlier stays set aside
 
@@ -418,6 +440,7 @@ class Undone(Value, frozen=True, tag="undone"):
     redo: bool = False
     approval: str = ""  # whose items did it
     skipped: bool = False  # it was passed over, and no file changed
+    partly: bool = False  # the rest of the turn can still be undone
 
 
 class Rewound(Value, frozen=True, tag="rewound"):
@@ -461,6 +484,7 @@ Event = (
     | Notice
     | CommandReplied
     | Proposed
+    | Revised
     | Decided
     | Begun
     | Finished

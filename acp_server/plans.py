@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from acp_server.messages import Value
 
 
@@ -107,6 +109,7 @@ class Undo(Value, frozen=True, tag="undo"):
     redo: bool = False
     rewind_to: str = ""  # the turn that the model then forgets, with all later ones
     left: tuple[str, ...] = ()  # what the plan cannot put back, for the user
+    walk: bool = False  # it is shown as the changes that it would take back, each to keep or revert
 
     @property
     def verb(self) -> str:
@@ -162,6 +165,19 @@ class Approval(Value, frozen=True):
         return isinstance(self.purpose, DraftReview)
 
     errors: tuple[NewError, ...] = ()
+
+    @property
+    def is_walk(self) -> bool:
+        return isinstance(self.purpose, Undo) and self.purpose.walk
+
+    def with_item(self, number: int, item: Item) -> "Approval":
+        """What was found out about the old text does not hold for the new."""
+        purpose = self.purpose
+        if isinstance(purpose, DraftReview):
+            purpose = replace(purpose, checks=tuple(replace(one, current=False) for one in purpose.checks))
+        items = (*self.items[:number], item, *self.items[number + 1 :])
+        errors = tuple(error for error in self.errors if error.item != number)
+        return replace(self, items=items, errors=errors, purpose=purpose)
 
     @property
     def shown_as(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The `_baton/` methods, for Baton's own panels and scripts. docs/protocol.md describes them."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -27,6 +27,41 @@ class AnswerParams(Params, frozen=True):
     items: tuple[int, ...] | None = None
     reason: str = ""
     text: str = ""
+    version: approvals.OwnVersion | None = None
+
+
+class HunkParams(Params, frozen=True):
+    approval_id: str
+    item: int
+
+
+class HunkResult(Params, frozen=True):
+    """`proposed` would replace `mine`, which begins at `line`, from 0."""
+
+    path: str
+    line: int
+    mine: str
+    proposed: str
+    conflict: bool
+
+
+class CommentParams(HunkParams, frozen=True):
+    text: str
+
+
+class CommentResult(Params, frozen=True):
+    outcome: Literal["redone", "dropped", "unchanged"]
+    text: str
+
+
+class ChangesParams(Params, frozen=True):
+    session_id: str
+    turn: str = ""
+
+
+class ChangesResult(Params, frozen=True):
+    approval_id: str | None
+    text: str
 
 
 class ItemStatus(Params, frozen=True):
@@ -98,9 +133,30 @@ async def _answer(server: ClientState, params: AnswerParams) -> AnswerResult:
         params.items,
         reason=params.reason,
         text=params.text,
+        version=params.version,
     )
     details = {number: finished.detail for number, finished in review.results.items()}
     return AnswerResult(tuple(ItemStatus(n, status(review, n), details.get(n, "")) for n in numbers))
+
+
+async def _hunk(server: ClientState, params: HunkParams) -> HunkResult:
+    found = await approvals.sides(server.engine, params.approval_id, params.item)
+    return HunkResult(found.path, found.start, found.mine, found.proposed, found.conflict)
+
+
+async def _comment(server: ClientState, params: CommentParams) -> CommentResult:
+    redone = await approvals.comment(
+        server.engine, server.client.name, params.approval_id, params.item, params.text
+    )
+    return CommentResult(redone.outcome, redone.text)
+
+
+async def _changes(server: ClientState, params: ChangesParams) -> ChangesResult:
+    session = server.open_session(params.session_id).session
+    offered = await approvals.walk(server.engine, server.client.name, session, params.turn)
+    if isinstance(offered, str):
+        return ChangesResult(None, offered)
+    return ChangesResult(offered.approval.id, offered.approval.title)
 
 
 async def _recent(engine: Engine, workspace: str | None, limit: int) -> tuple[SessionView, ...]:
@@ -173,6 +229,9 @@ def _as_json(handler: Any) -> Any:
 # Each method's parameters, result and handler. protocol/ is generated from this.
 REQUESTS: dict[str, tuple[type[Any], type[Any], Any]] = {
     "_baton/answer": (AnswerParams, AnswerResult, _answer),
+    "_baton/hunk": (HunkParams, HunkResult, _hunk),
+    "_baton/comment": (CommentParams, CommentResult, _comment),
+    "_baton/changes": (ChangesParams, ChangesResult, _changes),
     "_baton/sessions": (SessionsParams, SessionsResult, _sessions),
     "_baton/find": (FindParams, SessionView, _find),
     "_baton/pin": (PinParams, Params, _pin),

@@ -173,6 +173,8 @@ class OpenSession:
             case ev.TurnStarted() if self._offers_roles:
                 self._offers_roles = False
                 self._send_options()
+            case ev.Revised(name) if question := self._questions.pop(name, None):
+                question.cancel()  # it shows the old text
             case ev.Moved(root):
                 self.notice(f"This session now works in {root}.")
         self._ask()

@@ -9,7 +9,7 @@ from acp_server.acp.connection import Json
 from acp_server.acp.path_aliases import PathAliases
 from acp_server.agent.door.approvals import Answer, options
 from acp_server.agent.door.core import Review, Session
-from acp_server.agent.door.views.approval import card_of, item_title
+from acp_server.agent.door.views.approval import as_shown, card_of, item_title
 from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Move, Replace, RunCommand, Use
 from acp_server.text import fenced, printable
 from acp_server.workspace.diff import hunks
@@ -73,7 +73,9 @@ async def _content(session: Session, review: Review) -> list[Json]:
                 old = (await session.text(item.base))[:_WHOLE_FILE]
                 content.append({"type": "diff", "path": item.path, "oldText": old, "newText": ""})
             case Delete() | Replace() | Move():
-                content.append(_verbatim(item_title(item, session.state.cwd)))
+                shown, _ = as_shown(approval, item)
+                assert isinstance(shown, FileItem)
+                content.append(_verbatim(item_title(shown, session.state.cwd)))
             case RunCommand() | Use() | Ask():
                 pass
             case _:
@@ -84,6 +86,13 @@ async def _content(session: Session, review: Review) -> list[Json]:
         else:
             new = hunks.apply(base, (edit.hunk for edit in own))
             content.append({"type": "diff", "path": path, "oldText": base, "newText": new})
+    if card.is_applied:
+        content = [
+            one | {"oldText": one["newText"], "newText": one.get("oldText") or ""}
+            if one["type"] == "diff"
+            else one
+            for one in content
+        ]
     cautions = [_verbatim(*card.notes, *card.warnings)] if card.notes or card.warnings else []
     return cautions + content if card.is_draft else content + cautions  # a draft's diff can be long
 

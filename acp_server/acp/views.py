@@ -13,9 +13,13 @@ from acp_server.agent.door.views.approval import (
     ItemType,
     OptionView,
     Status,
+    as_shown,
+    can_be_redone,
     card_of,
+    is_editable,
     item_text,
     item_type,
+    shown_items,
     status,
 )
 from acp_server.agent.door.views.usage import UsageView, usage_view
@@ -32,6 +36,8 @@ class ItemView(Params, frozen=True):
     text: str  # a diff, a command or a question
     path: str  # empty unless it changes a file
     line: int  # from 1, when it was proposed
+    editable: bool
+    redoable: bool
     to: str  # where a file is moved; otherwise empty
 
 
@@ -82,12 +88,14 @@ def approval_view(review: Review, root: str) -> ApprovalView:
             number,
             item_type(item),
             status(review, number),
-            item_text(item),
+            item_text(*as_shown(approval, approval.items[number])),
             item.path if isinstance(item, FileItem) else "",
             item.hunk.start + 1 if isinstance(item, Edit) else 1,
+            is_editable(approval, number),
+            can_be_redone(approval, number),
             item.to if isinstance(item, Move) else "",
         )
-        for number, item in enumerate(approval.items)
+        for number, item in enumerate(shown_items(approval))
     )
     card = card_of(approval)
     # A draft's card stays in a panel anyway, so keeping it means something only while a command waits for it.

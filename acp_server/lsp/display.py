@@ -80,6 +80,7 @@ def hunks(file: FileAnnotations) -> HunksParams:
             tuple(map(bare, hunk.old)),
             tuple(map(bare, hunk.new)),
             conflict,
+            waiting.review.approval.is_walk,
         )
         for waiting, number, hunk, conflict in file.marks
     )

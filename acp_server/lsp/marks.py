@@ -20,7 +20,7 @@ class Waiting:
     undecided: tuple[int, ...]
     by_path: Mapping[str, Sequence[int]]  # the undecided hunks of each file
     bases: Mapping[str, str]  # the text that each file's hunks were proposed against
-    finished: int
+    changes: int  # how many results and revisions it has had
 
     @property
     def id(self) -> str:

@@ -47,6 +47,7 @@ class HunkView(Message):
     old: tuple[str, ...]
     new: tuple[str, ...]
     conflict: bool
+    applied: bool  # `old` is Baton's change, which is in the file; rejecting it brings back `new`
 
 
 @frozen

@@ -33,8 +33,9 @@ async def follow(
 
 
 async def _waiting(session: Session, review: Review, old: Waiting | None) -> Waiting:
-    title, undecided, finished = _title(session), tuple(review.undecided), len(review.results)
-    if old and (old.review, old.title, old.undecided, old.finished) == (review, title, undecided, finished):
+    title, undecided = _title(session), tuple(review.undecided)
+    changes = len(review.results) + len(review.revisions)
+    if old and (old.review, old.title, old.undecided, old.changes) == (review, title, undecided, changes):
         return old
     by_path: dict[str, list[int]] = {}
     bases = dict(old.bases) if old else {}
@@ -42,7 +43,7 @@ async def _waiting(session: Session, review: Review, old: Waiting | None) -> Wai
         by_path.setdefault(edit.path, []).append(number)
         if edit.path not in bases:
             bases[edit.path] = await session.text(edit.base)
-    return Waiting(session, review, title, undecided, by_path, bases, finished)
+    return Waiting(session, review, title, undecided, by_path, bases, changes)
 
 
 def _title(session: Session) -> str:

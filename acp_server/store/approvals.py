@@ -31,20 +31,25 @@ _ROWS = "SELECT a.id, session, seq, root, workspace FROM approvals a JOIN sessio
 
 
 def add(db: sqlite3.Connection, session: str, seq: int, approval: Approval) -> None:
-    undecided = json.dumps(list(range(len(approval.items))))
-    row = (approval.id, session, seq, undecided, approval.is_draft)
+    numbers = json.dumps(list(range(len(approval.items))))
+    row = (approval.id, session, seq, numbers, approval.is_draft)
     db.execute("INSERT INTO approvals VALUES (?, ?, ?, ?, ?)", row)
+
+
+def undecided(db: sqlite3.Connection, session: str, approval: str) -> set[int]:
+    row = db.execute(
+        "SELECT undecided FROM approvals WHERE session = ? AND id = ?", (session, approval)
+    ).fetchone()
+    return set(json.loads(row[0])) if row and row[0] else set()
 
 
 def decide(db: sqlite3.Connection, session: str, answer: Decided, at: float) -> Decided | None:
     """The part of an answer that came first. The write lock makes the check and the update one step."""
-    key = (session, answer.approval)
-    row = db.execute("SELECT undecided FROM approvals WHERE session = ? AND id = ?", key).fetchone()
-    undecided = set(json.loads(row[0])) if row and row[0] else set()
-    won = undecided.intersection(answer.items)
+    key, waited = (session, answer.approval), undecided(db, session, answer.approval)
+    won = waited.intersection(answer.items)
     if not won:
         return None
-    left = json.dumps(sorted(undecided - won)) if undecided - won else None
+    left = json.dumps(sorted(waited - won)) if waited - won else None
     db.execute("UPDATE approvals SET undecided = ? WHERE session = ? AND id = ?", (left, *key))
     db.executemany(
         "INSERT OR IGNORE INTO grants (workspace, tool, scope, at)"

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from acp_server import events as ev
 from acp_server.store import log, sessions
 from acp_server.store.log import Entry
@@ -14,8 +16,8 @@ from acp_server.store.sessions import SessionRow
 class Trail(NamedTuple):
     session: SessionRow
     at: float
-    proposed: ev.Proposed
-    steps: list[Entry]  # its Decided and Finished events
+    proposed: ev.Proposed  # with each item as it was last revised
+    steps: list[Entry]  # its Revised, Decided and Finished events
 
 
 def trail(db: sqlite3.Connection, seq: int) -> Trail:
@@ -24,14 +26,17 @@ def trail(db: sqlite3.Connection, seq: int) -> Trail:
     proposed = log.decode(body)
     assert isinstance(proposed, ev.Proposed)
     query = """SELECT seq, at, body FROM events INDEXED BY events_by_session
-        WHERE session = ? AND seq > ? AND kind IN ('decided', 'finished', 'turn_started') ORDER BY seq"""
+        WHERE session = ? AND seq > ? AND kind IN ('revised', 'decided', 'finished', 'turn_started') ORDER BY seq"""
     steps: list[Entry] = []
     open_items = set(range(len(proposed.approval.items)))
     for later, when, body in db.execute(query, (session, seq)):
         event = log.decode(body)
         if isinstance(event, ev.TurnStarted) and not proposed.approval.purpose:  # it ended with its turn
             break
-        if isinstance(event, ev.Decided | ev.Finished) and event.approval == proposed.approval.id:
+        if isinstance(event, ev.Revised) and event.approval == proposed.approval.id:
+            proposed = replace(proposed, approval=proposed.approval.with_item(event.number, event.item))
+            steps.append(Entry(later, when, event))
+        elif isinstance(event, ev.Decided | ev.Finished) and event.approval == proposed.approval.id:
             steps.append(Entry(later, when, event))
             if isinstance(event, ev.Finished) or event.verdict != "accepted":
                 open_items.difference_update(event.items)

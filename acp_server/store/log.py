@@ -156,6 +156,8 @@ def _admit(db: sqlite3.Connection, session: str, event: Event, at: float) -> Eve
             return titles.claim(db, session, event)
         case ev.Decided():
             return approvals.decide(db, session, event, at)
+        case ev.Revised():
+            return event if event.number in approvals.undecided(db, session, event.approval) else None
     return event
 
 

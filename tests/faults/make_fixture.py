@@ -77,6 +77,9 @@ async def every_kind(world, model, editor):
     model.script(call("write_file", path="drafted.txt", content="drafted\n"), "Drafted.")
     editor.answer = REJECT  # "Keep as a draft"
     await session.prompt("Draft a file")
+    ((approval,),) = world.sql("SELECT id FROM approvals WHERE undecided IS NOT NULL")
+    model.script(call("redo_hunk", text="redone\n"))
+    await editor.request("_baton/comment", approvalId=approval, item=0, text="Another word")
     for command in ("/accept", "/mode ask"):
         await session.prompt(command)
     editor.answer = ALLOW

@@ -6,17 +6,27 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from acp_server.agent.approvals import versions
+from acp_server.agent.approvals.plan_text import verdict_word
 from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
-from acp_server.events import Decided, Kept, ModeSet
+from acp_server.events import Decided, Kept, ModeSet, UserVersion
 from acp_server.messages import Value
 from acp_server.plans import Approval, Ask, FileItem, Move
 from acp_server.store import approvals
+from acp_server.workspace.files.holders import Files
 from acp_server.workspace.roots import is_within, relative
+
+
+class OwnVersion(Value, frozen=True):
+    """The user's text for one hunk or new file."""
+
+    text: str
+    replaces: str  # the lines that they were shown as theirs, so that none is overwritten unseen
 
 
 class Answer(Value, frozen=True):
@@ -28,6 +38,7 @@ class Answer(Value, frozen=True):
     choice: int | None = None  # in place of `text`: the position of a choice, from 0
     keep: bool = False  # decide nothing now: the draft's review stays open, and nobody is asked
     to_draft: bool = False  # accept into a draft, and go on in draft mode
+    version: OwnVersion | None = None
 
 
 class Option(Value, frozen=True):
@@ -45,6 +56,11 @@ def options(approval: Approval) -> list[Option]:
             Option("accept", "Accept", "allow_once", Answer(True)),
             Option("keep", "Keep as a draft", "reject_once", Answer(False, keep=True)),
             Option("reject", "Reject", "reject_always", Answer(False)),
+        ]
+    if approval.is_walk:
+        return [
+            Option("accept", "Keep", "allow_once", Answer(True)),
+            Option("reject", "Revert", "reject_once", Answer(False)),
         ]
     if isinstance(item := approval.items[0], Ask):
         choices = [
@@ -122,18 +138,47 @@ async def answer(
         raise BatonError(
             '"Always" is not offered here', "this must be allowed each time", "accept it once", "usage"
         )
-    verdict: Literal["accepted", "rejected"] = "accepted" if given.accept else "rejected"
+    # To accept an applied change is to keep it, which rejects its undo.
+    carry_out, version, texts = given.accept != approval.is_walk, None, None
+    if given.version:
+        carry_out, version, texts = await _with_version(engine, session, surface, review, numbers, given)
+    verdict: Literal["accepted", "rejected"] = "accepted" if carry_out else "rejected"
     grants = approval.grants if given.always else ()
     decided = Decided(
         approval.id, numbers, verdict, surface.name, given.reason, given.text, grants, engine.process
     )
-    for stored in await session.append(replace(decided, drafted=approval.drafted or given.to_draft)):
+    decided = replace(decided, drafted=approval.drafted or given.to_draft, version=version)
+    for stored in await session.append(decided, texts=texts):
         assert isinstance(stored, Decided)
         if given.to_draft:
             await session.append(ModeSet("draft"))
         return stored.items
     first = review.decisions[numbers[0]]
-    raise _late(approval.id, f"it was {first.verdict} by {first.by}")
+    raise _late(approval.id, f"it was {verdict_word(approval, first.verdict)} by {first.by}")
+
+
+async def _with_version(
+    engine: Engine, session: Session, surface: Surface, review: Review, numbers: Sequence[int], given: Answer
+) -> tuple[bool, UserVersion | None, dict[str, str] | None]:
+    """Whether there is anything to write and, unless that is just the item, what."""
+    assert given.version
+    if len(numbers) > 1 or not given.accept or given.to_draft:
+        raise BatonError("Cannot use this version", "it is for accepting one hunk", "name that hunk", "usage")
+    found = await versions.sides(
+        Files(engine.store, engine.editor, surface.client), session, review, numbers[0]
+    )
+    if found.mine != given.version.replaces:
+        raise BatonError("Those lines have changed again", "nothing was written", "open the hunk again")
+    text = found.as_lines(given.version.text)
+    if found.is_unsettled(text):
+        raise BatonError("The conflict is not settled", "its markers are still there", "remove them", "usage")
+    if text == found.mine and found.text is not None:
+        return False, None, None
+    return (
+        (True, None, None)
+        if text == found.proposed and not found.conflict
+        else (True, *versions.to_store(found, text))
+    )
 
 
 def _choice(approval: Approval, question: Ask, given: Answer) -> str:

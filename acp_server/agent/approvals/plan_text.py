@@ -7,18 +7,63 @@ from typing import Literal, assert_never
 from acp_server.agent.secrets import redaction
 from acp_server.agent.session.session import Session
 from acp_server.agent.session.state import Review
-from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Hunk, Item, Move, Replace, RunCommand, Use
+from acp_server.plans import (
+    Approval,
+    Ask,
+    Create,
+    Delete,
+    Edit,
+    FileItem,
+    Hunk,
+    Item,
+    Move,
+    Replace,
+    RunCommand,
+    Use,
+    Verdict,
+)
 from acp_server.workspace.diff.hunks import lines_of, unified, with_lf
 from acp_server.workspace.roots import relative
 
 Status = Literal["waiting", "accepted", "rejected", "withdrawn", "done", "conflict", "failed", "unknown"]
+_AS_APPLIED: dict[Status, Status] = {"rejected": "accepted", "accepted": "rejected", "done": "rejected"}
 _KINDS = {stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
 
 
 def status(review: Review, number: int) -> Status:
-    if finished := review.results.get(number):
-        return finished.result
-    return review.decisions[number].verdict if number in review.decisions else "waiting"
+    """Of the item as it is shown, so an applied change is `accepted` when kept and `rejected` when reverted."""
+    finished, decision = review.results.get(number), review.decisions.get(number)
+    if decision is None:
+        return "waiting"
+    found: Status = finished.result if finished else decision.verdict
+    return _AS_APPLIED.get(found, found) if review.approval.is_walk else found
+
+
+def verdict_word(approval: Approval, verdict: Verdict) -> str:
+    return {"accepted": "reverted", "rejected": "kept"}.get(verdict, verdict) if approval.is_walk else verdict
+
+
+def as_shown(approval: Approval, item: Item, base: list[str] | None = None) -> tuple[Item, list[str] | None]:
+    """An item and the lines that it changes. A walk shows the change that the item would take back."""
+    match item if approval.is_walk else None:
+        case Edit(path, name, hunk):
+            before = base and [*base[: hunk.start], *hunk.new, *base[hunk.end :]]
+            return Edit(path, name, Hunk(hunk.start, hunk.new, hunk.old)), before
+        case Create(path, text):
+            return Delete(path, ""), lines_of(with_lf(text))
+        case Delete(path):
+            return Create(path, "".join(base or ())), None
+        case Move(path, to):
+            return Move(to, path), None
+        case Replace(path, old, new):
+            return Replace(path, new, old), None
+    return item, base
+
+
+def shown_items(approval: Approval) -> tuple[Item, ...]:
+    return (
+        tuple(as_shown(approval, item)[0] for item in approval.items) if approval.is_walk else approval.items
+    )
 
 
 def item_text(item: Item, base: list[str] | None = None) -> str:
@@ -96,7 +141,7 @@ async def item_texts(
             bases[name] = lines_of(session.secrets.mask(base, secret_file) if masked else base)
         if masked:
             item = redaction.to_review(session.secrets, review.approval, item, bases[name])
-        texts[number] = item_text(item, bases[name])
+        texts[number] = item_text(*as_shown(review.approval, item, bases[name]))
     return texts
 
 
@@ -104,9 +149,9 @@ async def plan_text(
     session: Session, review: Review, numbers: Iterable[int] | None = None, masked: bool = False
 ) -> str:
     """`masked` is for a surface that keeps a copy elsewhere, as a chat app does."""
-    parts, path = [], ""
+    parts, path, items = [], "", shown_items(review.approval)
     for number, text in (await item_texts(session, review, numbers, masked)).items():
-        item = review.approval.items[number]
+        item = items[number]
         if isinstance(item, FileItem) and item.path != path:
             parts.append(file_header(item, session.state.root))
             path = item.path

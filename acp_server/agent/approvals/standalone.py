@@ -27,7 +27,7 @@ async def _settle(run: RunContext) -> None:
         review, purpose = reviews[0], reviews[0].approval.purpose
         await apply_accepted(run, review)
         await answers.take_in(run, review)
-        if review.undecided or review.unfinished or review.not_taken_in:
+        if review.undecided or review.unfinished or review.is_ahead_of_draft:
             continue
         if isinstance(purpose, DraftReview):
             closing = answers.conclusion(review, purpose)

@@ -55,6 +55,12 @@ BUILT_IN = (
     SlashCommand("draft", "", "Review the draft that waits", "answers.draft"),
     SlashCommand("compress", "[focus]", "Summarise the earlier context", "history.compress"),
     SlashCommand("diff", "[all]", "Show what the last turn, or the session, changed", "history.diff"),
+    SlashCommand(
+        "changes",
+        "[all|number]",
+        "Go through applied changes, keeping or reverting each",
+        "history.walk_changes",
+    ),
     SlashCommand("undo", "[skip]", "Take back the last turn's changes, keeping yours", "history.undo_turn"),
     SlashCommand("redo", "[skip]", "Make the undone changes again", "history.redo_turn"),
     SlashCommand("rewind", "[number]", "List prompts, or go back to before one", "history.rewind"),

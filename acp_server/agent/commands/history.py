@@ -13,7 +13,7 @@ from acp_server.agent.session.lifecycle import first_model
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.turn.runner import close_abandoned
-from acp_server.agent.undo import changes, offer
+from acp_server.agent.undo import changes, offer, walk
 from acp_server.errors import BatonError
 from acp_server.events import ModelSet, Undone
 from acp_server.messages import typed_text
@@ -70,6 +70,15 @@ async def _carry_out(run: RunContext, offered: Review | str) -> CommandResult:
 
 async def redo_turn(call: CommandCall) -> CommandResult:
     return await undo_turn(call, redo=True)
+
+
+async def walk_changes(call: CommandCall) -> CommandResult:
+    turns = {str(number): turn for number, turn in enumerate(call.session.state.marks, 1)}
+    if (which := (turns | {"": "", "all": "all"}).get(call.argument)) is None:
+        advice = "give `all`, or a number that /rewind lists"
+        raise BatonError(f"No prompt {call.argument}", f"there are {len(turns)}", advice, "usage")
+    offered = await walk.begin(call.engine, call.session, call.surface, which)
+    return CommandResult(offered) if isinstance(offered, str) else CommandResult(review=offered)
 
 
 async def diff(call: CommandCall) -> CommandResult:

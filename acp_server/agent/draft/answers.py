@@ -7,9 +7,10 @@ from typing import assert_never
 from acp_server import events as ev
 from acp_server.agent.approvals.plan_text import item_title
 from acp_server.agent.draft.record import Update
+from acp_server.agent.edits.users_versions import differences
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
-from acp_server.plans import Create, Delete, DraftReview, Edit, FileItem, Move, Replace
+from acp_server.plans import Create, Delete, DraftReview, Edit, FileItem, Item, Move, Replace
 from acp_server.text import plural
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files.contents import Content
@@ -25,9 +26,12 @@ async def take_in(run: RunContext, review: Review) -> None:
 
     An item that could not be written stays in the draft.
     """
-    if not (answered := review.not_taken_in):
+    if not review.is_ahead_of_draft:
         return
+    answered, revisions = review.not_taken_in, len(review.revisions)
     update, items = Update(), review.approval.items
+    for _, old, new in review.revisions[review.revisions_taken_in :]:
+        await _revision(run, old, new, update)
     accepted = {n for n in answered if n in review.results and review.results[n].result == "done"}
     rejected = {n for n in answered if review.decisions[n].verdict == "rejected"}
     by_path: dict[str, list[int]] = {}
@@ -46,7 +50,23 @@ async def take_in(run: RunContext, review: Review) -> None:
     if not review.undecided and _is_closed_by_user(review):
         update.aside |= {path: [] for path in run.draft.record.paths_set_aside()}
     told = [ev.Noted(_rejections(run, review, sorted(rejected)))] if rejected else []
-    await run.draft.record.save(update, *told, approval=review.approval.id, items=answered)
+    told += (ev.Noted(one.account) for one in await differences(run, review, sorted(accepted)))
+    await run.draft.record.save(
+        update, *told, approval=review.approval.id, items=answered, revisions=revisions
+    )
+
+
+async def _revision(run: RunContext, old: Item, new: Item, update: Update) -> None:
+    async def whole(item: Edit | Create) -> Content:
+        if isinstance(item, Create):
+            return Content(None, known_text=hunks.with_lf(item.text))
+        return Content(None, known_text=hunks.apply(await run.session.text(item.base), [item.hunk]))
+
+    assert isinstance(old, Edit | Create) and isinstance(new, Edit | Create)
+    if entry := update.paths.get(old.path) or await run.draft.record.get(old.path):
+        update.paths[old.path] = entry._replace(
+            new=merge(await whole(old), await whole(new), entry.new).content
+        )
 
 
 def _is_closed_by_user(review: Review) -> bool:
@@ -150,6 +170,8 @@ def conclusion(review: Review, purpose: DraftReview) -> list[ev.Event]:
     checked = any(check.current for check in purpose.checks)
     if checked and 0 < done < total:
         said += " Its checks ran on the whole draft, not on this part."
+    elif checked and any(decision.version for decision in review.decisions.values()):
+        said += " Its checks ran before your edits."
     elif checked and _files_had_changed(review):
         said += " Its files had changed since its checks ran."
     told = (

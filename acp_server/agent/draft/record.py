@@ -91,7 +91,12 @@ class Record:
         return self._contents[stored]
 
     async def save(
-        self, update: "Update", *more: ev.Event, approval: str = "", items: Iterable[int] = ()
+        self,
+        update: "Update",
+        *more: ev.Event,
+        approval: str = "",
+        items: Iterable[int] = (),
+        revisions: int = 0,
     ) -> None:
         """One transaction, so that a kill leaves the draft as it was before or after."""
         fresh: dict[Stored, Content] = {}
@@ -127,6 +132,7 @@ class Record:
                 warnings=tuple(update.warnings),
                 approval=approval,
                 items=tuple(items),
+                revisions=revisions,
                 aside=aside,
                 released=tuple(map(self._name, update.aside)),
             )

@@ -3,6 +3,8 @@
 import stat
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from acp_server.agent.approvals.proposing import CONFLICT
 from acp_server.agent.edits import whole_files
 from acp_server.agent.edits.written import record_written
@@ -73,7 +75,8 @@ async def apply_accepted(run: RunContext, review: Review) -> None:
         groups: dict[tuple[str, bool] | int, list[int]] = {}  # the hunks of a file land together
         for number in todo:
             item = review.approval.items[number]
-            key = (item.path, review.decisions[number].drafted) if isinstance(item, Edit) else number
+            decision = review.decisions[number]
+            key = (item.path, decision.drafted) if isinstance(item, Edit) and not decision.version else number
             groups.setdefault(key, []).append(number)
         for group in groups.values():
             with run.engine.resources.get(UnaskedJobs).paused():
@@ -83,6 +86,7 @@ async def apply_accepted(run: RunContext, review: Review) -> None:
 async def _land_group(run: RunContext, review: Review, group: list[int]) -> None:
     first = review.approval.items[group[0]]
     assert isinstance(first, FileItem)
+    version = review.decisions[group[0]].version
     try:
         if review.approval.id in run.session.unopened:  # it would write masks in their place
             raise BatonError("the secrets in this change cannot be opened, as the home's seal.key was lost")
@@ -94,9 +98,12 @@ async def _land_group(run: RunContext, review: Review, group: list[int]) -> None
             from acp_server.agent.draft import edits
 
             await edits.apply(run, review, group)
-        elif isinstance(first, Edit):
+        elif isinstance(first, Edit) or (isinstance(first, Create) and version and version.before):
             await _land_hunks(run, review, group, first)
         else:
+            if isinstance(first, Create) and version:
+                text = await run.session.text(version.after)
+                first = replace(first, text=text.replace("\n", "\r\n") if "\r\n" in first.text else text)
             await _finish(run, review, group, *await whole_files.land(run, review, group[0], first))
     except (BatonError, OSError) as error:
         await _finish(run, review, group, "failed", str(error))
@@ -114,8 +121,10 @@ async def _finish(
         await run.session.append(Finished(review.approval.id, left, result, detail))
 
 
-async def _land_hunks(run: RunContext, review: Review, numbers: list[int], first: Edit) -> None:
-    path, base = first.path, await run.session.text(first.base)
+async def _land_hunks(run: RunContext, review: Review, numbers: list[int], first: Edit | Create) -> None:
+    """A new file lands so where the user chose to put it over one that was made meanwhile."""
+    path, version = first.path, review.decisions[numbers[0]].version
+    base = await run.session.text(first.base) if isinstance(first, Edit) else ""
     begun = review.begun.get(numbers[0])  # by a process that died, if there is one
     # An earlier write may have landed, so a changed file is not ours to rebase on.
     in_doubt = begun is not None
@@ -129,11 +138,16 @@ async def _land_hunks(run: RunContext, review: Review, numbers: list[int], first
                 return await _finish(run, review, begun.items, "done")
             if in_doubt and before != begun.landing.before:
                 return await _finish(run, review, begun.items, "unknown", "Baton stopped while writing it")
-        placed = place(review, numbers, base, snapshot.text)
-        await _finish(run, review, (n for n, hunk in placed.items() if not hunk), "conflict", CONFLICT)
-        if not (numbers := [number for number, hunk in placed.items() if hunk]):
+        placed: dict[int, list[Hunk | None]]
+        if version:
+            seen, wanted = await run.session.text(version.before), await run.session.text(version.after)
+            placed = {numbers[0]: hunks.rebase(hunks.diff(seen, wanted), seen, snapshot.text)}
+        else:
+            placed = {n: [hunk] for n, hunk in place(review, numbers, base, snapshot.text).items()}
+        await _finish(run, review, (n for n, own in placed.items() if not all(own)), "conflict", CONFLICT)
+        if not (numbers := [number for number, own in placed.items() if all(own)]):
             return None
-        clean = tuple(filter(None, placed.values()))
+        clean = tuple(hunk for number in numbers for hunk in placed[number] if hunk)
         text = hunks.apply(snapshot.text, clean)
         old, exact = _exact_bytes(snapshot)
         landing = Landing(path, before, digest(text), snapshot.holder is not None, old=old)
@@ -145,12 +159,19 @@ async def _land_hunks(run: RunContext, review: Review, numbers: list[int], first
                     review.approval.purpose, Undo
                 ):  # it gives back the exact text, formatted or not
                     await run.files.revert_formatting(snapshot, text)
-                known, own = after_landed(review, path, base, numbers)
-                known = hunks.apply(known, filter(None, own))
+                known = _as_proposed(review, numbers, base, first)
                 return await record_written(run, review, begun, snapshot, text, known)
         except Unanswered:
             in_doubt = True
     raise BatonError("the editor refused the edit, or the file kept changing")
+
+
+def _as_proposed(review: Review, numbers: Sequence[int], base: str, first: Edit | Create) -> str:
+    """The file once these items have landed, without anything of the user's."""
+    if isinstance(first, Create):
+        return hunks.with_lf(first.text)
+    known, own = after_landed(review, first.path, base, numbers)
+    return hunks.apply(known, filter(None, own))
 
 
 def _exact_bytes(snapshot: Snapshot) -> tuple[Stored | None, dict[str, str]]:

@@ -18,9 +18,9 @@ def outcome(review: Review, numbers: Sequence[int], title: str, size: str) -> Ed
     distinct = list(dict.fromkeys(results.values()))
     status, detail = distinct[0]
     if len(distinct) > 1:
-        drafted = ("drafted", "") in distinct
-        status = "partly_applied" if drafted or ("applied", "") in distinct else status
-        detail = "in the draft" if drafted else ""
+        fates = {fate for fate, _ in distinct}
+        status = "partly_applied" if len(fates) > 1 and fates & {"applied", "drafted"} else status
+        detail = "in the draft" if "drafted" in fates else ""
     return EditOutcome(title, status, detail, size, hunks)
 
 
@@ -29,4 +29,6 @@ def _result(review: Review, number: int) -> tuple[EditStatus, str]:
         return "rejected", refusal(review, number)
     if finished.result != "done":
         return finished.result, finished.detail
-    return "drafted" if review.decisions[number].drafted else "applied", ""
+    decision = review.decisions[number]
+    edited = decision.version and decision.version.after != decision.version.proposed
+    return "drafted" if decision.drafted else "applied", "as you edited it" if edited else ""

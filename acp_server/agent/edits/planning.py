@@ -14,6 +14,7 @@ from acp_server.agent.edits.errors import tell_errors
 from acp_server.agent.edits.outcome import outcome
 from acp_server.agent.edits.summary import size_of, summarise, title_of
 from acp_server.agent.edits.syntax_notes import syntax_note
+from acp_server.agent.edits.users_versions import Difference, differences
 from acp_server.agent.secrets.unmasking import unmasked
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.arguments import Invocation, failure, invocation
@@ -196,7 +197,9 @@ async def _file_report(
     # A patch may edit a file and then move it.
     moves = {n: fates.pop(n) for n in numbers[1:] if isinstance(review.approval.items[n], Move)}
     account = "\n".join(_account(review, part, run.state.cwd) for part in (fates, moves) if part)
-    if seen := await _now_seen(run, review, numbers[0], call, texts):
+    edited = await differences(run, review, numbers)
+    account += "".join(f"\n{one.account}" for one in edited)
+    if seen := await _now_seen(run, review, numbers[0], call, texts, edited):
         account += _reformatting(review, numbers, shown=seen.whole and not any(fates.values()))
         account += await _unread_changes(run, seen, texts[seen.digest])
         account += await syntax_note(run.session, review, numbers[0])
@@ -261,7 +264,12 @@ def _writes_whole(run: RunContext, call: ToolCall, path: str) -> bool:
 
 
 async def _now_seen(
-    run: RunContext, review: Review, number: int, call: ToolCall, texts: dict[str, str]
+    run: RunContext,
+    review: Review,
+    number: int,
+    call: ToolCall,
+    texts: dict[str, str],
+    edited: Sequence[Difference],
 ) -> Seen | None:
     """The model knows its own edits, but not what the user has typed since it read the file."""
     item = review.approval.items[number]
@@ -277,5 +285,7 @@ async def _now_seen(
             text, whole = (text, False) if conflicts else (carried, whole)
     else:
         return None
+    for one in (one for one in edited if one.complete):
+        text, _ = hunks.carry_over(one.proposed, one.written, text)
     texts[name := digest(text)] = text
     return Seen(item.path, name, whole)

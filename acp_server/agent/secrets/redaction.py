@@ -17,6 +17,7 @@ from acp_server.workspace.secrets.guard import is_secret, runs_by_itself
 from acp_server.workspace.secrets.masking import Secrets
 
 T = TypeVar("T")
+AnyItem = TypeVar("AnyItem", bound=Item)
 # Names and signatures must stay exact, or calls, files and the provider's reasoning are not found again.
 _EXACT = frozenset(
     (
@@ -74,6 +75,9 @@ def to_store(secrets: Secrets, state: State, event: Event) -> Event:
     match event:
         case ev.Proposed(approval):
             return replace(event, approval=_covered(approval, secrets.seal))
+        case ev.Revised():  # never of a secret file
+            comment = secrets.only_keys().mask(event.comment)
+            return replace(event, item=_covered_item(event.item, secrets.seal, False), comment=comment)
         case ev.ToolEnded(result):
             return with_texts(event, for_call(secrets, state, result.call).mask)
         case ev.Output(call):
@@ -101,6 +105,8 @@ def to_share(secrets: Secrets, event: Event) -> Event:
     """For an export or the audit trail, where even what the user allowed is masked."""
     if isinstance(event, ev.Proposed):
         return replace(event, approval=_covered(from_store(secrets, event.approval), secrets.mask))
+    if isinstance(event, ev.Revised):
+        event = replace(event, item=_covered_item(from_store(secrets, event.item), secrets.mask, False))
     return with_texts(event, secrets.mask)
 
 
@@ -131,6 +137,8 @@ def secret_versions(events: Iterable[Event]) -> Iterator[str]:
             case ev.Begun(landing=ev.Landing() as landing) if is_secret(landing.path):
                 yield from (landing.before, landing.after)
                 yield from (stored.digest for stored in (landing.old, landing.new) if stored)
+            case ev.Decided(version=ev.UserVersion() as version) if is_secret(version.path):
+                yield from (version.before, version.proposed, version.after)
             case ev.Drafted(files=files, aside=aside):
                 secret = (file for file in (*files, *aside) if is_secret(file.path))
                 yield from (stored.digest for file in secret for stored in (file.base, file.new) if stored)
@@ -141,15 +149,18 @@ def secret_versions(events: Iterable[Event]) -> Iterator[str]:
                         yield from (stored.digest for stored in (item.before, item.after) if stored)
 
 
+def _covered_item(item: AnyItem, cover: Callable[[str, bool], str], secret_file: bool) -> AnyItem:
+    if isinstance(item, Edit):
+        old, new = (cover("".join(lines), secret_file) for lines in (item.hunk.old, item.hunk.new))
+        if (old, new) == ("".join(item.hunk.old), "".join(item.hunk.new)):
+            return item
+        return replace(item, hunk=replace(item.hunk, old=tuple(lines_of(old)), new=tuple(lines_of(new))))
+    return with_texts(item, lambda text: cover(text, secret_file))
+
+
 def _covered(approval: Approval, cover: Callable[[str, bool], str]) -> Approval:
     def covered(item: Item) -> Item:
-        secret_file = isinstance(item, Edit | Create) and is_secret_file(approval, item)
-        if isinstance(item, Edit):
-            old, new = (cover("".join(lines), secret_file) for lines in (item.hunk.old, item.hunk.new))
-            if (old, new) == ("".join(item.hunk.old), "".join(item.hunk.new)):
-                return item
-            return replace(item, hunk=replace(item.hunk, old=tuple(lines_of(old)), new=tuple(lines_of(new))))
-        return with_texts(item, lambda text: cover(text, secret_file))
+        return _covered_item(item, cover, isinstance(item, Edit | Create) and is_secret_file(approval, item))
 
     rest = with_texts(replace(approval, items=(), calls=()), lambda text: cover(text, False))
     items = tuple(map(covered, approval.items))

@@ -19,6 +19,7 @@ from acp_server.events import (
     Output,
     Proposed,
     Replied,
+    Revised,
     Said,
     Thought,
     ToolEnded,
@@ -180,12 +181,12 @@ class Session:
         return tuple(redaction.to_store(self.secrets, self.state, event) for event in events)
 
     def _unsealed(self, event: Event) -> Event:
-        if not isinstance(event, Proposed):
+        if not isinstance(event, Proposed | Revised):
             return event
         try:
             return redaction.with_texts(event, self.secrets.unseal)
         except BatonError:
-            self.unopened.add(event.approval.id)
+            self.unopened.add(event.approval.id if isinstance(event, Proposed) else event.approval)
             return redaction.from_store(self.secrets, event)
 
     def _show(self, events: Iterable[Event]) -> None:

@@ -8,7 +8,7 @@ from acp_server.agent.session import results
 from acp_server.agent.session.results import LongResult
 from acp_server.events import Event, Mode
 from acp_server.messages import Message, ModelRef, Text, ToolCall, Usage, UserMessage
-from acp_server.plans import Approval, Delete, Edit, FileItem, Move, Stored
+from acp_server.plans import Approval, Delete, Edit, FileItem, Item, Move, Stored
 
 _KEPT_OUTPUT, _KEPT_CHECKS, _KEPT_WARNINGS = 8000, 20, 20
 _MODE_NOTES: dict[Mode, str] = {
@@ -31,6 +31,8 @@ class Review(Struct):
     results: dict[int, ev.Finished] = field(default_factory=dict)
     kept: bool = False  # a draft's review that was put off
     taken_in: set[int] = field(default_factory=set)  # items whose outcome the draft has taken in
+    revisions: list[tuple[int, Item, Item]] = field(default_factory=list)  # each number, before and after
+    revisions_taken_in: int = 0
     # Kept up as results come, since a review can have thousands of items.
     to_finish: set[int] = field(default_factory=set)
     landed: dict[str, list[int]] = field(default_factory=dict)  # each file's hunks, in the order of landing
@@ -53,11 +55,18 @@ class Review(Struct):
         return sorted({*self.results, *rejected} - self.taken_in)
 
     @property
+    def is_ahead_of_draft(self) -> bool:
+        return self.approval.is_draft and bool(self.not_taken_in or self.revisions[self.revisions_taken_in :])
+
+    @property
     def changes_files(self) -> bool:
         return isinstance(self.approval.items[0], FileItem)
 
-    def take(self, event: ev.Decided | ev.Begun | ev.Finished) -> None:
-        if isinstance(event, ev.Decided):
+    def take(self, event: ev.Revised | ev.Decided | ev.Begun | ev.Finished) -> None:
+        if isinstance(event, ev.Revised):
+            self.revisions.append((event.number, self.approval.items[event.number], event.item))
+            self.approval = self.approval.with_item(event.number, event.item)
+        elif isinstance(event, ev.Decided):
             self.decisions |= dict.fromkeys(event.items, event)
             if event.verdict == "accepted":
                 self.to_finish.update(number for number in event.items if number not in self.results)
@@ -156,7 +165,7 @@ class State(Struct):
     def to_settle(self) -> list[Review]:
         """Undos and drafts' reviews with work left for the lock's holder: items to apply, or their conclusion."""
         standalone = (review for review in self.reviews.values() if review.approval.purpose)
-        return [one for one in standalone if one.to_finish or one.not_taken_in or not one.undecided]
+        return [one for one in standalone if one.to_finish or one.is_ahead_of_draft or not one.undecided]
 
     @property
     def is_unsettled(self) -> bool:
@@ -248,6 +257,8 @@ def fold(state: State, event: Event) -> None:
             _drafted(state, event)
         case ev.Decided() | ev.Begun() | ev.Finished() if review := state.reviews.get(event.approval):
             _reviewed(state, review, event)
+        case ev.Revised() if review := state.reviews.get(event.approval):
+            review.take(event)
         case ev.LandingsChecked(followed, known):
             state.landings = {}
             for landing in followed:
@@ -390,6 +401,7 @@ def _drafted(state: State, event: ev.Drafted) -> None:
     draft.warnings = tuple(dict.fromkeys((*draft.warnings, *event.warnings)))[-_KEPT_WARNINGS:]
     if review := state.reviews.get(event.approval):
         review.taken_in.update(event.items)
+        review.revisions_taken_in = max(review.revisions_taken_in, event.revisions)
 
 
 def _tell(state: State, *notes: str) -> None:

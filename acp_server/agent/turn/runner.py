@@ -150,7 +150,7 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
             task and not task.cancelling() and _is_wanted_now(run)
         ):
             task.cancel()
-        elif isinstance(event, ev.Decided) and event.by != "baton" and state.to_settle:
+        elif isinstance(event, ev.Decided | ev.Revised) and event.by != "baton" and state.to_settle:
             from acp_server.agent.approvals import standalone
 
             # A draft's hunks can be answered while the agent goes on.

@@ -32,6 +32,7 @@ class UndoEntry(Struct):
     steps: list[Step] = field(default_factory=list)
     backwards: bool = False  # the steps were carried out in reverse
     interrupted: bool = False  # Baton died while a command ran, so what that changed is not known
+    partly_reverted: bool = False  # so it is no surprise that some of its changes are not there
 
 
 class UndoHistory(Struct):
@@ -79,6 +80,9 @@ def read(events: Iterable[ev.Event]) -> UndoHistory:
                 recorded().steps.append(CommandSpan(event, tuple(commands)))
             case ev.TurnEnded(stop="interrupted") if commands:
                 recorded().interrupted = True
+            case ev.Undone(partly=True):
+                for entry in history.done:
+                    entry.partly_reverted |= event.turn in entry.turns
             case ev.Undone():
                 _move(history, event, reversals.pop(event.approval, None))
                 turn = UndoEntry(turn.turns, turn.root)

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from acp_server import events as ev
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
@@ -30,26 +32,31 @@ async def propose(
     """One plan for all the entries, given oldest first; or, where there is nothing to do, why."""
     loaded = [await changes.load(run, entry) for entry in entries]
     steps = [step for one in loaded for step in one.steps]
-    reversal, root = await reverse(run.files, steps), run.state.root
+    expect_all = not (purpose.walk or any(entry.partly_reverted for entry in entries))
+    reversal, root = await reverse(run.files, steps, expect_all=expect_all), run.state.root
     left = [f"Conflict in {relative(path, root)}: {well_formed(why)}." for path, why in reversal.left.items()]
     left += (f"Cannot restore: {what}." for one in loaded for what in one.unrecorded)
     warnings = (*notes, *_some_lines(left))
     if not (items := reversal.plan.in_order()):
+        if purpose.walk:
+            return "\n".join(["None of those changes can be reverted now.", *warnings])
         return await _nothing_to_do(run, entries, purpose, warnings, restorable=bool(steps))
     names = _names(items, root)
     doubtful = _some(sorted(relative(path, root) for path in reversal.by_commands))
     asks = bool(doubtful or (purpose.rewind_to and left))  # the model would forget what stays in place
+    about = f"changes to {names[0] if len(names) == 1 else plural(len(names), 'file')}"
     approval = Approval(
         os.urandom(4).hex(),
         "edit",
-        f"{purpose.verb} the changes to {names[0] if len(names) == 1 else plural(len(names), 'file')}",
+        f"Applied {about}" if purpose.walk else f"{purpose.verb} the {about}",
         "medium" if asks else "low",
         _some(names),
         (),
         items,
         warnings=(f"{doubtful}: {_NOT_OURS}.", *warnings) if doubtful else warnings,
-        purpose=Undo(purpose.turns, purpose.redo, purpose.rewind_to, warnings),
+        purpose=replace(purpose, left=warnings),
     )
+    asks |= purpose.walk
     events: list[ev.Event] = [ev.Proposed(approval, asks)]
     if not asks:
         everything, process = tuple(range(len(items))), run.engine.process
@@ -89,6 +96,8 @@ def conclusion(run: RunContext, review: Review, purpose: Undo) -> list[ev.Event]
     }
     command = "/rewind" if purpose.rewind_to else f"/{purpose.verb.lower()}"
     failures = [f"Conflict in {name}: {why}." for name, why in missed.items() if why]
+    if purpose.walk:
+        return _walked(review, purpose, _names(done, root), _some_lines(failures))
     if not done:
         return [ev.CommandReplied(command, "\n".join(["Nothing was changed.", *_some_lines(failures)]))]
     lines = [f"{'Redid' if purpose.redo else 'Undid'} the changes to {_some(_names(done, root))}."]
@@ -102,6 +111,23 @@ def conclusion(run: RunContext, review: Review, purpose: Undo) -> list[ev.Event]
     told = ev.Noted(f"The user ran {command}. {account}\nRead these files again before editing.")
     way_back = "\n`/redo` brings them back." if review.asked else ""
     return [*events, told, ev.CommandReplied(command, account + way_back)]
+
+
+def _walked(review: Review, purpose: Undo, names: Sequence[str], failures: Sequence[str]) -> list[ev.Event]:
+    approval, total = review.approval, len(review.approval.items)
+    reverted = [number for number, finished in review.results.items() if finished.result == "done"]
+    if not reverted:
+        return [ev.CommandReplied("/changes", "\n".join(["Nothing was reverted.", *failures]))]
+    partly = len(reverted) < total or any(decision.version for decision in review.decisions.values())
+    account = f"{len(reverted)} of {plural(total, 'change')}, in {_some(names)}."
+    reasons = dict.fromkeys(filter(None, (review.decisions[number].reason for number in reverted)))
+    told = [f"The user reverted or rewrote {account}", *reasons, "Read these files again before editing."]
+    way_on = "`/undo` takes back the rest." if partly else "`/redo` brings them back."
+    return [
+        *(ev.Undone(turn, approval=approval.id, partly=partly) for turn in purpose.turns),
+        ev.Noted("\n".join(told)),
+        ev.CommandReplied("/changes", "\n".join([f"Reverted {account}", *failures, way_on])),
+    ]
 
 
 def _rewinding(run: RunContext, purpose: Undo) -> list[ev.Event]:

@@ -27,7 +27,7 @@ class Reversal(Struct):
     by_commands: set[str] = field(default_factory=set)
 
 
-async def reverse(files: Files, steps: Sequence[PathChange | Move]) -> Reversal:
+async def reverse(files: Files, steps: Sequence[PathChange | Move], *, expect_all: bool) -> Reversal:
     """Writes nothing: the steps are taken back on copies, and the plan is the difference that is left."""
     found = Reversal()
     uses = Counter(path for step in steps for path in _paths(step))
@@ -61,7 +61,11 @@ async def reverse(files: Files, steps: Sequence[PathChange | Move]) -> Reversal:
         else:
             found.plan.add(path, content, wanted[path])
     planned = {from_storable(item.path) for item in found.plan.items}
-    found.left = {path: why for path, why in found.left.items() if why != _ABSENT or path not in planned}
+    found.left = {
+        path: why
+        for path, why in found.left.items()
+        if why != _ABSENT or (expect_all and path not in planned)
+    }
     found.by_commands &= planned
     return found
 

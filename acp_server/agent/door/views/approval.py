@@ -11,11 +11,14 @@ from acp_server.agent.approvals.outdated import checks_now
 from acp_server.agent.approvals.plan_text import (
     Status,
     action,
+    as_shown,
     item_text,
     item_texts,
     item_title,
     plan_text,
+    shown_items,
     status,
+    verdict_word,
 )
 from acp_server.plans import (
     Approval,
@@ -31,11 +34,24 @@ from acp_server.plans import (
     Replace,
     Risk,
     RunCommand,
+    Undo,
     Use,
 )
 from acp_server.text import plural, shorten
 
-__all__ = ["Status", "action", "checks_now", "item_text", "item_texts", "item_title", "plan_text", "status"]
+__all__ = [
+    "Status",
+    "action",
+    "as_shown",
+    "checks_now",
+    "item_text",
+    "item_texts",
+    "item_title",
+    "plan_text",
+    "shown_items",
+    "status",
+    "verdict_word",
+]
 
 _MOST_ERRORS = 3
 ItemType = Literal["edit", "create", "delete", "move", "run", "use", "ask"]
@@ -63,6 +79,7 @@ class ApprovalCard(Struct, frozen=True, rename="camel"):
     by_hunk: bool  # whether its items can be answered one by one
     is_draft: bool  # it can wait without holding a turn, and a new prompt goes on from it
     options: tuple[OptionView, ...]
+    is_applied: bool  # its changes are in the files already: accepting keeps one, and rejecting reverts it
 
 
 def card_of(
@@ -86,6 +103,7 @@ def card_of(
         by_hunk=len(approval.items) > 1,
         is_draft=approval.is_draft,
         options=tuple(OptionView(option.id, option.name, option.kind) for option in options(approval)),
+        is_applied=approval.is_walk,
     )
 
 
@@ -103,6 +121,8 @@ def _form(approval: Approval) -> tuple[str, Body, TypedText]:
     match approval.kind:
         case "edit" if approval.is_draft:
             return "Apply this draft?", "diff", "reason"
+        case "edit" if approval.is_walk:
+            return "Keep these changes?", "diff", "reason"
         case "edit":
             return "Apply this change?", "diff", "reason"
         case "command":
@@ -143,6 +163,15 @@ def _notes(approval: Approval) -> str:
             return ""
         case _:
             assert_never(item)
+
+
+def is_editable(approval: Approval, number: int) -> bool:
+    """Whether the user can give their own version of an item."""
+    return isinstance(approval.items[number], Edit | Create) and not approval.drafted
+
+
+def can_be_redone(approval: Approval, number: int) -> bool:
+    return is_editable(approval, number) and not isinstance(approval.purpose, Undo)
 
 
 def item_type(item: Item) -> ItemType:

@@ -1,0 +1,36 @@
+"""Telling the model how the user's version of a change differs from its own."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from acp_server.agent.edits.later_changes import describe
+from acp_server.agent.session.state import Review
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.workspace.diff import hunks
+from acp_server.workspace.roots import relative
+
+
+class Difference(NamedTuple):
+    account: str
+    complete: bool  # the account has all of its text
+    proposed: str  # the whole file, with the model's version and with the user's
+    written: str
+
+
+async def differences(run: RunContext, review: Review, numbers: Iterable[int]) -> list[Difference]:
+    """Of those items that landed."""
+    found = []
+    for number in (n for n in numbers if n in review.results and review.results[n].result == "done"):
+        if (version := review.decisions[number].version) and version.proposed != version.after:
+            proposed, written = (
+                await run.session.text(version.proposed),
+                await run.session.text(version.after),
+            )
+            changes = hunks.diff(proposed, written)
+            rows, complete = describe(run, version.path, changes, dict.fromkeys(changes, "Changed"))
+            name = relative(version.path, run.state.cwd)
+            account = (
+                f"The user edited your change to {name} before accepting it. Keep their version.\n{rows}"
+            )
+            found.append(Difference(account, complete, proposed, written))
+    return found
