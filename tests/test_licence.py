@@ -1,17 +1,22 @@
-"""Baton is under the MIT licence wherever it is shipped, and needs only permissively licensed packages."""
+"""Baton is under the MIT licence wherever it is shipped, and what it needs at run time is permissively licensed."""
 
 import json
 import re
 from importlib import metadata
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 CHECKOUT = Path(__file__).parents[1]
 LICENCE = (CHECKOUT / "LICENSE").read_text()
-PERMISSIVE = re.compile(r"\b(MIT|0?BSD|Apache|ISC|PSF|Python Software Foundation|Unlicense|CC0|Zlib|CNRI)\b")
+PERMISSIVE = re.compile(
+    r"\b(MIT|0?BSD|Apache|ISC|Internet Systems Consortium|PSF|Python Software Foundation|Unlicense|CC0|Zlib|CNRI)\b"
+)
 COPYLEFT = re.compile(r"GPL|\bMPL\b|Mozilla|\bEPL\b|EUPL|SSPL|BUSL")
+# These extras' SDKs cannot be installed without a package under MPL 2.0, which binds only that package's files.
+UNDER_MPL = {"azure": {"certifi"}, "vertex": {"certifi"}, "local": {"tqdm"}}
 
 
 def needed_by(name, extras, found):
@@ -29,12 +34,24 @@ def licence_of(name):
     return about.get("License-Expression") or " ".join([about.get("License", "")[:100], *classifiers])
 
 
-def test_every_run_time_dependency_is_permissive():
-    licences = {name: licence_of(name) for name in needed_by("baton-acp", (), set())}
-    assert {"pygls", "pysocks"} <= licences.keys()  # the second comes only through an extra
-    assert not {
+def not_permissive(names):
+    licences = {name: licence_of(name) for name in names}
+    return {
         name: text for name, text in licences.items() if COPYLEFT.search(text) or not PERMISSIVE.search(text)
     }
+
+
+def test_every_run_time_dependency_is_permissive():
+    names = needed_by("baton-acp", (), set())
+    assert {"pygls", "pysocks"} <= names  # the second comes only through an extra of urllib3
+    assert not not_permissive(names)
+
+
+@pytest.mark.parametrize("extra", metadata.metadata("baton-acp").get_all("Provides-Extra"))
+def test_every_extra_is_permissive_apart_from_the_listed_mpl_packages(extra):
+    found = not_permissive(needed_by("baton-acp", (extra,), set()))
+    assert found.keys() == UNDER_MPL.get(extra, set())
+    assert all("MPL-2.0" in text and "GPL" not in text for text in found.values())
 
 
 def test_the_installed_neovim_plugin_has_the_licence(world):

@@ -16,7 +16,7 @@ from acp_server.settings import SLACK_APP_TOKEN_VARIABLE, TOKEN_VARIABLES, Platf
 from acp_server.workspace.roots import real_folder
 
 _SDKS = {
-    "telegram": ("telegram",),
+    "telegram": ("httpx2",),
     "matrix": ("nio",),
     "slack": ("slack_sdk", "aiohttp"),
     "discord": ("discord",),

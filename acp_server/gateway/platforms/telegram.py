@@ -1,15 +1,13 @@
-"""Telegram, on python-telegram-bot, by long polling."""
+"""Telegram, through its Bot API (https://core.telegram.org/bots/api), by long polling."""
 
 import html
+import json
 import re
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
-from datetime import timedelta
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-import telegram
-from telegram import error as errors
-from telegram.request import HTTPXRequest
+import httpx2
 
 from acp_server.agent.door.chat_values import Chat, Post
 from acp_server.gateway import markup
@@ -23,10 +21,14 @@ from acp_server.gateway.platforms import (
     bad_token,
 )
 
+Json = dict[str, Any]
 _API = "https://api.telegram.org"
-_POLL_SECONDS = 30
-# A preview would fetch any link that a model writes.
-_NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
+_POLL_SECONDS, _REPLY_SECONDS = 30, 10
+# A message with one of these fields came from a person. Others without text are notices, such as "X joined".
+_ATTACHMENTS = (
+    *("animation", "audio", "contact", "dice", "document", "game", "invoice", "location", "paid_media"),
+    *("photo", "poll", "sticker", "story", "venue", "video", "video_note", "voice"),
+)
 
 
 def _plain(text: str) -> str:
@@ -46,102 +48,114 @@ _STYLE = markup.Style(
 )
 
 
-@contextmanager
-def _translated(account: Account) -> Iterator[None]:
-    try:
-        yield
-    except errors.InvalidToken:
-        raise bad_token(account, "it knows no bot with that token") from None
-    except errors.RetryAfter as error:
-        wait = error.retry_after
-        raise SlowDown(wait.total_seconds() if isinstance(wait, timedelta) else wait) from None
-    except (errors.BadRequest, errors.Forbidden, errors.ChatMigrated) as error:
-        raise Undeliverable(error.message) from None
+class BotApi:
+    def __init__(self, account: Account, client: httpx2.AsyncClient) -> None:
+        self._account, self._client = account, client
+
+    async def call(self, method: str, **fields: Any) -> Any:
+        """Return the method's result. Fields that are None are left out."""
+        form = {
+            name: value if isinstance(value, str) else json.dumps(value)
+            for name, value in fields.items()
+            if value is not None
+        }
+        url = f"{self._account.url or _API}/bot{self._account.token}/{method}"
+        response = await self._client.post(url, data=form, timeout=_REPLY_SECONDS + fields.get("timeout", 0))
+        status = response.status_code
+        try:
+            reply = response.json()
+        except ValueError:  # such as a proxy's error page
+            reply = {}
+        if reply.get("ok"):
+            return reply["result"]
+        if seconds := reply.get("parameters", {}).get("retry_after"):
+            raise SlowDown(seconds)
+        if status in (401, 404):  # the token is part of the path, so a malformed one gives 404
+            raise bad_token(self._account, "it knows no bot with that token")
+        reason = reply.get("description", f"unexpected reply with HTTP status {status}")
+        raise Undeliverable(reason) if status in (400, 403) else ConnectionError(reason)
 
 
 @asynccontextmanager
 async def connect(account: Account, inbox: Inbox) -> AsyncIterator["Telegram"]:
-    options = {"verify": account.trust, "trust_env": False}
-    calls, polls = (HTTPXRequest(proxy=account.proxy, httpx_kwargs=options) for _ in range(2))
-    address = f"{account.url or _API}/bot"
-    with _translated(account):
-        async with telegram.Bot(account.token, address, request=calls, get_updates_request=polls) as bot:
-            yield Telegram(account, inbox, bot)
+    async with httpx2.AsyncClient(proxy=account.proxy, verify=account.trust, trust_env=False) as client:
+        api = BotApi(account, client)
+        yield Telegram(api, inbox, await api.call("getMe"))
 
 
 class Telegram:
-    def __init__(self, account: Account, inbox: Inbox, bot: telegram.Bot) -> None:
-        self._account, self._inbox, self._bot = account, inbox, bot
+    def __init__(self, api: BotApi, inbox: Inbox, bot: Json) -> None:
+        self._api, self._inbox, self._bot = api, inbox, bot
 
     async def listen(self) -> None:
         offset, wait = None, 0
-        while True:  # asking from an offset confirms all before it
-            updates = await self._bot.get_updates(
-                offset, timeout=wait, allowed_updates=["message", "callback_query"]
+        while True:  # asking from an offset acknowledges every update before it
+            updates = await self._api.call(
+                "getUpdates", offset=offset, timeout=wait, allowed_updates=["message", "callback_query"]
             )
             self._inbox.ready()
             for update in updates:
-                if update.message:
-                    await self._take(update.message)
-                elif update.callback_query:
-                    await self._press(update.callback_query)
-                offset = update.update_id + 1
+                if "message" in update:
+                    await self._take(update["message"])
+                elif "callback_query" in update:
+                    await self._press(update["callback_query"])
+                offset = update["update_id"] + 1
             wait = _POLL_SECONDS
 
-    async def _take(self, message: telegram.Message) -> None:
+    async def _take(self, message: Json) -> None:
         # With `sender_chat`, the sender is a stand-in account that anonymous admins and channels share.
-        if not message.from_user or message.sender_chat or not (message.text or message.effective_attachment):
+        if "from" not in message or "sender_chat" in message:
             return
-        name, text = re.escape(self._bot.username), message.text or ""
+        name, text = re.escape(self._bot["username"]), message.get("text", "")
+        if not text and message.keys().isdisjoint(_ATTACHMENTS):
+            return
         bare = re.sub(rf"(?i)\A(?:@{name}\b[\s,:]*|(/\w+)@{name}\b)", r"\1", text)
         if re.match(r"/\w+@\w", bare):  # a command for another bot
             return
-        replied = message.reply_to_message and message.reply_to_message.from_user
+        replied_to = message.get("reply_to_message", {}).get("from", {}).get("id")
         await self._inbox.receive(
             Message(
-                f"{self._bot.id} {message.chat_id} {message.message_id}",
+                f"{self._bot['id']} {message['chat']['id']} {message['message_id']}",
                 _chat(message),
-                str(message.from_user.id),
+                str(message["from"]["id"]),
                 bare,
-                direct=message.chat.type == "private",
-                mentioned=bool(
-                    re.search(rf"(?i)@{name}\b", text) or (replied and replied.id == self._bot.id)
-                ),
+                direct=message["chat"]["type"] == "private",
+                mentioned=bool(re.search(rf"(?i)@{name}\b", text)) or replied_to == self._bot["id"],
                 unreadable="" if text else ONLY_TEXT,
             )
         )
 
-    async def _press(self, query: telegram.CallbackQuery) -> None:
-        user = str(query.from_user.id)
-        if isinstance(query.message, telegram.Message) and query.data and await self._inbox.hears(user):
-            await self._inbox.receive(Message(query.id, _chat(query.message), user, pressed=query.data))
-            with suppress(errors.TelegramError):  # it only stops the button's spinner, and expires soon
-                await query.answer()
+    async def _press(self, query: Json) -> None:
+        user, message = str(query["from"]["id"]), query.get("message", {})
+        # A message that the bot can no longer read has the date 0, and does not say which topic it was in.
+        if message.get("date") and query.get("data") and await self._inbox.hears(user):
+            await self._inbox.receive(Message(query["id"], _chat(message), user, pressed=query["data"]))
+            with suppress(Exception):  # it only stops the button's spinner, and expires soon
+                await self._api.call("answerCallbackQuery", callback_query_id=query["id"])
 
     async def send(self, chat: Chat, post: Post) -> str:
-        rows = [[telegram.InlineKeyboardButton(b.label, callback_data=b.data)] for b in post.buttons]
-        fields: dict[str, Any] = {
+        rows = [[{"text": button.label, "callback_data": button.data}] for button in post.buttons]
+        fields: Json = {
             "chat_id": chat.id,
             "text": markup.styled(post.text, _STYLE),
             "parse_mode": "HTML",
-            "link_preview_options": _NO_PREVIEW,
-            "reply_markup": telegram.InlineKeyboardMarkup(rows) if rows else None,
+            "link_preview_options": {
+                "is_disabled": True
+            },  # a preview would fetch any link that a model writes
+            "reply_markup": {"inline_keyboard": rows} if rows else None,
         }
-        with _translated(self._account):
-            if post.message:
-                await self._bot.edit_message_text(message_id=int(post.message), **fields)
-                return post.message
-            return str((await self._bot.send_message(message_thread_id=_topic(chat), **fields)).message_id)
+        if post.message:
+            await self._api.call("editMessageText", message_id=post.message, **fields)
+            return post.message
+        sent = await self._api.call("sendMessage", message_thread_id=chat.thread or None, **fields)
+        return str(sent["message_id"])
 
     async def show_typing(self, chat: Chat) -> None:
-        await self._bot.send_chat_action(chat.id, "typing", _topic(chat))
+        await self._api.call(
+            "sendChatAction", chat_id=chat.id, action="typing", message_thread_id=chat.thread or None
+        )
 
 
-def _chat(message: telegram.Message) -> Chat:
-    return Chat(
-        "telegram", str(message.chat_id), str(message.message_thread_id) if message.is_topic_message else ""
-    )
-
-
-def _topic(chat: Chat) -> int | None:
-    return int(chat.thread) if chat.thread else None
+def _chat(message: Json) -> Chat:
+    topic = str(message["message_thread_id"]) if message.get("is_topic_message") else ""
+    return Chat("telegram", str(message["chat"]["id"]), topic)
