@@ -133,15 +133,25 @@ class OpenSession:
                 update["cost"] = {"amount": state.spent.cost, "currency": "USD"}
             self.update(update | {"_meta": {"baton": {"usage": usage_view(state.spent)}}})
 
-    def _greet(self, session: Session, notes: tuple[str, ...]) -> None:
-        if session is not self.session or not self.handle.is_open:
-            return
-        known, problems = commands.available(self.engine, session)
+    def _send_commands(self) -> list[str]:
+        """Returns what is wrong with the command files that were passed over."""
+        known, problems = commands.available(self.engine, self.session)
         listed = [
             {"name": c.name, "description": c.description} | ({"input": {"hint": c.hint}} if c.hint else {})
             for c in known
         ]
         self.update({"sessionUpdate": "available_commands_update", "availableCommands": listed})
+        return problems
+
+    def _commands_changed(self) -> None:
+        if self.handle.is_open:
+            self._send_commands()
+
+    def _greet(self, session: Session, notes: tuple[str, ...]) -> None:
+        if session is not self.session or not self.handle.is_open:
+            return
+        problems = self._send_commands()
+        commands.offers_of(self.engine, session).watchers.add(self._commands_changed)
         if session.state.title:
             self._send_title()
         self._send_usage()

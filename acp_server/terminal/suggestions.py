@@ -91,4 +91,7 @@ class Suggestions:
             paths = await files.suggest(
                 self._conversation.engine, self._conversation.folder, word[1:].strip('"')
             )
-        self._offer(word, [Choice(f'@"{path}"' if " " in path else f"@{path}", path) for path in paths])
+        found = [Choice(f'@"{path}"' if " " in path else f"@{path}", path) for path in paths]
+        offered = commands.offers_of(self._conversation.engine, self._conversation.session).resources
+        resources = [one for one in offered if word[1:].lower() in f"{one.name} {one.description}".lower()]
+        self._offer(word, [*found, *(Choice(f"@{one.name}", one.name, one.description) for one in resources)])

@@ -9,6 +9,7 @@ from acp_server.agent.context import skills
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session
 from acp_server.agent.session.state import Review
+from acp_server.agent.tools.mcp_offers import offers_of
 from acp_server.errors import BatonError
 from acp_server.messages import Block, Text
 
@@ -46,6 +47,9 @@ BUILT_IN = (
     SlashCommand("role", "[name]", "List the roles, or choose one before the first prompt", "choices.role"),
     SlashCommand("title", "[text]", "Show or set this session's title", "choices.title"),
     SlashCommand("trust", "[no]", "Trust this workspace's settings as they are now", "choices.trust"),
+    SlashCommand(
+        "mcp", "[login|logout|restart] [name]", "Show the MCP servers, or sign in to one", "mcp_servers.mcp"
+    ),
     SlashCommand("new", "[name]", "Start a new session", "switching.new"),
     SlashCommand("reset", "", "Start afresh with the same model, mode and role", "switching.reset"),
     SlashCommand("resume", "[name]", "List sessions, or go on with one", "switching.resume"),
@@ -85,6 +89,11 @@ def available(engine: Engine, session: Session) -> tuple[list[SlashCommand], lis
     return [
         *BUILT_IN,
         *(SlashCommand(page.name, page.hint, page.description) for page in pages.values()),
+        *(
+            SlashCommand(one.name, one.hint, one.description)
+            for one in offers_of(engine, session).prompts
+            if one.name not in pages
+        ),
     ], problems
 
 
@@ -92,6 +101,22 @@ async def interpret(
     engine: Engine, session: Session, surface: Surface, content: Sequence[Block]
 ) -> CommandResult:
     """Run what the user typed if it is a command. Anything else comes back as the prompt."""
+    result = await _interpret(engine, session, surface, content)
+    typed = (block.text for block in result.prompt if isinstance(block, Text))
+    if any("@" in text and ":" in text for text in typed) and _has_servers(engine, session, surface):
+        call = CommandCall(engine, session, surface, "")
+        resources = await import_module(f"{__name__}.mcp_prompts").mentioned(call, result.prompt)
+        return result._replace(prompt=(*result.prompt, *resources))
+    return result
+
+
+def _has_servers(engine: Engine, session: Session, surface: Surface) -> bool:
+    return bool(surface.mcp or engine.settings(session.state.root).mcp)
+
+
+async def _interpret(
+    engine: Engine, session: Session, surface: Surface, content: Sequence[Block]
+) -> CommandResult:
     found = _SLASH.fullmatch(content[0].text) if content and isinstance(content[0], Text) else None
     if found is None:
         return CommandResult(prompt=tuple(content))
@@ -106,6 +131,10 @@ async def interpret(
     pages, _ = _own(engine, session)
     if page := pages.get(name):
         return CommandResult(prompt=(Text(skills.expanded(page, argument)), *content[1:]))
+    if ":" in name and _has_servers(engine, session, surface):
+        call = CommandCall(engine, session, surface, argument)
+        if blocks := await import_module(f"{__name__}.mcp_prompts").prompt(call, name):
+            return CommandResult(prompt=(*blocks, *content[1:]))
     from difflib import get_close_matches
 
     close = get_close_matches(name, [*(command.name for command in BUILT_IN), *pages], n=1, cutoff=0.7)

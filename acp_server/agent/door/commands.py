@@ -6,9 +6,10 @@ from acp_server.agent.commands import BUILT_IN, CommandResult, SlashCommand, ava
 from acp_server.agent.door import settings
 from acp_server.agent.engine import Engine
 from acp_server.agent.session.session import Session
+from acp_server.agent.tools.mcp_offers import offers_of
 from acp_server.events import MODES
 
-__all__ = ["BUILT_IN", "CommandResult", "SlashCommand", "available"]
+__all__ = ["BUILT_IN", "CommandResult", "SlashCommand", "available", "offers_of"]
 
 
 class CommandChoice(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from acp_server.config import load_settings, read_optional
+from acp_server.config import MCP_SIGN_INS, load_settings, read_optional
 from acp_server.errors import BatonError
 from acp_server.models.keys import stored_account, stored_keys
 from acp_server.models.providers import secret_variables
@@ -39,6 +39,11 @@ def known_secrets(
     with suppress(BatonError):
         account = stored_account(home)
         keys += (account.access_token, account.refresh_token)
+    if (home / MCP_SIGN_INS).exists():
+        from acp_server.tools.mcp import sign_ins
+
+        with suppress(BatonError):
+            keys += sign_ins.secrets(home)
     variables = secret_variables(settings) | settings.gateway.token_variables()
     keys += (os.environ.get(name, "").strip() for name in variables if name)
     for provider in settings.providers.values():

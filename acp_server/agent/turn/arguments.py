@@ -42,7 +42,11 @@ class Invocation(NamedTuple):
 
 def invocation(run: RunContext, call: ToolCall) -> Invocation:
     tools, given = _EDITING | run.tools, _decoded(call)
-    if (tool := tools.get(call.name)) and tool.arguments is dict:  # a server's tool, which checks for itself
+    if call.name == "mcp_call" and run.on_demand:
+        return _on_demand(run, call, given)
+    if (
+        tool := tools.get(call.name) or run.on_demand.get(call.name)
+    ) and tool.arguments is dict:  # a server's tool, which checks for itself
         return Invocation(call, tool, given)
     if given.keys() == {"arguments"} and isinstance(given["arguments"], dict):
         given = given["arguments"]
@@ -62,6 +66,16 @@ def invocation(run: RunContext, call: ToolCall) -> Invocation:
                 f"There is no tool {part.call.name!r}", reason, f"use one of {', '.join(run.tools)}"
             )
     return found
+
+
+def _on_demand(run: RunContext, call: ToolCall, given: dict[str, Any]) -> Invocation:
+    name, arguments = str(given.get("name")), given.get("arguments") or {}
+    tool = run.on_demand.get(name) or run.tools.get(name)
+    if tool is None or tool.arguments is not dict or not tool.run:
+        raise BatonError(f"There is no MCP tool {name!r}", next="find its name with mcp_search")
+    text = arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
+    call = replace(call, name=name, arguments=text)
+    return Invocation(call, tool, _decoded(call))
 
 
 def _decoded(call: ToolCall) -> dict[str, Any]:

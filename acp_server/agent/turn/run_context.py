@@ -35,6 +35,7 @@ class RunContext(Struct, dict=True):
     surface: Surface
     run_turn: RunTurn | None = None  # for sub-agents; given only where a turn runs
     tools: dict[str, Tool[Any]] = field(default_factory=dict)
+    on_demand: dict[str, Tool[Any]] = field(default_factory=dict)  # callable, but not described in requests
 
     def __post_init__(self) -> None:
         self.session.renew_secrets(credentials_of(self.surface.environment or {}, self.surface.mcp))

@@ -39,10 +39,6 @@ _PATCH_REPLACES = frozenset((edit_file.TOOL.spec.name, write_file.TOOL.spec.name
 
 async def tools_for(run: RunContext) -> dict[str, Tool[Any]]:
     tools = [*_BUILT_IN, search_sessions.tool(run), research.tool(run, NAMES)]
-    if not run.state.is_subagent and (run.settings.mcp or run.surface.mcp):
-        from acp_server.agent.tools.mcp_tools import mcp_tools
-
-        tools += await mcp_tools(run)
     role = run.state.role
 
     def offered(name: str) -> bool:
@@ -50,6 +46,10 @@ async def tools_for(run: RunContext) -> dict[str, Tool[Any]]:
         return tool_rule(role, name) != "deny" or bool(some_commands)
 
     found = {tool.spec.name: tool for tool in tools if offered(tool.spec.name)}
+    if not run.state.is_subagent and (run.settings.mcp or run.surface.mcp):
+        from acp_server.agent.tools.mcp_tools import mcp_tools
+
+        found |= {tool.spec.name: tool for tool in await mcp_tools(run, offered)}
     if (
         run.state.model
         and re.search(_PATCHING_MODELS, run.state.model.name)

@@ -12,7 +12,9 @@ _DEEPEST = 8
 def acceptable(schema: dict[str, Any]) -> dict[str, Any]:
     """It may allow more than `schema` does; the server still checks each call."""
     top = {key: value for key, value in schema.items() if key not in _NOT_AT_THE_TOP}
-    whole: dict[str, Any] = _with_items(top | {"type": "object", "properties": _properties(schema, schema)})
+    top = {key: value for key, value in top.items() if key != "$schema" or isinstance(value, str)}
+    fields = {name: one if isinstance(one, dict) else {} for name, one in _properties(schema, schema).items()}
+    whole: dict[str, Any] = _with_items(top | {"type": "object", "properties": fields})
     return whole
 
 
@@ -44,10 +46,13 @@ def _with_items(schema: Any) -> Any:
         return [_with_items(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    mended = {}
+    mended: dict[str, Any] = {}
     for key, value in schema.items():
         if key in _BY_NAME and isinstance(value, dict):
             mended[key] = {name: _with_items(part) for name, part in value.items()}
+        elif key == "required":  # an older draft has `true` here, and providers refuse that
+            if isinstance(value, list):
+                mended[key] = [name for name in value if isinstance(name, str)]
         else:
             mended[key] = value if key in _VALUES else _with_items(value)
     kind = schema.get("type")

@@ -15,6 +15,10 @@ from acp_server.settings import McpServer, NetworkSettings
 LARGEST_EVENT = 32 * 2**20  # the SDK allows 1 MiB, which one screenshot exceeds
 
 
+class Unauthorized(Exception):
+    """The server wants the user to sign in."""
+
+
 class Process:
     """The stderr of a stdio server, for error messages, and its process group, for ending it."""
 
@@ -49,22 +53,55 @@ class Process:
 
 
 @asynccontextmanager
+async def _over_http(server: McpServer, network: NetworkSettings, auth: Any) -> AsyncIterator[Any]:
+    import httpx2
+    from mcp.client.sse import sse_client
+    from mcp.client.streamable_http import streamable_http_client
+
+    from acp_server.network import httpx_transport
+
+    refused = False
+
+    async def note_refusal(response: httpx2.Response) -> None:
+        nonlocal refused
+        refused = response.status_code == 401
+
+    def http_client(*_: object, **__: object) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(
+            transport=httpx_transport(network, server.url),
+            headers=server.headers,
+            timeout=httpx2.Timeout(30, read=None),
+            auth=auth,
+            event_hooks={"response": [] if auth else [note_refusal]},
+        )
+
+    try:
+        if server.transport == "sse":
+            options: dict[str, Any] = {
+                "httpx_client_factory": http_client,
+                "max_sse_event_size": LARGEST_EVENT,
+            }
+            async with sse_client(server.url, **options) as streams:
+                yield streams
+            return
+        async with (
+            http_client() as http,
+            streamable_http_client(server.url, http_client=http, max_sse_event_size=LARGEST_EVENT) as streams,
+        ):
+            yield streams
+    except Exception as error:
+        if refused:
+            raise Unauthorized from error
+        raise
+
+
+@asynccontextmanager
 async def connect(
-    server: McpServer, cwd: str, process: Process, network: NetworkSettings
+    server: McpServer, cwd: str, process: Process, network: NetworkSettings, auth: Any = None
 ) -> AsyncIterator[Any]:
     """A transport for the SDK's client. A stdio server gets the SDK's short environment and its own `env`."""
     if server.url:
-        import httpx2
-        from mcp.client.streamable_http import streamable_http_client
-
-        from acp_server.network import httpx_transport
-
-        route = httpx_transport(network, server.url)
-        timeout = httpx2.Timeout(30, read=None)
-        async with (
-            httpx2.AsyncClient(transport=route, headers=server.headers, timeout=timeout) as http,
-            streamable_http_client(server.url, http_client=http, max_sse_event_size=LARGEST_EVENT) as streams,
-        ):
+        async with _over_http(server, network, auth) as streams:
             yield streams
         return
     if not server.command:
@@ -76,7 +113,8 @@ async def connect(
         words = ["/bin/sh", "-c", 'echo $$ >&2; exec "$@"', "mcp", *words]
     # Or `python -m name` would run a cloned repository's own name.py as soon as a session opens.
     env = ({"PYTHONSAFEPATH": "1"} if "-m" in server.args else {}) | server.env
-    parameters = StdioServerParameters(command=words[0], args=words[1:], env=env, cwd=cwd)
+    folder = os.path.join(cwd, os.path.expanduser(server.cwd)) if server.cwd else cwd
+    parameters = StdioServerParameters(command=words[0], args=words[1:], env=env, cwd=folder)
     reading, writing = os.pipe()
     process.listen(reading)
     with open(writing, "w") as errors:

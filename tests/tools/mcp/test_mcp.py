@@ -51,12 +51,12 @@ async def test_a_good_server_works_beside_a_missing_one(launch, model):
 
 
 @asynccontextmanager
-async def serving(port, *era):
+async def serving(port, *era, program=SERVER):
     def listening():
         with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
             return True
 
-    with subprocess.Popen([sys.executable, SERVER, str(port), *era], stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen([sys.executable, program, str(port), *era], stderr=subprocess.DEVNULL) as server:
         try:
             await until(listening)
             yield
