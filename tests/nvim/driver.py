@@ -127,6 +127,9 @@ class Neovim:
         """A Lua error at any time fails the test."""
         if not self._folder.exists():
             return
+        if not is_running(self.pid):  # the test quit it
+            shutil.rmtree(self._folder)
+            return
         self.press("Escape")
         messages, servers = self.value("vim.fn.execute('messages')"), self.servers()
         self.command("qall!")

@@ -64,17 +64,18 @@ def test_hunks_are_accepted_rejected_and_undone_one_by_one(review, world, model)
     nvim.wait("vim.fn.line('.') == 7")
 
 
-def test_typing_during_review_moves_hunks_and_is_kept(review, world, model):
+def test_typing_during_review_moves_hunks_and_is_kept(review, world):
     nvim = review(edit(2) + edit(10))
     nvim.press("ggOmine", "Escape", "11Gccmy own ten", "Escape")
     nvim.see("Conflict")
     rows = [row.split("│")[0].strip() for row in nvim.screen.splitlines()]
     assert rows[:4] == ["mine", "line 1 is old", "line 2 is old", "line 2 is new"]
     nvim.press("\\A")
+    nvim.see("1 conflict left to settle", "▶ 1/1")
+    nvim.press("\\r")
     nvim.see("Finished.")
     assert nvim.text("a.txt") == "mine\n" + changed(2).replace("line 10 is old", "my own ten")
     assert world.read("a.txt") == TEXT  # the typing is the user's to save
-    assert "changed meanwhile" in model.last.news
     nvim.press("u")
     wait_until(lambda: nvim.text("a.txt") == "mine\n" + TEXT.replace("line 10 is old", "my own ten"))
 

@@ -28,7 +28,11 @@ function T.only_the_words_that_differ_are_marked(same)
 end
 
 function T.proposed_lines_wrap_and_hide_nothing(same)
-  local lines = proposed.virtual_lines({ "\tab日本語\27" }, {}, { width = 7, tabstop = 4 })
+  local lines = proposed.virtual_lines(
+    { "\tab日本語\27" },
+    {},
+    { width = 7, tabstop = 4, background = "BatonAdd" }
+  )
   same(plain(lines), { "    ab", "日本語", "^[" })
 end
 

@@ -1,5 +1,4 @@
 -- `:Baton` and its subcommands. Each has `run(argument, call)`, and perhaps the `words` that can follow it.
-local answers = require("baton.review.answers")
 local chats = require("baton.chats")
 local panels = require("baton.panel")
 local review = require("baton.review")
@@ -92,7 +91,7 @@ local function verdict(name)
       elseif scope ~= "" and not vim.list_contains(SCOPES, scope) then
         return text.warn("accept takes hunk, file or all")
       end
-      answers.decide(review.items(scope ~= "" and scope or "hunk"), name, reason)
+      review.decide(scope ~= "" and scope or "hunk", name, reason)
     end,
   }
 end
@@ -121,6 +120,10 @@ local COMMANDS = {
   prev = plain(review.jump, -1),
   accept = verdict("accept"),
   reject = verdict("reject"),
+  edit = plain(review.edit),
+  comment = { run = review.comment },
+  changes = in_session(review.walk, { "all" }),
+  tasks = plain(require("baton.tasks.list").open),
   review = plain(require("baton.review.quickfix").open),
   diff = plain(require("baton.review.diff").open),
   new = {

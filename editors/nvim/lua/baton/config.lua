@@ -7,6 +7,7 @@ local DEFAULTS = {
   side = "right",
   width = 0.4,
   input_height = 4,
+  on_quit = "ask",
   keys = {
     send = "<C-s>",
     steer = "<M-CR>",
@@ -19,6 +20,9 @@ local DEFAULTS = {
     accept_file = "<LocalLeader>A",
     reject_file = "<LocalLeader>R",
     diff = "<LocalLeader>d",
+    edit = "<LocalLeader>e",
+    comment = "<LocalLeader>c",
+    changes = "<LocalLeader>w",
     choose = "<LocalLeader>", -- followed by a choice's number
   },
 }
@@ -38,6 +42,12 @@ local RULES = {
     '"left" or "right"',
     function(value)
       return value == "left" or value == "right"
+    end,
+  },
+  on_quit = {
+    '"ask", "keep" or "stop"',
+    function(value)
+      return value == "ask" or value == "keep" or value == "stop"
     end,
   },
   width = { "a positive number", is_positive },

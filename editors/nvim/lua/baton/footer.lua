@@ -52,12 +52,16 @@ local function indented(rows, body, group)
 end
 
 local function file_row(file, approval, root)
-  local conflicts = #vim.tbl_filter(function(hunk)
-    return hunk.conflict and hunk.approvalId == approval.id
-  end, waiting.hunks(file.path))
+  local hunks, conflicts = 0, 0
+  for _, hunk in ipairs(waiting.hunks(file.path)) do
+    if hunk.approvalId == approval.id then
+      hunks, conflicts = hunks + 1, conflicts + (hunk.conflict and 1 or 0)
+    end
+  end
+  local size = text.plural(file.count, hunks == file.count and "hunk" or "change") -- such as of its mode
   return row({
     { "  " .. text.relative(file.path, root), "BatonPath" },
-    { "  " .. (file.type == "edit" and text.plural(file.count, "hunk") or file.type), "BatonMuted" },
+    { "  " .. (file.type == "edit" and size or file.type), "BatonMuted" },
     { conflicts > 0 and ("  %d in conflict"):format(conflicts) or "", "BatonWarning" },
     target = { path = file.path, waits = true },
   })

@@ -42,6 +42,9 @@ local NOTIFICATIONS = {
   ["acp/session/update"] = chats.on_update,
   ["acp/_baton/status"] = chats.on_status,
   ["acp/_baton/sessions_changed"] = function() end, -- the picker asks afresh each time
+  ["acp/_baton/tasks_changed"] = function(params)
+    require("baton.tasks.list").show(params.tasks)
+  end,
   ["baton/hunks"] = function(params)
     review_changed(waiting.set_hunks(params.uri, params.hunks))
   end,

@@ -1,4 +1,4 @@
--- Each tab's side panel: a window on a chat's transcript, above one on the tab's draft.
+-- Each tab's side panel: a window on a chat's transcript, above one on the tab's input.
 local api = vim.api
 local bars = require("baton.bars")
 local chats = require("baton.chats")
@@ -192,6 +192,9 @@ on("WinResized", function()
   if M.is_open() then
     view.touch(M.current().chat, true) -- tables are drawn for a width
   end
+end)
+on("ExitPre", function()
+  require("baton.tasks.quitting").offer()
 end)
 on("WinLeave", windows.remember)
 -- Opening a fold brings rows into view without scrolling, and has no event of its own.

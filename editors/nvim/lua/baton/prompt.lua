@@ -1,4 +1,4 @@
--- Sending a prompt, and what follows from its reply. A prompt that never ran goes back into the draft.
+-- Sending a prompt, and what follows from its reply. A prompt that never ran goes back into the input.
 local chats = require("baton.chats")
 local input = require("baton.input")
 local server = require("baton.server")
@@ -53,7 +53,7 @@ local function submit(panel, chat, prompt, steer, done)
   )
 end
 
---- Send `typed`, or the draft if that is empty. During a turn it queues, or with `steer` joins the turn.
+--- Send `typed`, or the input's text if that is empty. During a turn it queues, or with `steer` joins the turn.
 function M.send(panel, typed, steer)
   local chat = panel.chat
   local prompt = { text = typed ~= "" and typed or input.text(panel) }

@@ -49,7 +49,7 @@ end
 local function fate(outcome)
   local mark = OUTCOMES[outcome.status] or OUTCOMES.unknown
   local detail = text.one_line(outcome.detail)
-  return { mark[3] .. (detail ~= "" and ": " .. detail or ""), mark[2] }
+  return { mark[3] .. (detail ~= "" and ": " .. detail or "") }
 end
 
 --- `hunks` are the outcomes, which are named where they differ.
@@ -60,7 +60,7 @@ local function diff_rows(rows, diff, hunks)
   end)
   if own then
     table.insert(rows, M.row({ { ("  line %d  "):format(line), "BatonMuted" }, fate(own) }))
-  elseif #rows > 1 then
+  elseif rows[#rows].code then
     table.insert(rows, M.row({ { "  ⋮", "BatonMuted" } }))
   end
   for _, side in ipairs({ { diff.oldText, "- ", "BatonDelete" }, { diff.newText, "+ ", "BatonAdd" } }) do
@@ -108,7 +108,15 @@ local function call_rows(rows, call, finished)
   local outcome = vim.tbl_get(call, "_meta", "baton", "edit")
   local hunks = outcome and outcome.status == "partly_applied" and outcome.hunks or {}
   output_rows(rows, finished and text.string(vim.tbl_get(call, "_meta", "baton", "asked")) or "", true)
+  local path = #(call.locations or {}) > 0 and call.locations[1].path
   for _, part in ipairs(call.content or {}) do
+    if part.type == "diff" and part.path ~= path then
+      path = part.path
+      table.insert(
+        rows,
+        M.row({ { "  " .. text.relative(path, vim.fn.getcwd()), "BatonPath" }, target = { path = path } })
+      )
+    end
     if part.type == "diff" then
       diff_rows(rows, part, hunks)
     elseif part.type == "content" then
@@ -140,7 +148,8 @@ function RENDERERS.tool(entry)
   for _, call in ipairs(entry.calls) do
     call_rows(rows, call, entry.finished)
   end
-  entry.folded = entry.finished or #rows > TALLEST_DIFF
+  -- A draft or an undo has no one place. Its card follows, and the reply before it should stay in view.
+  entry.folded = entry.finished or #rows > TALLEST_DIFF or not first.locations
   local outcome = require("baton.transcript").outcome(entry)
   local remark = text.one_line(vim.tbl_get(first, "_meta", "baton", "remark"))
   local heading = outcome and edit_heading(entry, outcome)

@@ -24,13 +24,17 @@ function M.choose(title, choices)
   end)
 end
 
+function M.open_tab(root)
+  vim.cmd.tabnew()
+  vim.cmd.tcd({ root, magic = { file = false, bar = false }, mods = { silent = true } })
+end
+
 local function offer_other_workspace(panel, id, root)
   M.choose(("That session works in %s"):format(text.relative(root)), {
     {
       name = "Open that folder in a new tab",
       action = function()
-        vim.cmd.tabnew()
-        vim.cmd.tcd({ root, magic = { file = false, bar = false }, mods = { silent = true } })
+        M.open_tab(root)
         panels.open(chats.find(id) or chats.create(root, id))
       end,
     },
@@ -179,6 +183,7 @@ function M.restart()
   server.stop()
   server.start(vim.fn.getcwd(-1, 0))
   reconnect()
+  require("baton.tasks.list").fetch()
 end
 
 function M.set_up()

@@ -45,6 +45,7 @@ function TAKERS.user_message_chunk(transcript, update)
   local entry = continued(transcript, "user", update.messageId)
     or M.add(transcript, { kind = "user", id = update.messageId, blocks = {} })
   table.insert(entry.blocks, update.content)
+  entry.turn = vim.tbl_get(update, "_meta", "baton", "turn")
   transcript.plan = transcript.steering[update.messageId or ""] and transcript.plan or nil
 end
 

@@ -45,6 +45,16 @@ function M.row_at(chat, line)
   return rows[index] or {}
 end
 
+--- The id of the turn that a line (from 1) belongs to. The footer belongs to none.
+function M.turn_at(chat, line)
+  local view = view_of(chat)
+  local block = line <= view.footer.top
+    and vim.iter(view.blocks):rfind(function(each)
+      return each.top < line and each.entry.turn ~= nil
+    end)
+  return block and block.entry.turn or ""
+end
+
 local function replace(buf, first, last, rows, from)
   local lines = {}
   for number = from, #rows do

@@ -1,6 +1,7 @@
 -- Answers to approvals. The server decides what comes of them.
 local server = require("baton.server")
 local text = require("baton.text")
+local waiting = require("baton.review.waiting")
 
 local M = {}
 
@@ -24,10 +25,22 @@ local function with_reason(action)
   end)
 end
 
+--- Accepting a conflict as it stands would drop it, so it is left to be settled.
+local function without_conflicts(items)
+  local conflicts = waiting.conflicts()
+  local clean = vim.tbl_filter(function(item)
+    return not conflicts[waiting.key(item)]
+  end, items)
+  if #clean < #items then
+    text.warn(("%s left to settle"):format(text.plural(#items - #clean, "conflict")))
+  end
+  return clean
+end
+
 --- Accept or reject items, each an {approvalId, number}.
 function M.decide(items, option, reason)
   local numbers = {}
-  for _, item in ipairs(items) do
+  for _, item in ipairs(option == "accept" and without_conflicts(items) or items) do
     numbers[item.approvalId] = vim.list_extend(numbers[item.approvalId] or {}, { item.number })
   end
   for id, some in pairs(numbers) do
@@ -43,8 +56,42 @@ function M.reject_items_with_reason(items)
   end
 end
 
+--- Accept the user's own `version` of an item. `done(err)` follows.
+function M.accept_version(item, version, done)
+  local params =
+    { approvalId = item.approvalId, option = "accept", items = { item.number }, version = version }
+  server.request("acp/_baton/answer", params, function(err, result)
+    done(err)
+    return err or report(result)
+  end)
+end
+
+--- Have the model do one item again, while the rest keep waiting.
+function M.comment(item, words)
+  if words == "" then
+    return vim.ui.input({ prompt = "Comment: " }, function(typed)
+      return typed and typed ~= "" and M.comment(item, typed)
+    end)
+  end
+  local inline, params =
+    require("baton.review.inline"), { approvalId = item.approvalId, item = item.number, text = words }
+  inline.set_redoing(item, true)
+  server.request("acp/_baton/comment", params, function(err, result)
+    inline.set_redoing(item, false)
+    if err then
+      return text.warn(err.message)
+    end
+    text.inform(result.text)
+  end)
+end
+
 function M.accept(approval)
-  answer({ approvalId = approval.id, option = "accept" })
+  M.decide(
+    vim.tbl_map(function(item)
+      return { approvalId = approval.id, number = item.number }
+    end, waiting.items(approval)),
+    "accept"
+  )
 end
 
 function M.reject(approval, reason)
@@ -59,11 +106,14 @@ end
 
 --- The approval's options as {name, action}.
 function M.choices(approval)
-  local several = approval.byHunk and #require("baton.review.waiting").items(approval) > 1
+  local several = approval.byHunk and #waiting.items(approval) > 1
   return vim.tbl_map(function(option)
     return {
       name = option.name .. (several and (option.id == "accept" or option.id == "reject") and " all" or ""),
       action = function()
+        if option.id == "accept" then
+          return M.accept(approval)
+        end
         answer({ approvalId = approval.id, option = option.id })
       end,
     }

@@ -4,15 +4,34 @@ local text = require("baton.text")
 
 local M = {}
 
-local HINT = { { "accept", "accept" }, { "reject", "reject" }, { "next", "next" } }
+local HINTS = {
+  proposed = { { "accept", "accept" }, { "reject", "reject" }, { "next", "next" } },
+  marked = {
+    { "accept", "accept" },
+    { "reject", "reject" },
+    { "edit", "edit" },
+    { "comment", "comment" },
+    { "next", "next" },
+  },
+  applied = { { "accept", "keep" }, { "reject", "revert" }, { "next", "next" } },
+  conflict = { { "edit", "compare" }, { "reject", "keep mine" } },
+}
 
 local function advice(hunk, about)
-  if about.shared and not about.marked then
+  if about.redoing then
+    return { "Baton is redoing this hunk…", "BatonRunning" }
+  elseif about.shared and not about.marked then
     return { keys.hint({ { "next", "picks this one" } }), "BatonMuted" }
+  elseif hunk.conflict and hunk.applied then
+    return {
+      "Conflict: you changed these lines since  " .. keys.hint({ HINTS.conflict[1], HINTS.applied[1] }),
+      "BatonWarning",
+    }
   elseif hunk.conflict then
-    return { "Conflict: you changed these lines, and your text stays", "BatonWarning" }
+    return { "Conflict: you changed these lines  " .. keys.hint(HINTS.conflict), "BatonWarning" }
   end
-  return { keys.hint(HINT), not about.marked and "BatonMuted" or nil }
+  local hint = hunk.applied and HINTS.applied or about.marked and HINTS.marked or HINTS.proposed
+  return { keys.hint(hint), not about.marked and "BatonMuted" or nil }
 end
 
 local function rest(sign, count, key)
@@ -25,7 +44,7 @@ end
 
 --- Neovim cannot scroll through more virtual lines than a window holds, so a tall proposal comes in pages.
 --- `about` has the hunk's `number` of `count`, its `page` (from 0) of `height` rows, its `indent`, and whether it
---- is `marked`, `named` by its session, and on lines `shared` with another.
+--- is `marked`, `redoing`, `named` by its session, and on lines `shared` with another.
 function M.virtual_lines(hunk, proposed, about)
   local skipped = about.page * about.height
   local lines = vim.list_slice(proposed, skipped + 1, skipped + about.height)

@@ -55,6 +55,8 @@ local function side(path, name, content)
   keys.map(buf, "n", "reject_with_reason", function()
     require("baton.review.answers").reject_items_with_reason(waiting.changes(path))
   end)
+  keys.map(buf, "n", "edit", "<Cmd>Baton edit<CR>")
+  keys.map(buf, "n", "comment", "<Cmd>Baton comment<CR>")
   keys.map(buf, "n", "next", "<Cmd>Baton next<CR>")
   keys.map(buf, "n", "prev", "<Cmd>Baton prev<CR>")
   vim.keymap.set("n", "q", M.close, { buffer = buf, desc = "Baton: close the diff" })
@@ -74,10 +76,11 @@ local function show(path, preview, line)
   dress(text.relative(path, vim.fn.getcwd()), "")
   api.nvim_win_set_cursor(0, { math.min(line, vim.fn.line("$")), 0 })
   api.nvim_open_win(shown.after, true, { split = "right" })
+  local words = (waiting.changes(path)[1] or {}).applied and { "Before Baton", "keep file", "revert file" }
+    or { "Proposed", "accept file", "reject file" }
   dress(
-    "Proposed",
-    keys.hint({ { "accept", "accept file" }, { "reject", "reject file" }, { "next", "next" } })
-      .. " · q close"
+    words[1],
+    keys.hint({ { "accept", words[2] }, { "reject", words[3] }, { "next", "next" } }) .. " · q close"
   )
   if line > 1 then
     vim.cmd("wincmd p | execute 'normal! zz' | wincmd p") -- a move brings the other side to the same place
@@ -85,7 +88,15 @@ local function show(path, preview, line)
 end
 
 local function with_preview(path, action)
-  server.ask("baton/preview", { uri = vim.uri_from_fname(path) }, action)
+  server.ask("baton/preview", { uri = vim.uri_from_fname(path) }, function(preview)
+    if preview.before == preview.after then -- a change of mode, or of bytes that are no text
+      preview.before, preview.after =
+        "", vim.iter(waiting.changes(path)):fold("", function(all, change)
+          return all .. change.text .. "\n"
+        end)
+    end
+    action(preview)
+  end)
 end
 
 --- For `path`, else the current file, else the first file with a waiting change.

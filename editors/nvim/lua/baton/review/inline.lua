@@ -15,6 +15,7 @@ local SPARE_ROWS = 6 -- of a window: for the caption, the signs of other pages, 
 --- By buffer: its `places`, the `size` drawn for, a `cache` of looks, and the hunk that was `chosen` by a jump.
 --- A place is a `hunk` with its `look`, what its caption is `about`, and the extmarks of its `start` and `block`.
 local drawn = {}
+local redoing = {} -- the keys of hunks that the model is doing again
 
 local function size_of(buf)
   local width, height = vim.o.columns, vim.o.lines
@@ -37,11 +38,14 @@ end
 --- Typing moves hunks far more often than it changes them, so their looks are kept.
 local function look_of(buf, state, hunk, cache)
   local width = state.size.width
-  local key =
-    table.concat({ width, #hunk.old, table.concat(hunk.old, "\n"), table.concat(hunk.new, "\n") }, "\n")
+  local key = table.concat(
+    { width, tostring(hunk.applied), #hunk.old, table.concat(hunk.old, "\n"), table.concat(hunk.new, "\n") },
+    "\n"
+  )
   if not state.cache[key] then
     local removed, added = require("baton.review.words").changed(hunk.old, hunk.new)
     local layout = { width = width, tabstop = vim.bo[buf].tabstop, filetype = vim.bo[buf].filetype }
+    layout.background = hunk.applied and "BatonDelete" or "BatonAdd"
     local indent = vim.fn.strdisplaywidth((hunk.new[1] or hunk.old[1] or ""):match("^%s*"))
     state.cache[key] = {
       removed = removed,
@@ -59,16 +63,11 @@ local function draw_block(buf, place, line)
   place.block, place.rows = mark(buf, line or line_of(buf, place.block), 0, look), #lines
 end
 
-local function draw_removed(buf, first, count, words)
-  mark(
-    buf,
-    first,
-    0,
-    { end_row = first + count, hl_group = "BatonDelete", hl_eol = true, priority = LINE_PRIORITY }
-  )
+local function draw_present(buf, first, count, words, group)
+  mark(buf, first, 0, { end_row = first + count, hl_group = group, hl_eol = true, priority = LINE_PRIORITY })
   for row, spans in pairs(words) do
     for _, span in ipairs(spans) do
-      local look = { end_col = span[2], hl_group = "BatonDeleteWord", priority = WORD_PRIORITY }
+      local look = { end_col = span[2], hl_group = group .. "Word", priority = WORD_PRIORITY }
       mark(buf, first + row - 1, span[1], look)
     end
   end
@@ -78,12 +77,12 @@ local function draw_hunk(buf, place)
   local hunk, count = place.hunk, api.nvim_buf_line_count(buf)
   local first = math.min(hunk.line, count - 1)
   if #hunk.old > 0 and not hunk.conflict then
-    draw_removed(buf, first, #hunk.old, place.look.removed)
+    draw_present(buf, first, #hunk.old, place.look.removed, hunk.applied and "BatonAdd" or "BatonDelete")
   end
   place.above = #hunk.old == 0 and hunk.line < count
   draw_block(buf, place, math.min(hunk.line + math.max(#hunk.old - 1, 0), count - 1))
   local far = #hunk.old > 1 and #hunk.old + place.rows > place.about.height + SPARE_ROWS
-  local sign = (" ↓ -%d +%d "):format(#hunk.old, #hunk.new) -- what takes their place is out of view
+  local sign = (" ↓ %d lines, then %d in their place "):format(#hunk.old, #hunk.new)
   place.start = mark(buf, first, 0, { virt_text = far and { { sign, "BatonWarning" } } or nil })
 end
 
@@ -151,7 +150,7 @@ local function draw(buf)
     local key, look, height = waiting.key(hunk), look_of(buf, state, hunk, cache), state.size.height
     local about = { number = number, count = #hunks, indent = look.indent, height = height }
     about.page = (pages[key] or 0) * height < #look.lines and pages[key] or 0
-    about.marked, about.named, about.shared = false, named, shared[hunk]
+    about.marked, about.named, about.shared, about.redoing = false, named, shared[hunk], redoing[key]
     state.places[number] = { key = key, hunk = hunk, look = look, about = about }
     draw_hunk(buf, state.places[number])
   end
@@ -169,6 +168,11 @@ function M.refresh(paths)
       draw(buf)
     end
   end
+end
+
+function M.set_redoing(item, is_redoing)
+  redoing[waiting.key(item)] = is_redoing or nil
+  M.refresh({ [item.path] = true })
 end
 
 --- Mark a hunk of the current buffer, and bring a page of it into view.

@@ -14,6 +14,8 @@ local REVIEW = {
   accept_file = "<Cmd>Baton accept file<CR>",
   reject_file = "<Cmd>Baton reject file<CR>",
   diff = "<Cmd>Baton diff<CR>",
+  edit = "<Cmd>Baton edit<CR>",
+  comment = "<Cmd>Baton comment<CR>",
   reject_with_reason = function()
     require("baton.review.answers").reject_items_with_reason(require("baton.review").items("hunk"))
   end,

@@ -18,10 +18,10 @@ local function by_byte(spans, value)
 end
 
 local function add_line(virtual, line, colours, words, layout)
-  local colour_at, changed_at = by_byte(colours), by_byte(words, "BatonAddWord")
+  local colour_at, changed_at = by_byte(colours), by_byte(words, layout.background .. "Word")
   local chunks, column = {}, 0
   local function finish()
-    table.insert(virtual, vim.list_extend(chunks, { { PADDING, "BatonAdd" } }))
+    table.insert(virtual, vim.list_extend(chunks, { { PADDING, layout.background } }))
     chunks, column = {}, 0
   end
   for at, letter in line:gmatch("()(.[\128-\191]*)") do
@@ -34,7 +34,7 @@ local function add_line(virtual, line, colours, words, layout)
     if column + width > layout.width then
       finish()
     end
-    local background, last = changed_at[at] or "BatonAdd", chunks[#chunks]
+    local background, last = changed_at[at] or layout.background, chunks[#chunks]
     local groups = colour_at[at] and { colour_at[at], background } or { background }
     if last and last[2][1] == groups[1] and last[2][2] == groups[2] then
       last[1] = last[1] .. letter
@@ -46,7 +46,7 @@ local function add_line(virtual, line, colours, words, layout)
   finish()
 end
 
---- `words` are the changed spans of each line; `layout` has a `width`, a `tabstop` and a `filetype`.
+--- `words` are the changed spans of each line; `layout` has a `width`, a `tabstop`, a `background` and a `filetype`.
 function M.virtual_lines(lines, words, layout)
   lines = vim.tbl_map(require("baton.text").without_nul, lines)
   local colours = require("baton.syntax").spans(vim.list_slice(lines, 1, MOST_COLOURED), layout.filetype)

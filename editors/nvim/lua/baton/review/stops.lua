@@ -3,20 +3,25 @@ local waiting = require("baton.review.waiting")
 
 local M = {}
 
---- In the order of the cards: each {path, rank, line, key, hunk}, or {path, rank, type} for a whole file.
+--- In the order of the cards: each {path, rank, line, approvalId}, with a `key` and `hunk`, or a whole file's `type`.
 --- Also returns the rank of each file, finished ones too.
 function M.list()
   local chat = (require("baton.panel").current() or {}).chat
-  local stops, ranks, files = {}, {}, waiting.files_of(waiting.for_chat(chat))
+  local stops, ranks, files =
+    {}, {}, waiting.files_of(vim.tbl_filter(waiting.has_arrived, waiting.for_chat(chat)))
   for rank, file in ipairs(files) do
     ranks[file.path] = rank
     for _, hunk in ipairs(waiting.hunks(file.path)) do
       local stop =
         { path = file.path, rank = rank, line = hunk.line + 1, key = waiting.key(hunk), hunk = hunk }
+      stop.approvalId = hunk.approvalId
       table.insert(stops, stop)
     end
     if file.type and #waiting.hunks(file.path) == 0 then
-      table.insert(stops, { path = file.path, rank = rank, line = 1, type = file.type })
+      table.insert(
+        stops,
+        { path = file.path, rank = rank, line = 1, type = file.type, approvalId = file.approvalId }
+      )
     end
   end
   return stops, ranks

@@ -43,6 +43,13 @@ function M.sharing_lines(list)
   return sharing
 end
 
+--- A chat can know of its approval a moment before the hunks have come.
+function M.has_arrived(approval)
+  return vim.iter(approvals):any(function(other)
+    return other.id == approval.id
+  end)
+end
+
 function M.any()
   return #approvals > 0
 end
@@ -87,7 +94,7 @@ function M.items(approval, path)
   end, approval.items)
 end
 
---- Every undecided change to a file, or to one file: {approvalId, number, type, path}. Never a command.
+--- Every undecided change to a file, or to one file: an item with its `approvalId`. Never a command.
 function M.changes(path)
   local found = {}
   for _, approval in ipairs(approvals) do
@@ -95,9 +102,27 @@ function M.changes(path)
       if item.path ~= "" then
         table.insert(
           found,
-          { approvalId = approval.id, number = item.number, type = item.type, path = item.path }
+          vim.tbl_extend("force", item, { approvalId = approval.id, applied = approval.isApplied })
         )
       end
+    end
+  end
+  return found
+end
+
+--- The undecided change that a hunk or an earlier account of it stands for.
+function M.change(of)
+  return vim.iter(M.changes()):find(function(change)
+    return change.approvalId == of.approvalId and change.number == of.number
+  end)
+end
+
+--- The keys of the proposals that are in conflict.
+function M.conflicts()
+  local found = {}
+  for _, list in pairs(hunks) do
+    for _, hunk in ipairs(list) do
+      found[M.key(hunk)] = hunk.conflict and not hunk.applied or nil
     end
   end
   return found
@@ -116,6 +141,7 @@ function M.files_of(list)
       local file = item.status == "waiting" and by_path[item.path]
       if file then
         file.count, file.type = file.count + 1, file.type or item.type
+        file.approvalId = approval.id
       end
     end
   end

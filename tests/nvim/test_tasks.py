@@ -1,0 +1,60 @@
+"""Background tasks in Neovim."""
+
+import pytest
+
+from tests.support import tasks
+from tests.support.model import Gate, say, stall
+from tests.support.sample_draft import TEXT, capitals, change
+from tests.support.steps import read
+from tests.support.world import is_running, wait_until
+
+pytestmark = pytest.mark.real
+
+
+@pytest.fixture(autouse=True)
+def _no_gateway_is_left(world):
+    yield
+    world.run("gateway", "stop")
+
+
+def test_the_list_follows_its_tasks_and_opens_reviews_stops_and_discards_them(start, world, model):
+    world.write("a.py", TEXT)
+    model.script(read("a.py"), (gate := Gate()) + change(3), "Shouted.", marker="Shout it")
+    slow = tasks.start(world, "Ponder it", say("Pondering") + stall())
+    nvim = start(init="vim.g.loaded_python3_provider = 0")
+    nvim.prompt("/background Shout it")
+    nvim.see("Started")
+    nvim.command("Baton tasks")
+    nvim.see("● running", "s stop")
+    nvim.press("/Ponder", "Enter")
+    gate.open()
+    nvim.see("◆ ready for review", "1 file, +1 -1")
+    assert "Ponder" in nvim.value("vim.fn.getline('.')")
+    nvim.press("Enter")
+    nvim.see("Pondering")
+    assert nvim.session == slow
+    nvim.press("C-w", "b", "s")
+    nvim.see("○ stopped", "c continue")
+    nvim.press("D")
+    nvim.see("Discard")
+    nvim.press("y")
+    nvim.see_no("○ stopped")
+    nvim.press("r")
+    nvim.see("▶ 1/1", "Shouted.")
+    nvim.press("\\a")
+    wait_until(lambda: capitals(world) == [3])
+
+
+def test_a_turn_can_be_kept_running_on_quitting(start, world, model):
+    world.write("a.py", TEXT)
+    model.script(read("a.py"), say("Begun") + stall(), change(3), "Shouted.")
+    nvim = start()
+    nvim.prompt("Shout")
+    nvim.see("Begun", "Working")
+    session = nvim.session
+    nvim.command("qa")
+    nvim.see("eep it running")
+    nvim.press("k")
+    wait_until(lambda: not is_running(nvim.pid))
+    assert tasks.ended(world, session)["state"] == "ready"
+    assert not capitals(world)
