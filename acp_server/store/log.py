@@ -4,6 +4,7 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -16,7 +17,8 @@ from acp_server.store import approvals, titles
 from acp_server.text import as_bytes, as_string, shorten
 
 encode = msgspec.json.Encoder().encode
-_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+_WORTH_COMPRESSING = 2**16  # bytes
+_ZLIB_START = b"x"  # which no JSON has
 
 DELTAS = (ev.Said, ev.Thought, ev.Output)
 # The latest of each kind stays in force, however old it is.
@@ -40,11 +42,24 @@ class Entry(NamedTuple):
     event: Event
 
 
+@cache
+def _decoder() -> msgspec.json.Decoder[Event]:
+    return msgspec.json.Decoder(Event)
+
+
+def _body(event: Event) -> bytes:
+    """A plan holds its lines twice, and one line of a generated file can be megabytes long."""
+    body = encode(event)
+    return (
+        zlib.compress(body, 1) if isinstance(event, ev.Proposed) and len(body) > _WORTH_COMPRESSING else body
+    )
+
+
 def decode(body: bytes) -> Event:
     try:
-        return _decoder.decode(body)
+        return _decoder().decode(zlib.decompress(body) if body[:1] == _ZLIB_START else body)
     # SQLite checks its pages, not their bytes.
-    except (msgspec.DecodeError, UnicodeError, TypeError) as error:
+    except (msgspec.DecodeError, UnicodeError, TypeError, zlib.error) as error:
         raise sqlite3.DatabaseError(f"an event cannot be read: {error}") from error
 
 
@@ -125,7 +140,7 @@ def append(
         if isinstance(event, (*_SETTINGS, ev.Queued)):
             life = "standing"
         query = "INSERT INTO events (session, at, kind, life, body) VALUES (?, ?, ?, ?, ?)"
-        seq = db.execute(query, (session, at, kind, life, encode(event))).lastrowid or 0
+        seq = db.execute(query, (session, at, kind, life, _body(event))).lastrowid or 0
         stored.append(Entry(seq, at, event))
         _index(db, session, stored[-1])
     for digest, content in (texts or {}).items():
