@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from acp_server.store.objects import Objects
@@ -13,18 +14,18 @@ class SealedObjects(Objects):
 
     def __init__(self, path: Path, secrets: Callable[[], Secrets]) -> None:
         super().__init__(path)
-        self._present_secrets, self._secrets = secrets, secrets()
+        self._secrets = cache(secrets)  # read once a transaction, and only if it moves any bytes
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self._secrets = self._present_secrets()
+        self._secrets.cache_clear()
         with super().transaction():
             yield
 
     def put(self, name: str, data: bytes) -> None:
-        secrets = self._secrets.only_keys() if b"\0" in data else self._secrets
+        secrets = self._secrets().only_keys() if b"\0" in data else self._secrets()
         super().put(name, secrets.seal(data.decode("latin-1")).encode("latin-1"))
 
     def get(self, name: str) -> bytes | None:
         data = super().get(name)
-        return data and self._secrets.unseal(data.decode("latin-1")).encode("latin-1")
+        return data and self._secrets().unseal(data.decode("latin-1")).encode("latin-1")

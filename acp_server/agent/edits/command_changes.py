@@ -2,21 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
 from acp_server.agent.edits.later_changes import Update, describe, edits_in
 from acp_server.agent.turn.run_context import RunContext
-from acp_server.errors import BatonError
 from acp_server.events import Seen
 from acp_server.store import buffers
 from acp_server.text import decode
 from acp_server.tools.access import need_to_read
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.diff.overlap import changes_to_edits
-from acp_server.workspace.files import disk
+from acp_server.workspace.files.recent_reads import RecentReads
 from acp_server.workspace.roots import relative
 
 
@@ -24,9 +23,10 @@ from acp_server.workspace.roots import relative
 async def following_command(run: RunContext, *, tell: bool = True) -> AsyncIterator[None]:
     """Only the difference that the command makes is taken in, so earlier typing stays the user's."""
     paths, began = {*run.state.seen, *run.state.landings}, time.time()
-    before = await asyncio.to_thread(_contents, paths)
+    files = run.resources.get(RecentReads)
+    before = await asyncio.to_thread(files.contents, paths)
     yield
-    after = await asyncio.to_thread(_contents, paths)
+    after = await asyncio.to_thread(files.contents, paths)
     if not (changed := {path for path in paths if before.get(path) != after.get(path)}):
         return
     update = Update(run)
@@ -40,15 +40,6 @@ async def following_command(run: RunContext, *, tell: bool = True) -> AsyncItera
     if not tell:  # the caller does
         update.notes.clear()
     await update.store()
-
-
-def _contents(paths: Iterable[str]) -> dict[str, bytes]:
-    found = {}
-    for path in paths:
-        with suppress(BatonError, OSError):
-            if (data := disk.read_bytes(path)) is not None:
-                found[path] = data
-    return found
 
 
 async def _take_in(update: Update, path: str, old: str | None, new: str) -> None:

@@ -13,10 +13,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
+from acp_server.store.locks import Lock, try_lock
 from acp_server.store.objects import Damaged, Objects
 from acp_server.text import digest
 from acp_server.workspace.checkpoint_sealing import SealedObjects
@@ -25,9 +26,6 @@ from acp_server.workspace.checkpoints.git import Git, GitFailed
 from acp_server.workspace.checkpoints.scan import Scanner, TooSlow, too_big
 from acp_server.workspace.checkpoints.tree import Difference, TreeEntry
 from acp_server.workspace.secrets.masking import Secrets
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 T = TypeVar("T")
 
@@ -117,7 +115,7 @@ class Checkpoints:
         await asyncio.to_thread(self._rest)
         for folder in (self._folder, self._legacy_folder):
             if folder.exists():
-                await asyncio.to_thread(_remove, folder, wait=-1)
+                await asyncio.to_thread(_remove, folder, _lock)
 
     def _take(self, git: Git, ahead: bool = False) -> str:
         if Path.home().resolve().is_relative_to(self._root):
@@ -235,11 +233,7 @@ class Checkpoints:
         git, loop = Git(self._folder, self._root), asyncio.get_running_loop()
 
         def work() -> T:
-            private_folder(self._folder.parent)
-            with (
-                self._mutex,
-                _lock(self._folder).acquire(poll_interval=0.01, cancel_check=lambda: git.stopped),
-            ):
+            with self._mutex, _lock(self._folder, git.check_not_stopped):
                 return job(git)
 
         try:
@@ -253,11 +247,16 @@ class Checkpoints:
             self._idle = loop.call_later(IDLE_SECONDS, loop.run_in_executor, None, self._rest)
 
 
-def _lock(folder: Path) -> "BaseFileLock":
-    from filelock import FileLock
+def _try_lock(folder: Path) -> Lock | None:
+    return try_lock(folder.with_name(f"{folder.name}.lock"))
 
-    # Roots share a few lock files, which therefore never need removing.
-    return FileLock(folder.with_name(f"{folder.name[0]}.lock"), mode=0o600)
+
+def _lock(folder: Path, check: Callable[[], None] = lambda: None) -> Lock:
+    """Waits until it is free, or `check` raises."""
+    while not (lock := _try_lock(folder)):
+        check()
+        time.sleep(0.01)
+    return lock
 
 
 def _holds(folder: Path, *names: str) -> bool:
@@ -266,15 +265,16 @@ def _holds(folder: Path, *names: str) -> bool:
 
 def _remove_unused(parent: Path) -> None:
     for folder in parent.glob("*/"):
-        with suppress(OSError):  # in use, or removed by another process
+        with suppress(OSError):  # removed by another process
             if folder.is_dir() and _days_since(folder) > KEPT_DAYS:
-                _remove(folder, wait=0)
+                _remove(folder, _try_lock)
 
 
-def _remove(folder: Path, wait: float) -> None:
-    with _lock(folder).acquire(timeout=wait):
-        (folder / "HEAD").unlink(missing_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
+def _remove(folder: Path, take_lock: Callable[[Path], Lock | None]) -> None:
+    if lock := take_lock(folder):
+        with lock:
+            (folder / "HEAD").unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _days_since(used: Path) -> float:

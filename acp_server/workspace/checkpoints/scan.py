@@ -15,7 +15,7 @@ from acp_server.workspace.checkpoints.ignore import IgnoreRules, Tracked, secret
 from acp_server.workspace.checkpoints.seed import borrow
 from acp_server.workspace.checkpoints.tree import Listing, TreeEntry
 from acp_server.workspace.checkpoints.watch import Watcher
-from acp_server.workspace.files.times import changed_ns
+from acp_server.workspace.files.times import changed_ns, has_settled
 
 MAX_FILE_BYTES = 8 << 20  # larger files are left out
 MAX_NEW_FILES = 200_000  # in one checkpoint, not counting tracked ones
@@ -25,7 +25,6 @@ MAX_IGNORED_ENTRIES = 500  # looked at in each ignored folder, nearest first
 LISTING_SECONDS = 30.0
 
 _CACHES = frozenset(("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".DS_Store"))
-_CLOCK_STEP = 2 * 10**9  # nanoseconds, of the coarsest file systems
 _WORTH_BORROWING = 4096  # bytes
 _JUNCTION = 0xA0000003  # a link on Windows that passes for a folder
 # A file may have become a link or a pipe since we looked.
@@ -177,7 +176,7 @@ class Scanner:
         elif found.st_size > MAX_FILE_BYTES:
             self._set(path, TreeEntry(mode, stamp=stamp, why=_TOO_LARGE))
         else:
-            settled = ctime < self._started - _CLOCK_STEP
+            settled = has_settled(found, self._started)
             content = old.content if old and not old.has_listing else ""
             self._unread[path] = TreeEntry(mode, content, found.st_size, stamp, ctime if settled else 0)
 

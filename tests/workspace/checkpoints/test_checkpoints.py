@@ -11,6 +11,7 @@ from acp_server.errors import BatonError
 from acp_server.text import digest
 from acp_server.workspace.checkpoints import repository, scan, watch
 from acp_server.workspace.checkpoints.repository import CheckpointChange, Checkpoints
+from acp_server.workspace.files import times
 
 COMMIT = "git init -q; git add -A; git commit -qm all --allow-empty"
 # Git reads a file again if it is as new as the index, which would hide a wrongly borrowed entry.
@@ -151,7 +152,7 @@ async def test_random_work_is_recorded_exactly(watched, kept, root, user, sh, mo
 
     if not watched:
         monkeypatch.setattr(watch, "_LOCAL", ())
-        monkeypatch.setattr(scan, "_CLOCK_STEP", 20_000_000)  # so that some files go unread
+        monkeypatch.setattr(times, "_CLOCK_STEP", 20_000_000)  # so that some files go unread
     chance = random.Random(3)
     names = ["a", "b", "a/b", "a/a", "b/a/b", "'-c *'", "$'d\\n\\xff'", "':(top)e'"]
     steps = ["echo {2} > ./{0}", "echo {2} > ./{0}", "rm -r ./{0}", "mkdir -p ./{0}", "mv ./{0} ./{1}"]
