@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -93,6 +94,7 @@ def current_address(settings: Settings, provider: str, overrides: bool = True) -
     raise BatonError(f"Provider {provider!r} has no address", next=advice)
 
 
+@lru_cache
 def tidy_address(address: str, dialect: Dialect) -> str:
     """A base URL from what people paste: a bare server, or the address of one of its routes."""
     parts = urlsplit(address.strip()) if origin(address) else None
@@ -217,6 +219,7 @@ def _vendor_address(provider: str, vendor: Provider, own: ProviderSettings) -> s
     return variable(vendor.url_variable) or vendor.base_url or cloud_address(provider, own)
 
 
+@lru_cache
 def origin(address: str) -> tuple[str, str, int] | None:
     try:
         parts = urlsplit(address.strip())

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -85,6 +84,8 @@ class _Search:
                     Path(folder, str(number)).write_bytes(texts[name].encode())
                 else:
                     Path(folder, str(number)).symlink_to(sources[name])
+
+        from tempfile import TemporaryDirectory
 
         with TemporaryDirectory(prefix="baton-") as folder:
             await uninterrupted(asyncio.to_thread(lay_out, folder))

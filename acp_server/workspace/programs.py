@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterable, Mapping
 
 from acp_server.workspace.roots import is_within
@@ -16,8 +15,9 @@ def find(name: str, roots: Iterable[str]) -> str | None:
     user = os.path.realpath(os.path.expanduser("~"))
     projects = [root for root in roots if not is_within(user, [root])]
     for folder in filter(os.path.isabs, os.get_exec_path()):
-        found = shutil.which(os.path.join(folder, f"{name}.exe" if os.name == "nt" else name))
-        if found and not any(is_within(os.path.realpath(path), projects) for path in (folder, found)):
+        found = os.path.join(folder, f"{name}.exe" if os.name == "nt" else name)
+        is_program = os.access(found, os.X_OK) and os.path.isfile(found)
+        if is_program and not any(is_within(os.path.realpath(path), projects) for path in (folder, found)):
             return found
     return None
 

@@ -1,7 +1,6 @@
 """Work that can wait until turns have stopped coming: the search index, and clearing away old files."""
 
 import asyncio
-import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -42,6 +41,8 @@ def _clear_old_output(folder: Path) -> None:
 
 
 def remove_output(session_folder: Path) -> None:
+    import shutil
+
     from acp_server.tools.sandbox.launch import forget_scratch
 
     forget_scratch(session_folder)

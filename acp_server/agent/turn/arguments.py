@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -93,10 +94,16 @@ def _decoded(call: ToolCall) -> dict[str, Any]:
     return given
 
 
-def _converted(tool: Tool[Any], given: dict[str, Any]) -> Any:
-    shape = inspect.type_info(tool.arguments)
+@cache
+def _field_types(arguments: type) -> dict[str, inspect.Type]:
+    shape = inspect.type_info(arguments)
     assert isinstance(shape, inspect.StructType)
-    types = {field.encode_name: field.type for field in shape.fields}
+    return {field.encode_name: field.type for field in shape.fields}
+
+
+def _converted(tool: Tool[Any], given: dict[str, Any]) -> Any:
+    arguments: type = tool.arguments
+    types = _field_types(arguments)
     summary = f"Bad arguments for {tool.spec.name}, so it did not run"
     given = aliases.real_arguments(tool.spec.name, given, types)
     if unknown := [f"`{key}`" for key in given if key not in types]:
