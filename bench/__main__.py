@@ -4,6 +4,8 @@ import subprocess
 import sys
 from importlib import import_module
 
+from bench.agent import rounded
+
 AREAS = (
     "turns",
     "workspace",
@@ -25,4 +27,4 @@ if chosen[0] not in AREAS:
     sys.exit(f"The areas are {', '.join(AREAS)}")
 print(f"\n| {chosen[0]} | |\n|---|--:|")
 for name, figure in import_module(f"bench.{chosen[0]}").measure().items():
-    print(f"| {name} | {figure:,.{0 if abs(figure) >= 20 else 1 if abs(figure) >= 1 else 2}f} |")
+    print(f"| {name} | {rounded(figure)} |")

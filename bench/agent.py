@@ -1,10 +1,12 @@
-"""A light ACP client for timing `baton acp`. It gives one answer to whatever is asked."""
+"""A light ACP client for timing `baton acp` and other agents. It gives one answer to whatever is asked."""
 
 import asyncio
+import os
+import signal
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,11 @@ from tests.support.model import ScriptedModel
 from tests.support.world import BATON, World
 
 Figures = dict[str, float]
+_LEAVING_SECONDS = 2  # not every agent leaves when its input ends
+
+
+def rounded(figure: float) -> str:
+    return f"{figure:,.{0 if abs(figure) >= 20 else 1 if abs(figure) >= 1 else 2}f}"
 
 
 def ms_since(start: float) -> float:
@@ -26,13 +33,14 @@ class Agent:
         self.peer = LinePeer(process.stdout, process.stdin.transport)
         self.texts: asyncio.Queue[tuple[float, str]] = asyncio.Queue()
         self.on_question: Callable[[], object] = lambda: None
-        self.option = "accept"
+        self.option = ""  # the id of the answer; without one, whichever allows it once
 
     async def handle(self, method: str, params: Any) -> Any:
         if method == "session/request_permission":
             self.on_question()
-            return {"outcome": {"outcome": "selected", "optionId": self.option}}
-        if params.get("update", {}).get("sessionUpdate") == "agent_message_chunk":
+            allowing = (one["optionId"] for one in params["options"] if one["kind"] == "allow_once")
+            return {"outcome": {"outcome": "selected", "optionId": self.option or next(allowing)}}
+        if (params or {}).get("update", {}).get("sessionUpdate") == "agent_message_chunk":
             self.texts.put_nowait((time.perf_counter(), params["update"]["content"]["text"]))
         return None
 
@@ -54,6 +62,18 @@ class Agent:
     def memory_mb(self, field: str = "VmRSS") -> float:
         return int(Path(f"/proc/{self.pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
+    def family_memory_mb(self) -> float:
+        """The proportional set size of the agent and every process beneath it."""
+        waiting, kilobytes = [str(self.pid)], 0
+        while waiting:
+            folder = Path("/proc", waiting.pop())
+            with suppress(OSError, IndexError):  # it has just ended
+                kilobytes += int((folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0])
+                waiting += (
+                    pid for task in folder.glob("task/*/children") for pid in task.read_text().split()
+                )
+        return kilobytes / 1024
+
     def cpu_seconds(self) -> float:
         return (
             sum(
@@ -65,22 +85,42 @@ class Agent:
 
 
 @asynccontextmanager
-async def agent(world: World, home: Path | None = None) -> AsyncIterator[Agent]:
-    started, pipe = time.perf_counter(), asyncio.subprocess.PIPE
-    environment = world.environment({"BATON_HOME": home or world.home})
+async def started(
+    command: Sequence[str | Path], environment: Mapping[str, str], cwd: Path, stderr: int | None = None
+) -> AsyncIterator[Agent]:
+    start, pipe = time.perf_counter(), asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        BATON, "acp", stdin=pipe, stdout=pipe, env=environment, cwd=world.user, limit=LARGEST_MESSAGE
+        *command,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=stderr,
+        env=environment,
+        cwd=cwd,
+        limit=LARGEST_MESSAGE,
+        start_new_session=True,
     )
-    made = Agent(process, started)
-    listening = asyncio.create_task(made.peer.serve(made.handle))
+    made = Agent(process, start)
+
+    async def listen() -> None:
+        await made.peer.serve(made.handle)
+        await made.peer.close()  # or a request to an agent that died would wait for ever
+
+    listening = asyncio.create_task(listen())
     try:
-        await made.peer.request("initialize", {"protocolVersion": 1})
+        await made.peer.request("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
         yield made
     finally:
         assert process.stdin
         process.stdin.close()
-        await listening
+        await asyncio.wait([listening], timeout=_LEAVING_SECONDS)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        listening.cancel()
         await process.wait()
+
+
+def agent(world: World, home: Path | None = None) -> AbstractAsyncContextManager[Agent]:
+    return started([BATON, "acp"], world.environment({"BATON_HOME": home or world.home}), world.user)
 
 
 def in_fresh_worlds(*parts: Callable[[World], Awaitable[Figures]]) -> Figures:

@@ -1,0 +1,1 @@
+"""Baton beside other ACP agents, on the same scripted work."""
