@@ -10,7 +10,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 LUA = $(shell git ls-files --cached --others --exclude-standard '*.lua')
 VSCODE := editors/vscode
 
-.PHONY: demo test quick lint lint-python lint-lua lint-vscode unit-nvim unit-vscode vsix bench parts node constraints
+.PHONY: demo test test-windows test-portable quick lint lint-workflows lint-python lint-lua lint-vscode unit-nvim unit-vscode vsix bench parts node constraints
 
 demo: .venv/.product
 	@command -v rg >/dev/null || { $(INSTALL) py-rattler && $(PARTS) rg; }
@@ -20,10 +20,21 @@ test: parts lint unit-nvim unit-vscode
 	$(PYTEST) --ignore tests/vscode
 	$(BIN)/pytest tests/vscode  # alone: the browser and the editor need both cores
 
+test-windows: .venv/.development
+	$(BIN)/python -m tests.windows --wine
+
+test-portable: .venv/.development
+	$(PARTS) rg
+	$(BIN)/python -m tests.windows
+
 quick: .venv/.development unit-nvim unit-vscode
 	$(PYTEST) -m 'not real'
 
-lint: lint-python lint-lua lint-vscode
+lint: lint-workflows lint-python lint-lua lint-vscode
+
+lint-workflows: .venv/.development
+	$(PARTS) actionlint
+	$(BATON_DEV_CACHE)/links/actionlint
 
 lint-python: .venv/.development
 	$(BIN)/ruff check

@@ -98,8 +98,9 @@ def is_within(path: str, folders: Iterable[str]) -> bool:
 
 
 def relative(path: str, cwd: str) -> str:
-    """A path as short as it can be shown."""
-    return "." if path == cwd else well_formed(path.removeprefix(os.path.join(cwd, "")))
+    """A path as short as it can be shown. Within `cwd` it has `/` on Windows too, as bash, git and globs need."""
+    inside = path.removeprefix(os.path.join(cwd, ""))
+    return "." if path == cwd else well_formed(path if inside == path else inside.replace(os.sep, "/"))
 
 
 def storable(path: str) -> str:

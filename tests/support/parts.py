@@ -28,6 +28,7 @@ CONDA_PACKAGES = {
     "code-server": "code-server>=4.114",
     "llama-server": "llama.cpp>=9000" + ("[build=cpu*]" if sys.platform == "linux" else ""),
     "tmux": "tmux>=3.4",
+    "actionlint": "actionlint>=1.7",
     "stylua": "stylua=2.5",
     "selene": "selene=0.29",
     **dict.fromkeys(("node", "npm", "npx"), "nodejs=22"),

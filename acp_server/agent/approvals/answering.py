@@ -1,6 +1,5 @@
 """Answering an approval, from any surface of any process."""
 
-import os
 from collections.abc import Sequence
 from typing import Literal
 
@@ -84,7 +83,7 @@ def to_draft_options(approval: Approval, root: str) -> list[Option]:
     paths = [*(item.path for item in items), *(item.to for item in items if isinstance(item, Move))]
     if approval.purpose or approval.drafted or not paths:
         return []
-    if any(not is_within(p, [root]) or ".git" in relative(p, root).lower().split(os.sep) for p in paths):
+    if any(not is_within(p, [root]) or ".git" in relative(p, root).lower().split("/") for p in paths):
         return []
     return [Option("draft", "Go on in a draft", "allow_once", Answer(True, to_draft=True))]
 

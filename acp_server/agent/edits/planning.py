@@ -1,7 +1,6 @@
 """Calls that change files: one plan for all of them, its review, and telling the model what landed."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -153,7 +152,7 @@ def _check_draft(run: RunContext, changes: ChangeSet, planned_before: bool) -> N
         raise BatonError(
             "One call cannot change files both in the draft and outside it", next="change them apart"
         )
-    if any(".git" in relative(path, run.state.root).lower().split(os.sep) for path in inside):
+    if any(".git" in relative(path, run.state.root).lower().split("/") for path in inside):
         raise BatonError("`.git` is read-only in a draft")
 
 

@@ -1,6 +1,5 @@
 """Renaming a symbol wherever it is used, as one plan of ordinary edits."""
 
-import os
 import re
 from typing import TYPE_CHECKING, Annotated
 
@@ -101,7 +100,7 @@ async def _texts(project: "Project", paths: list[str]) -> dict[str, str]:
             reason = "is outside the workspace"
         elif is_private(context, path):
             reason = "may hold secrets"
-        elif _LIBRARY_FOLDERS.intersection(relative(path, context.cwd).split(os.sep)):
+        elif _LIBRARY_FOLDERS.intersection(relative(path, context.cwd).split("/")):
             reason = "belongs to a library"
         elif (text := project.texts.get(path)) is None:
             reason = "is gone, too large or not text"

@@ -1,0 +1,1 @@
+from tests.support.folders import children, root, user  # noqa: F401
