@@ -45,13 +45,14 @@ class Buffers:
         self._marked = set(paths)
         self.announce()
 
-    def announce(self) -> None:
+    def announce(self) -> asyncio.Task[None] | None:
         now = dict.fromkeys(self._marked, False)
         for document in self._documents:
             now[document.path] = document.unsaved or now.get(document.path, False)
-        if now != self._announced:
-            self._announced = now
-            buffers.announce(self._engine, lambda: self._announced, self._warn)
+        if now == self._announced:
+            return None
+        self._announced = now
+        return buffers.announce(self._engine, lambda: self._announced, self._warn)
 
     def _warn(self, problem: str) -> None:
         if problem != self._warned:

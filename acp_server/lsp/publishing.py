@@ -13,7 +13,7 @@ from acp_server.lsp.documents import Documents
 from acp_server.lsp.marks import Waiting
 from acp_server.lsp.messages import WaitingApproval, WaitingParams
 
-_REFRESH_SECONDS = 0.02
+_REFRESH_SECONDS, _LONGEST_HOLD_SECONDS = 0.02, 0.5
 
 
 class Publisher:
@@ -23,7 +23,7 @@ class Publisher:
         self._due: dict[str, FileAnnotations] = {}
         self._listed: list[Waiting] = []
         self._announced: set[str] = set()
-        self._refreshing = False
+        self._refreshing, self._holds = False, 0
 
     def publish(self, path: str, file: FileAnnotations) -> None:
         """A burst of changes is published once."""
@@ -31,7 +31,18 @@ class Publisher:
             asyncio.get_running_loop().call_soon(self.flush)
         self._due[path] = file
 
+    async def after(self, work: asyncio.Task[None]) -> None:
+        """Publish nothing until that is done, unless it takes long."""
+        self._holds += 1
+        try:
+            await asyncio.wait([work], timeout=_LONGEST_HOLD_SECONDS)
+        finally:
+            self._holds -= 1
+        self.flush()
+
     def flush(self) -> None:
+        if self._holds:
+            return
         due, self._due = self._due, {}
         for path, file in due.items():
             if (old := self._uris.pop(path, file.uri)) != file.uri:

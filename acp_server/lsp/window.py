@@ -72,7 +72,9 @@ class Window:
             self._came_or_went(document.path)
 
     def _came_or_went(self, path: str) -> None:
-        self.buffers.announce()
+        if announcing := self.buffers.announce():
+            # Else a hunk that is answered elsewhere as soon as it shows would go to the disk, past the buffer.
+            self.engine.tasks.start(self.publisher.after(announcing))
         self.annotations.redraw(path)
         self.look_again()
 

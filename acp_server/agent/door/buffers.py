@@ -1,5 +1,6 @@
 """An editor's open documents, offered to the agents of this process and of others."""
 
+import asyncio
 from collections.abc import Callable
 
 from acp_server.agent.engine import Engine
@@ -17,9 +18,11 @@ def serve(engine: Engine, editor: Editor) -> None:
     engine.tasks.start(editor_buffers.serve_buffers(engine.store, editor, engine.tasks))
 
 
-def announce(engine: Engine, unsaved: Callable[[], dict[str, bool]], warn: Callable[[str], None]) -> None:
+def announce(
+    engine: Engine, unsaved: Callable[[], dict[str, bool]], warn: Callable[[str], None]
+) -> asyncio.Task[None]:
     """Tell other processes which paths are open, and whether each has unsaved changes."""
-    engine.tasks.start(editor_buffers.announce(engine.store, unsaved, warn))
+    return engine.tasks.start(editor_buffers.announce(engine.store, unsaved, warn))
 
 
 def note_save(engine: Engine, path: str) -> None:
