@@ -1,5 +1,8 @@
 """ACP authentication, which for Baton means having a model set up."""
 
+import sys
+from pathlib import Path
+
 from acp_server.acp import wire
 from acp_server.acp.client import AcpClient
 from acp_server.acp.connection import Json
@@ -8,8 +11,8 @@ from acp_server.agent.door.core import Engine
 from acp_server.errors import BatonError
 
 
-def method(*, terminal: bool) -> Json:
-    if terminal:
+def method(params: wire.Initialize, home: Path) -> Json:
+    if params.offers("auth", "terminal"):
         about = "Choose a hosted provider, a local server or the embedded model"
         return {
             "type": "terminal",
@@ -18,10 +21,17 @@ def method(*, terminal: bool) -> Json:
             "description": about,
             "args": ["--setup"],
         }
-    return {
+    by_hand: Json = {
         "id": "setup",
         "name": "Set up a model",
         "description": "Run `baton setup` in a terminal, then choose this",
+    }
+    if not params.offers("_meta", "terminal-auth"):
+        return by_hand
+    # The form that came before ACP's own. -P keeps a project's files from standing in for our modules.
+    arguments = ["-P", "-m", "acp_server", "setup", "--home", str(home)]
+    return by_hand | {
+        "_meta": {"terminal-auth": {"command": sys.executable, "args": arguments, "label": "baton setup"}}
     }
 
 

@@ -46,7 +46,7 @@ async def _initialize(server: ClientState, params: wire.Initialize) -> Json:
         "protocolVersion": 1,
         "agentInfo": {"name": "baton", "title": "Baton", "version": __version__},
         "agentCapabilities": _CAPABILITIES,
-        "authMethods": [auth.method(terminal=params.offers("auth", "terminal"))],
+        "authMethods": [auth.method(params, server.engine.home)],
     }
 
 

@@ -113,6 +113,12 @@ def error_block(error: BatonError, sign: str = "✗") -> str:
     return printable("\n\n".join(parts))
 
 
+def acp() -> int:
+    """`baton-acp`. It has the package's name, so that `uvx baton-acp` serves an editor."""
+    sys.argv.insert(1, "acp")
+    return main()
+
+
 def main() -> int:
     # Start-up makes many objects and almost no garbage, so collecting rarely saves time and costs no memory.
     gc.set_threshold(50_000)

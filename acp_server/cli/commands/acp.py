@@ -24,7 +24,9 @@ async def _serve(args: Namespace) -> int:
     from acp_server.acp.json_lines import LARGEST_MESSAGE
     from acp_server.acp.serving import serve
     from acp_server.agent.engine import Engine
+    from acp_server.cli.desktop_path import extend_path
 
     async with stdio.channel(LARGEST_MESSAGE) as (reader, writer), Engine(args.home) as engine:
+        extend_path(args.home, engine.tasks)
         await serve(engine, reader, writer)
     return 0

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from acp_server.agent.turn.toolset import BUILT_IN_SPECS
-from acp_server.cli.manage import setup_questions, setup_sign_in
+from acp_server.cli.manage import setup_questions, setup_ripgrep, setup_sign_in
 from acp_server.config import checked, load_settings, parse_toml, read_optional, write_private
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
@@ -77,6 +77,7 @@ def run(args: argparse.Namespace) -> int:
     given = {name: value for name, value in flags.items() if value is not None}
     if args.provider:
         _set_up(args, settings, args.provider, given, interactive=False)
+        setup_ripgrep.offer(interactive=False)
         return 0
     if args.key_stdin or given or not (sys.stdin.isatty() and sys.stdout.isatty()):
         advice = (
@@ -100,6 +101,7 @@ def run(args: argparse.Namespace) -> int:
         print("Nothing was saved.")
         return 130
     _offer_drafts(args.home / "config.toml")
+    setup_ripgrep.offer(interactive=True)
     return 0
 
 

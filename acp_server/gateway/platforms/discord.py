@@ -1,7 +1,7 @@
 """Discord, on discord.py, which resumes a lost connection and waits out rate limits by itself."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 import aiohttp
@@ -22,6 +22,7 @@ from acp_server.gateway.platforms import (
     Undeliverable,
     bad_token,
 )
+from acp_server.gateway.platforms.backlog import MOST_MESSAGES, Backlog, Place, Timed
 
 _AUTHENTICATION_FAILED = 4004
 _COLOURS = {"accept": discord.ButtonStyle.success, "reject": discord.ButtonStyle.danger}
@@ -65,9 +66,15 @@ class _Client(discord.Client):
             connector=aiohttp.TCPConnector(limit=0, ssl=account.trust),
         )
         self._inbox = inbox
+        self._connections = 0  # not counting a resumed one, on which Discord sends what was missed
+
+    async def setup_hook(self) -> None:
+        self._backlog = Backlog(self._inbox, f"discord {self.application_id}", self._said_since)
 
     async def on_connect(self) -> None:
+        self._connections += 1
         self._inbox.ready()
+        await self._backlog.catch_up(self._connections)
 
     async def on_resumed(self) -> None:
         self._inbox.ready()
@@ -76,19 +83,49 @@ class _Client(discord.Client):
         self._inbox.reconnecting()
 
     async def on_message(self, message: discord.Message) -> None:
+        if timed := await self._translated(message, isinstance(message.channel, discord.DMChannel)):
+            await self._backlog.catch_up(self._connections, timed)
+
+    async def _translated(self, message: discord.Message, direct: bool) -> Timed | None:
         if message.author.bot or message.is_system() or self.user is None:
-            return
-        await self._inbox.receive(
+            return None
+        # Typing the bot's name offers its role too, which looks the same.
+        role = await self._own_role(message.guild) if message.guild and message.raw_role_mentions else None
+        return Timed(
+            message.id,
             Message(
                 str(message.id),
                 Chat("discord", str(message.channel.id)),  # a thread is a channel of its own
                 str(message.author.id),
-                re.sub(rf"\A<@!?{self.user.id}>\s*", "", message.content),
-                direct=isinstance(message.channel, discord.DMChannel),
-                mentioned=any(user.id == self.user.id for user in message.mentions),
+                re.sub(rf"\A<@(?:!?{self.user.id}|&{role})>\s*", "", message.content),
+                direct=direct,
+                mentioned=role in message.raw_role_mentions
+                or any(user.id == self.user.id for user in message.mentions),
                 unreadable=ONLY_TEXT if message.attachments or not message.content else "",
-            )
+            ),
         )
+
+    async def _own_role(self, guild: discord.Guild) -> int | None:
+        """The one that Discord made for the bot. Any other is shared with people."""
+        roles = guild.roles or await guild.fetch_roles()  # they come a moment after the connection
+        return next(
+            (one.id for one in roles if one.tags and self.user and one.tags.bot_id == self.user.id), None
+        )
+
+    async def _said_since(self, since: int, places: Sequence[Place]) -> list[Timed]:
+        """Discord lists no direct chats, so only those that are remembered can be looked at."""
+        channels = {self.get_partial_messageable(int(one.chat)): True for one in places if one.direct}
+        for guild in self.guilds:
+            with suppress(discord.Forbidden, discord.NotFound):
+                for one in (*await guild.fetch_channels(), *await guild.active_threads()):
+                    if isinstance(one, discord.abc.Messageable) and (one.last_message_id or 0) > since:
+                        channels[self.get_partial_messageable(one.id, guild_id=guild.id)] = False
+        missed = []
+        for channel, direct in channels.items():
+            with suppress(discord.Forbidden, discord.NotFound):
+                async for message in channel.history(limit=MOST_MESSAGES, after=discord.Object(since)):
+                    missed.append(await self._translated(message, direct))
+        return list(filter(None, missed))
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         user, data = str(interaction.user.id), dict(interaction.data or {}).get("custom_id")

@@ -2,9 +2,11 @@
 
 import asyncio
 import html
+import logging
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from typing import Any
 
 from slack_sdk.errors import SlackApiError
@@ -25,7 +27,10 @@ from acp_server.gateway.platforms import (
     Undeliverable,
     bad_token,
 )
+from acp_server.gateway.platforms.backlog import MOST_CHATS, MOST_MESSAGES, Backlog, Place, Timed
 
+log = logging.getLogger(__name__)
+_MICROSECONDS = 1_000_000
 _CONNECT_SECONDS = 30  # the SDK itself would try for ever, and say nothing
 _BAD_TOKEN = (
     *("invalid_auth", "not_authed", "account_inactive"),
@@ -85,6 +90,7 @@ async def connect(account: Account, inbox: Inbox) -> AsyncIterator["Slack"]:
 class Slack:
     def __init__(self, account: Account, inbox: Inbox, socket: SocketModeClient, user: str) -> None:
         self._account, self._inbox, self._socket, self._user = account, inbox, socket, user
+        self._backlog = Backlog(inbox, f"slack {user}", self._said_since)
 
     async def listen(self) -> None:
         self._socket.socket_mode_request_listeners.append(self._take)
@@ -96,12 +102,46 @@ class Slack:
                 if not await self._socket.is_connected():
                     return
             self._inbox.ready()
+            await self._backlog.catch_up(self._socket.current_session)
             await asyncio.sleep(0.5)
 
     async def _take(self, socket: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
-        if message := self._message(request.type, request.payload):
+        message = self._message(request.type, request.payload)
+        if message and request.type == "events_api":
+            timed = Timed(_time_of(request.payload["event"]), message)
+            await self._backlog.catch_up(self._socket.current_session, timed)
+        elif message:
             await self._inbox.receive(message)
         await socket.send_socket_mode_response(SocketModeResponse(request.envelope_id))
+
+    async def _said_since(self, since: int, places: Sequence[Place]) -> list[Timed]:
+        web, oldest = self._socket.web_client, f"{since // _MICROSECONDS}.{since % _MICROSECONDS:06}"
+        joined = await self._list(
+            web.users_conversations, "channels", types="im,public_channel,private_channel"
+        )
+        known = [*places, *(Place(one["id"], "", bool(one.get("is_im"))) for one in joined[:MOST_CHATS])]
+        missed = []
+        for chat, thread, direct in {place[:2]: place for place in known}.values():
+            method = partial(web.conversations_replies, ts=thread) if thread else web.conversations_history
+            for event in await self._list(method, "messages", channel=chat, oldest=oldest):
+                event |= {"channel": chat, "channel_type": "im" if direct else "channel"}
+                if event.get("thread_ts") == event["ts"]:  # a thread grew from it later
+                    del event["thread_ts"]
+                if _time_of(event) > since and (message := self._message("events_api", {"event": event})):
+                    missed.append(Timed(_time_of(event), message))
+        return missed
+
+    async def _list(self, method: Callable[..., Awaitable[Any]], key: str, **arguments: str) -> list[Json]:
+        """Nothing where the app lacks the scope, or has left the chat."""
+        while True:
+            try:
+                with _translated(self._account):
+                    return list((await method(limit=MOST_MESSAGES, **arguments))[key])
+            except SlowDown as error:
+                await asyncio.sleep(error.seconds)
+            except Undeliverable as error:
+                log.info("cannot look for missed %s on slack: %s", key, error)
+                return []
 
     def _message(self, kind: str, payload: Json) -> Message | None:
         match kind, payload:
@@ -160,6 +200,11 @@ class Slack:
 
     async def show_typing(self, chat: Chat) -> None:
         """Slack's Web API has no such call for an ordinary bot."""
+
+
+def _time_of(event: Json) -> int:
+    """`ts` is seconds, with six decimals."""
+    return int(event["ts"].replace(".", ""))
 
 
 def _as_typed(text: str) -> str:

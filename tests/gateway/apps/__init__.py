@@ -79,6 +79,7 @@ class StandIn:
 
     def __init__(self):
         self.shown, self.problems, self.refusals, self.sockets = {}, [], [], []
+        self.history, self.is_heard = [], True  # what people wrote, and whether the bot is told at once
         self.numbers, self.port, self._runner = itertools.count(1000), 0, None
 
     @property

@@ -10,6 +10,12 @@ TOKEN = "discord-secret.x.y"
 GUILD, MESSAGE_CONTENT = "900", 1 << 15
 
 
+ROLES = [
+    {"id": "700000000000000000", "name": "Baton", "managed": True, "tags": {"bot_id": "42"}},
+    {"id": "710000000000000000", "name": "Staff"},
+]
+
+
 def _user(id):
     return {"id": id, "username": f"user{id}", "discriminator": "0", "avatar": None, "bot": id == "42"}
 
@@ -59,6 +65,25 @@ class Discord(StandIn):
                 return _json(
                     {"url": f"ws://127.0.0.1:{self.port}/", "shards": 1, "session_start_limit": limit}
                 )
+            case ["guilds", _, "roles"]:
+                return _json(ROLES)
+            case ["guilds", _, "threads", "active"]:
+                return _json({"threads": [], "members": []})
+            case ["guilds", _, "channels"]:
+                last = {one["channel_id"]: one["id"] for one in self.history if "guild_id" in one}
+                text = {"type": 0, "name": "general", "position": 0, "guild_id": GUILD}
+                return _json([text | {"id": id, "last_message_id": newest} for id, newest in last.items()])
+            case ["channels", channel, "messages"] if (
+                request.method == "GET"
+            ):  # the newest first, with no guild
+                new = (one for one in reversed(self.history) if int(one["id"]) > int(request.query["after"]))
+                return _json(
+                    [
+                        {k: one[k] for k in one if k != "guild_id"}
+                        for one in new
+                        if one["channel_id"] == channel
+                    ]
+                )
             case ["channels", channel, "messages", *changed]:
                 return self._write(channel, changed, await request.json())
             case ["channels", _, "typing"]:
@@ -77,7 +102,8 @@ class Discord(StandIn):
         if (
             not 0 < len(text) <= 2000
             or len(fields.get("nonce", "")) > 25
-            or any(len(b) > 80 for b in buttons)
+            or any(len(label) > 80 or len(data) > 100 for label, data in buttons.items())
+            or any(len(parts) > 5 for parts in (rows, *(row["components"] for row in rows)))
         ):
             self.problems.append("Invalid Form Body")
             return _json({"message": "Invalid Form Body", "code": 50035}, 400)
@@ -112,7 +138,9 @@ class Discord(StandIn):
                 self._events = []
                 ready = {"v": 10, "user": _user("42"), "guilds": [], "application": {"id": "42", "flags": 0}}
                 ready |= {"session_id": "s", "resume_gateway_url": f"ws://127.0.0.1:{self.port}/"}
-                await self._dispatch(socket, "READY", ready)
+                await self._dispatch(
+                    socket, "READY", ready | {"guilds": [{"id": GUILD, "unavailable": True}]}
+                )
                 self.sockets.append(socket)
             case {"op": 6, "d": {"seq": seen}}:
                 for missed in self._events[seen:]:
@@ -133,7 +161,9 @@ class Discord(StandIn):
         if text is None:
             picture = {"id": "1", "filename": "a.png", "size": 1, "url": self.url, "proxy_url": self.url}
             message["attachments"] = [picture]
-        await self.deliver_again(message)
+        self.history.append(message)
+        if self.is_heard:
+            await self.deliver_again(message)
         return message
 
     async def press(self, chat, user, message, label):

@@ -20,10 +20,10 @@ class Slack(StandIn):
     def __init__(self):
         super().__init__()
         self.env = {"SLACK_BOT_TOKEN": "xoxb-slack-secret", "SLACK_APP_TOKEN": "xapp-slack-secret"}
-        self.unacknowledged = set()
+        self.unacknowledged, self.may_list_chats = set(), True
 
     def routes(self):
-        return [web.post("/api/{method}", self._call), web.get("/link", self._link)]
+        return [web.route("*", "/api/{method}", self._call), web.get("/link", self._link)]
 
     async def _call(self, request):
         method = request.match_info["method"]
@@ -37,7 +37,26 @@ class Slack(StandIn):
                 return web.json_response({"ok": True, "url": f"ws://127.0.0.1:{self.port}/link"})
             case "chat.postMessage" | "chat.update":
                 return await self._write(await request.json())
+            case "conversations.history" | "conversations.replies":
+                return self._read({**request.query, **await request.post()})
+            case "users.conversations" if self.may_list_chats:
+                chats = {event["channel"]: event["channel_type"] == "im" for event in self.history}
+                return web.json_response(
+                    {"ok": True, "channels": [{"id": id, "is_im": im} for id, im in chats.items()]}
+                )
+            case "users.conversations":
+                return _error("missing_scope")
         return _error("unknown_method")
+
+    def _read(self, fields):
+        """A channel's history has the newest first and no replies. No message says where it was written."""
+        found = [
+            {key: value for key, value in event.items() if not key.startswith("channel")}
+            for event in self.history
+            if (event["channel"], event.get("thread_ts")) == (fields["channel"], fields.get("ts"))
+            and event["ts"] > fields["oldest"]
+        ]
+        return web.json_response({"ok": True, "messages": found if "ts" in fields else found[::-1]})
 
     async def _link(self, request):
         socket = web.WebSocketResponse()
@@ -86,11 +105,14 @@ class Slack(StandIn):
     async def say(self, chat, user, text, mention):
         event = {"channel": chat.id, "user": user, "ts": self._time()} | _in_thread(chat)
         event["text"] = f"<@{BOT}> " * mention + html.escape(text or "", quote=False)
-        if mention:
+        if mention and self.is_heard:
             await self.deliver_again({"event": event | {"type": "app_mention"}})
         event |= {"type": "message", "channel_type": "channel" if chat.group else "im"}
         event |= {"subtype": "file_share", "files": [{"id": "F1"}]} if text is None else {}
-        await self.deliver_again(payload := {"type": "event_callback", "event": event})
+        self.history.append(event)
+        payload = {"type": "event_callback", "event": event}
+        if self.is_heard:
+            await self.deliver_again(payload)
         return payload
 
     async def press(self, chat, user, message, label):
