@@ -1,6 +1,7 @@
 """A scripted step as the server-sent events of each dialect."""
 
 import json
+import uuid
 
 from tests.support.model_requests import signature
 
@@ -100,7 +101,8 @@ class _Chat(_Stream):
 
 class _Anthropic(_Stream):
     def start(self):
-        message = {"id": "msg", "type": "message", "role": "assistant", "model": self.request.model}
+        name = f"msg_{uuid.uuid4().hex}"  # a client may join replies that share one
+        message = {"id": name, "type": "message", "role": "assistant", "model": self.request.model}
         usage = {"input_tokens": self.usage[0], "output_tokens": 1}
         yield self.event("message_start", message=message | {"content": [], "usage": usage})
         yield self.event("ping")
