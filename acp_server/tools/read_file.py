@@ -13,9 +13,9 @@ from acp_server.text import digest, well_formed
 from acp_server.tools.access import need_to_read
 from acp_server.tools.missing import missing
 from acp_server.tools.tool import LONGEST_RESULT, Tool, ToolContext, ToolOutput, describe
-from acp_server.workspace import instructions
 from acp_server.workspace.diff.hunks import lines_of
 from acp_server.workspace.files import disk
+from acp_server.workspace.instruction_imports import with_imports_below
 from acp_server.workspace.roots import resolve
 
 LONGEST_LINE = 4000
@@ -50,7 +50,7 @@ async def _run(context: ToolContext, arguments: ReadFile) -> ToolOutput:
         text += f"\n[{snapshot.note}]"
     texts = [snapshot.text] if len(snapshot.text) <= LARGEST_KEPT else []
     seen = [Seen(path, digest(kept), whole) for kept in texts]
-    async for guide in instructions.below(context.files, context.cwd, path, known=context.seen):
+    async for guide in with_imports_below(context.files, context.cwd, path, known=context.seen):
         text += f"\n{guide.block}"
         seen.append(Seen(guide.path, digest(guide.text), whole=False))
         texts.append(guide.text)

@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import AsyncIterator, Container
 
 from acp_server.errors import BatonError
 from acp_server.workspace import instructions
+from acp_server.workspace.files.holders import Files
 from acp_server.workspace.instructions import Guide
 from acp_server.workspace.secrets.guard import is_secret
 
@@ -32,6 +34,19 @@ def imported_by(guide: Guide, within: str | None) -> tuple[list[Guide], list[str
             except BatonError as error:
                 problems.append(str(error))
     return [found for found, _ in todo[1:]], problems[:MOST_IMPORTS]
+
+
+async def with_imports_below(
+    files: Files, root: str, path: str, known: Container[str]
+) -> AsyncIterator[Guide]:
+    """As `instructions.below`. An import that a draft has changed is left out, as its text on disk is stale."""
+    given = {path}
+    async for guide in instructions.below(files, root, path, known):
+        imports = (one for one in imported_by(guide, root)[0] if not files.is_drafted(one.path))
+        for one in (guide, *imports):
+            if one.path not in given and one.path not in known:
+                given.add(one.path)
+                yield one
 
 
 def _named_in(guide: Guide) -> list[str]:

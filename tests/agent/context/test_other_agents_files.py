@@ -63,7 +63,11 @@ async def test_the_repositorys_skills_and_commands_serve_in_a_subfolder(editor, 
     )
     world.write(".github/prompts/sum.prompt.md", "Run awk '{print $1}' on")
     session = await editor.new(world.write("api/a.py", "").parent)
-    await turn(session, read(skill))
+    world.write("api/v2/AGENTS.md", "@style.md")
+    world.write("api/v2/style.md", "NO TABS")
+    reads = read(skill) + read(world.write("api/v2/b.py", "b")) + read(world.write(".claude/notes.md", "x"))
+    assert await turn(session, reads) == 1, "only the last is outside the root and no skill"
+    assert "NO TABS" in model.last.results[1]
     assert "ship: When: it is due" in model.last.system and "wipe" not in model.last.system
     assert "STEPS" in model.last.results[0]
     model.script("One.", "Two.")

@@ -56,7 +56,9 @@ def with_sessions_only(app):
 
 
 if __name__ == "__main__":
-    if sys.argv[2:]:
+    if sys.argv[2:] == ["sse"]:
+        server.run("sse", host="127.0.0.1", port=int(sys.argv[1]))
+    elif sys.argv[2:]:
         uvicorn.run(
             with_sessions_only(server.streamable_http_app()), port=int(sys.argv[1]), log_level="error"
         )

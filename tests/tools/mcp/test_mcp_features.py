@@ -79,6 +79,17 @@ async def test_a_sign_in_is_kept_privately_renewed_and_masked(launch, model, wor
         assert "/mcp login lib" in (await later.prompt("/mcp")).text
 
 
+async def test_an_sse_server_works_and_restarts(launch, model, world):
+    async with serving(port := parts.free_port(), "sse"):
+        world.configure(f'[mcp.old]\nurl = "http://127.0.0.1:{port}/sse"\ntransport = "sse"\n')
+        session = await (await launch(command=patient())).new()
+        await session.prompt("/mcp restart old")
+        await turn(session, call("mcp__old__add", a=1, b=2))
+        assert model.last.results == ["The sum is 3"]
+        assert "`mcp__old__add`" in (await session.prompt("/mcp old")).text
+        await session.editor.quit()
+
+
 def test_each_file_is_trusted_by_itself_and_earlier_trust_holds(world):
     home, root, own = world.home, str(world.root), '[mcp.own]\ncommand = "own"\n'
     world.configure("[mcp.off]\nenabled = false\n")
