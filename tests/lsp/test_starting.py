@@ -1,5 +1,7 @@
 """Work started from an editor that has no plugin."""
 
+from pygls.uris import to_fs_path
+
 from tests.lsp.agent import TEXT, changed, edits
 from tests.lsp.editor import at, capabilities
 from tests.support.model import Gate, call, fail, say
@@ -54,7 +56,7 @@ async def test_an_explanation_opens_as_a_document(lsp, world, model):
     model.script(f"{LONG} ![x](http://example.invalid/x.png)")
     await file.choose(3, "Baton: explain", end=at(5))
     (shown,) = await until(lambda: editor.sent("window/showDocument"))
-    text = world.read(shown["uri"].removeprefix("file://"))
+    text = world.read(to_fs_path(shown["uri"]))
     assert LONG in text and "baton --resume" in text and "![" not in text
     assert b"line 3\\nline 4\\n" in model.last.data and b"line 5" not in model.last.data
 
