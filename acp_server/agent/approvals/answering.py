@@ -5,7 +5,6 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from acp_server.agent.approvals import versions
 from acp_server.agent.approvals.plan_text import verdict_word
 from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.agent.engine import Engine, Surface
@@ -17,7 +16,6 @@ from acp_server.events import Decided, Kept, ModeSet, UserVersion
 from acp_server.messages import Value
 from acp_server.plans import Approval, Ask, FileItem, Move
 from acp_server.store import approvals
-from acp_server.workspace.files.holders import Files
 from acp_server.workspace.roots import is_within, relative
 
 
@@ -160,6 +158,9 @@ async def _with_version(
     engine: Engine, session: Session, surface: Surface, review: Review, numbers: Sequence[int], given: Answer
 ) -> tuple[bool, UserVersion | None, dict[str, str] | None]:
     """Whether there is anything to write and, unless that is just the item, what."""
+    from acp_server.agent.approvals import versions
+    from acp_server.workspace.files.holders import Files
+
     assert given.version
     if len(numbers) > 1 or not given.accept or given.to_draft:
         raise BatonError("Cannot use this version", "it is for accepting one hunk", "name that hunk", "usage")

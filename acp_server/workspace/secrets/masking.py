@@ -40,17 +40,21 @@ class Secrets(Struct, frozen=True):
         return replace(self, others=(), by_shape=False)
 
     def spans(self, text: str, secret_file: bool = False) -> list[Span]:
-        found = [span for value in (*self.keys, *self.others) for span in _occurrences(value, text)]
+        found: list[Span] = []
+        for value in self.keys + self.others:
+            if value[:_TELLING_START] in text:
+                found += _occurrences(value, text)
         if self.by_shape and len(text) >= 10:
             found += shapes.spans(text)
         if secret_file:
             found += shapes.values(text)
         if found and "[secret:" in text:
             found = [span for span in found if not re.fullmatch(MASK, text[slice(*span)])]
-        return _merged(found)
+        return _merged(found) if found else found
 
     def mask(self, text: str, secret_file: bool = False) -> str:
-        return replaced(text, self.spans(text, secret_file), self.mask_of)
+        spans = self.spans(text, secret_file)
+        return replaced(text, spans, self.mask_of) if spans else text
 
     def mask_of(self, value: str) -> str:
         return f"[secret:{self._id(_bytes(value))}]"
