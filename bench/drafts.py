@@ -57,6 +57,8 @@ async def _repository(world: World, files: int) -> Figures:
         outside = (await _turn(world, one, await one.open(world.root), *_nothing(12)))[3:]
         one.option = "keep"
         sessions = [await _draft(one, world) for _ in range(8)]
+        for session in sessions:  # a first turn also asks git for the changed files, in every mode
+            await _turn(world, one, session)
         turns = [await _turn(world, one, session, *_nothing(3), write) for session in sessions]
         later = median(times[step] for times in turns for step in (1, 2))
         figures = {

@@ -67,7 +67,7 @@ class Checkpointer:
 
     def _start_preparing(self) -> None:
         state = self._session.state
-        if self._enabled and not self._prepared and state.turn_mode != "plan":
+        if self._enabled and not self._prepared and state.turn_mode not in ("plan", "draft"):
             self._prepared = True
             self._engine.tasks.start(self._engine.checkpoints(state.cwd).prepare())
 
