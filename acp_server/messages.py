@@ -76,6 +76,9 @@ class Reply(Value, frozen=True, tag="reply"):
     native: Any = None
 
 
+NO_OUTPUT = "(no output)"  # the result of a command that printed nothing
+
+
 class ToolResult(Value, frozen=True, tag="result"):
     call: str
     text: str

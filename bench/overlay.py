@@ -46,7 +46,7 @@ async def _repository(world: World, files: int) -> Figures:
     async def command(overlay: Overlay, line: str) -> float:
         start = time.perf_counter()
         await overlay.show({})
-        place = launch.Place(overlay.mount.namespace, overlay.mount.view)
+        place = launch.Sharing(overlay.mount.namespace, overlay.mount.view)
         box = launch.Sandbox(
             guarded, [root], [root], world.home, world.folder / "tmp", world.home / "logs", place
         )

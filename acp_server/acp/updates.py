@@ -223,7 +223,8 @@ def _for_panel(review: Review, event: ev.Proposed | ev.Decided) -> Json:
     if isinstance(event, ev.Decided):
         by_user = review.asked and event.verdict != "withdrawn"
         return {"remark": event.answer or event.reason} if by_user else {}
-    is_prose = card_of(approval).body in ("markdown", "question") and approval.kind != "unsaved"
+    card = card_of(approval)
+    is_prose = card.body in ("markdown", "question") and card.typed_text != "choice"
     return {
         "asked": approval.summary if is_prose else "",
         "moves": {item.path: item.to for item in approval.items if isinstance(item, Move)},

@@ -11,7 +11,7 @@ from acp_server.agent.door.core import Engine
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import incoming, outgoing
 from acp_server.gateway.chat_session import ChatSession, platform_settings
-from acp_server.gateway.platforms import Account, Message, Platform
+from acp_server.gateway.platforms import Account, IncomingMessage, Platform
 
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 3600  # after which a chat's session is let out of memory
@@ -64,7 +64,7 @@ class Hub:
     async def set_bookmark(self, account: str, position: str) -> None:
         await mailbox.set_bookmark(self.engine, account, position)
 
-    async def receive(self, message: Message) -> None:
+    async def receive(self, message: IncomingMessage) -> None:
         async with self.lock:
             if self._closed:
                 raise ConnectionAbortedError("the gateway is stopping")  # left for the next one to read
@@ -82,7 +82,7 @@ class Hub:
                 await conversation.say(outgoing.error_text(explained(error)))
         return None
 
-    async def _is_for_us(self, message: Message) -> bool:
+    async def _is_for_us(self, message: IncomingMessage) -> bool:
         """In a group, talk among people is passed over until someone brings the bot in."""
         chat = message.chat
         return bool(
@@ -94,7 +94,7 @@ class Hub:
             or await chats.route_of(self.engine, chat)
         )
 
-    async def _meet_stranger(self, message: Message) -> None:
+    async def _meet_stranger(self, message: IncomingMessage) -> None:
         def offer(code: str) -> list[Post]:
             text = (
                 f"This bot is private. For an hour, its owner can let you in with `baton gateway pair {code}`"

@@ -13,7 +13,7 @@ from acp_server.agent.door.views.approval import card_of
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import outgoing
 from acp_server.gateway.chat_session import ChatSession
-from acp_server.gateway.platforms import Message
+from acp_server.gateway.platforms import IncomingMessage
 from acp_server.messages import Block, Text
 
 OWN_COMMANDS = {"sethome": "Make this chat the one that /handoff moves sessions to", "stop": "Stop the turn"}
@@ -29,7 +29,7 @@ def command_in(text: str) -> tuple[str, str]:
     return (found[1].lower(), found[2] or "") if found and found[1].lower() in _NAMES else ("", "")
 
 
-async def handle_message(conversation: ChatSession, message: Message, lock: asyncio.Lock) -> None:
+async def handle_message(conversation: ChatSession, message: IncomingMessage, lock: asyncio.Lock) -> None:
     """Called with `lock` held. Raises what the user should be told."""
     name, argument = command_in(message.text)
     if name in ("new", "reset"):
@@ -57,15 +57,15 @@ async def handle_message(conversation: ChatSession, message: Message, lock: asyn
     return None
 
 
-async def _add_receipt(engine: Engine, message: Message) -> None:
+async def _add_receipt(engine: Engine, message: IncomingMessage) -> None:
     await mailbox.add_receipt(engine, message.chat.platform, message.id)
 
 
-def _sender(message: Message) -> str:
+def _sender(message: IncomingMessage) -> str:
     return f"{message.chat.platform}:{message.user}"
 
 
-async def _prompt(conversation: ChatSession, message: Message, content: Sequence[Block]) -> None:
+async def _prompt(conversation: ChatSession, message: IncomingMessage, content: Sequence[Block]) -> None:
     """Returns once the prompt is stored. During a turn it steers that turn."""
     engine, handle = conversation.engine, await conversation.current()
     session, state = handle.session, handle.session.state
@@ -99,7 +99,7 @@ async def _prompt(conversation: ChatSession, message: Message, content: Sequence
         await conversation.say("Noted. An approval comes first: /accept, /reject REASON or /stop.")
 
 
-async def _press(conversation: ChatSession, message: Message) -> None:
+async def _press(conversation: ChatSession, message: IncomingMessage) -> None:
     name, _, chosen = message.pressed.partition(" ")
     await conversation.relay()
     handle = conversation.handle
@@ -126,7 +126,9 @@ async def _stop(conversation: ChatSession) -> bool:
     return True
 
 
-async def _start_afresh(conversation: ChatSession, message: Message, title: str, *, alike: bool) -> None:
+async def _start_afresh(
+    conversation: ChatSession, message: IncomingMessage, title: str, *, alike: bool
+) -> None:
     """The new session is in the chat's own folder, even if the old one was handed off from another."""
     chat, session = conversation.chat, conversation.new_session()
     if title:
@@ -139,7 +141,9 @@ async def _start_afresh(conversation: ChatSession, message: Message, title: str,
     conversation.attach(session)
 
 
-async def _command(conversation: ChatSession, message: Message, text: str, lock: asyncio.Lock) -> None:
+async def _command(
+    conversation: ChatSession, message: IncomingMessage, text: str, lock: asyncio.Lock
+) -> None:
     engine, handle = conversation.engine, await conversation.current()
     work = handle.interpret([Text(text)], by=_sender(message))
     task = engine.tasks.start(work, logged=False)

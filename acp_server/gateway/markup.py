@@ -11,7 +11,7 @@ _OPENING = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,}) *([\w+#-]{0,20})")
 _INLINE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)|\*\*(?=\S)([^*`\n]+)(?<=\S)\*\*")
 
 
-class Block(NamedTuple):
+class MarkdownBlock(NamedTuple):
     text: str
     language: str | None = None  # None for prose
 
@@ -29,21 +29,21 @@ class Style(NamedTuple):
     block: Callable[[str, str], str]  # and its language
 
 
-def blocks(markdown: str) -> Iterator[Block]:
+def blocks(markdown: str) -> Iterator[MarkdownBlock]:
     lines: list[str] = []
     opening = None
     for line in markdown.split("\n"):
         if opening is None and (opening := _OPENING.match(line)):
             if lines:
-                yield Block("\n".join(lines))
+                yield MarkdownBlock("\n".join(lines))
             lines = []
         elif opening and line.strip().startswith(opening[2]) and not line.strip().strip(opening[2][0]):
-            yield Block("\n".join(lines), opening[3])
+            yield MarkdownBlock("\n".join(lines), opening[3])
             lines, opening = [], None
         else:
             lines.append(line.removeprefix(opening[1]) if opening else line)
     if lines:
-        yield Block("\n".join(lines), opening[3] if opening else None)
+        yield MarkdownBlock("\n".join(lines), opening[3] if opening else None)
 
 
 def size(text: str) -> int:
@@ -64,11 +64,11 @@ def split(markdown: str, limit: int) -> list[str]:
     return [message.strip("\n") for message in messages if message.strip()]
 
 
-def _pieces(block: Block, limit: int) -> Iterator[str]:
+def _pieces(block: MarkdownBlock, limit: int) -> Iterator[str]:
     text, start = block.text, 0
     while start < len(text):
         part = text[start : start + limit]
-        while (taken := size(Block(part, block.language).markdown)) > limit:
+        while (taken := size(MarkdownBlock(part, block.language).markdown)) > limit:
             part = part[: max(1, min(len(part) - 1, len(part) * limit // taken))]
         end = start + len(part)
         if end < len(text):
@@ -76,7 +76,7 @@ def _pieces(block: Block, limit: int) -> Iterator[str]:
                 part, end = part[:line_end], start + line_end + 1
             elif (word_end := part.rfind(" ") + 1) > len(part) // 2:
                 part, end = part[:word_end], start + word_end
-        yield Block(part, block.language).markdown
+        yield MarkdownBlock(part, block.language).markdown
         start = end
 
 

@@ -14,7 +14,7 @@ from acp_server.acp.connection import Json, RpcError
 from acp_server.errors import BatonError
 from acp_server.lsp.converter import parsed
 from acp_server.lsp.messages import InitializationOptions
-from acp_server.lsp.transport import Transport
+from acp_server.lsp.transport import LspTransport
 from acp_server.text import printable, shorten
 
 T = TypeVar("T")
@@ -23,14 +23,14 @@ _LONGEST_MESSAGE = 400
 
 @dataclass(frozen=True)
 class LspClient:
-    transport: Transport
+    transport: LspTransport
     name: str
     encoding: str
     options: InitializationOptions
     capabilities: types.ClientCapabilities
 
     @classmethod
-    def of(cls, transport: Transport, hello: types.InitializeParams) -> Self:
+    def of(cls, transport: LspTransport, hello: types.InitializeParams) -> Self:
         given = hello.initialization_options
         options = parsed(
             (given.get("baton") if isinstance(given, dict) else None) or {}, InitializationOptions
@@ -83,7 +83,7 @@ def read_as(result: Any, shape: type[T]) -> T | None:
 class Tunnel:
     """An ACP connection inside LSP."""
 
-    transport: Transport
+    transport: LspTransport
 
     def notify(self, method: str, params: Json) -> None:
         self.transport.notify(f"acp/{method}", msgspec.to_builtins(params))

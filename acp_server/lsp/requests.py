@@ -19,7 +19,7 @@ def _path(window: Window, uri: str) -> str:
     return document.path if document else real_path_of(uri) or ""
 
 
-def _sheet(window: Window, uri: str) -> FileAnnotations:
+def _annotations(window: Window, uri: str) -> FileAnnotations:
     return window.annotations.files.get(_path(window, uri)) or FileAnnotations(uri, None, ())
 
 
@@ -44,7 +44,7 @@ def _answers(window: Window, uri: str, first: int, last: int) -> Iterator[types.
             printable(shorten(title, 100)), name, arguments=[ActionTarget(uri, first, about)]
         )
 
-    file = _sheet(window, uri)
+    file = _annotations(window, uri)
     yield from answer_actions.on_hunks(file, _path(window, uri), first, last)
     here = {mark.waiting for mark in display.marks_on(file, first, last)}
     for waiting in window.annotations.waiting.values():
@@ -64,13 +64,13 @@ def hover(window: Window, params: types.HoverParams) -> types.Hover | None:
     markdown = types.MarkupKind.Markdown in (
         window.client.capability("text_document.hover.content_format") or ()
     )
-    return display.hover(_sheet(window, params.text_document.uri), params.position.line, markdown)
+    return display.hover(_annotations(window, params.text_document.uri), params.position.line, markdown)
 
 
 def code_lenses(window: Window, params: types.CodeLensParams) -> list[types.CodeLens]:
-    return display.lenses(_sheet(window, params.text_document.uri))
+    return display.lenses(_annotations(window, params.text_document.uri))
 
 
 def inlay_hints(window: Window, params: types.InlayHintParams) -> list[types.InlayHint]:
-    file, span = _sheet(window, params.text_document.uri), params.range
+    file, span = _annotations(window, params.text_document.uri), params.range
     return display.hints(file, span.start.line, span.end.line, window.client.encoding)

@@ -21,7 +21,7 @@ from acp_server.lsp import commands, progress, requests
 from acp_server.lsp.client import LspClient
 from acp_server.lsp.converter import converter
 from acp_server.lsp.documents import uri_of
-from acp_server.lsp.transport import OWN_METHODS, OwnCall, Transport
+from acp_server.lsp.transport import OWN_METHODS, LspTransport, OwnCall
 from acp_server.lsp.window import Window
 from acp_server.tasks import uninterrupted
 
@@ -29,10 +29,10 @@ log = logging.getLogger(__name__)
 
 
 class Server(JsonRPCServer):
-    protocol: Transport
+    protocol: LspTransport
 
     def __init__(self, engine: Engine) -> None:
-        super().__init__(Transport, converter)
+        super().__init__(LspTransport, converter)
         self.engine = engine
         self.window: Window | None = None
         self.protocol.on_unreadable = lambda _: None

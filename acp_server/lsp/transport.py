@@ -49,7 +49,7 @@ class _FrameWriter:
         self._output.close()
 
 
-class Transport(JsonRPCProtocol):
+class LspTransport(JsonRPCProtocol):
     """Not a `LanguageServerProtocol`, which would keep a second copy of each document and exit the process."""
 
     stage: Literal["new", "initialized", "shut_down"] = "new"

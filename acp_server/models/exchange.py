@@ -22,7 +22,7 @@ from acp_server.models.providers import context_window
 from acp_server.models.request import Completion, ContextTooLong, OnDelta, Request, StreamBroken
 from acp_server.models.retries import Retries
 from acp_server.models.stream import Events, Reader, is_json
-from acp_server.models.transport import Transport
+from acp_server.models.transport import HttpTransport
 from acp_server.settings import NetworkSettings, Settings
 
 LINGER_SECONDS = 0.5  # to wait for the response's end after its last event, so that the connection is reused
@@ -36,7 +36,7 @@ class _UseResponses(Exception):
 class Exchanges:
     def __init__(self, resting: set[str], listings: dict[str, Listing]) -> None:
         self._resting, self._listings = resting, listings
-        self._transport = Transport()
+        self._transport = HttpTransport()
         self._windows: dict[ModelRef, int] = {}  # context sizes that providers named in their errors
         self._responses_only: set[tuple[str, str]] = set()  # addresses and models
 

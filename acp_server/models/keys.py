@@ -11,7 +11,7 @@ FILE = "credentials.json"
 ACCOUNT_FILE = f"chatgpt/{FILE}"
 
 
-class Account(msgspec.Struct, frozen=True):
+class ChatGptAccount(msgspec.Struct, frozen=True):
     """Signing out empties the tokens. The rest is kept, so that the next sign-in registers nothing anew."""
 
     host_id: str = ""
@@ -25,15 +25,15 @@ class Account(msgspec.Struct, frozen=True):
     expires: float = 0
 
 
-def stored_account(home: Path) -> Account:
+def stored_account(home: Path) -> ChatGptAccount:
     try:
-        return msgspec.json.decode(read_optional(home / ACCOUNT_FILE) or "{}", type=Account)
+        return msgspec.json.decode(read_optional(home / ACCOUNT_FILE) or "{}", type=ChatGptAccount)
     except msgspec.DecodeError as error:
         advice = "remove it and run `baton setup`"
         raise BatonError(f"Cannot read {home / ACCOUNT_FILE}", str(error), advice, "auth") from error
 
 
-def store_account(home: Path, account: Account) -> None:
+def store_account(home: Path, account: ChatGptAccount) -> None:
     write_private(home / ACCOUNT_FILE, msgspec.json.encode(account).decode())
 
 

@@ -19,7 +19,7 @@ from acp_server.models.endpoints import Endpoint, known
 from acp_server.models.exchange import check_status, read_up_to
 from acp_server.models.listings import Listing, save_listing
 from acp_server.models.request import Request
-from acp_server.models.transport import Transport
+from acp_server.models.transport import HttpTransport
 from acp_server.settings import Settings
 
 LISTING_SECONDS = 10
@@ -58,7 +58,7 @@ class _HeardEnough(Exception):
 
 async def list_models(home: Path, settings: Settings, endpoint: Endpoint) -> Listing:
     """A hosted provider's answer is also saved. A server of the user's own changes too often for that."""
-    endpoint, transport = await Models(home).unlocked(settings, endpoint), Transport()
+    endpoint, transport = await Models(home).unlocked(settings, endpoint), HttpTransport()
     route = "/models?limit=1000" if endpoint.host == "api.anthropic.com" else "/models"
     try:
         async with (

@@ -10,9 +10,9 @@ import msgspec
 from acp_server.errors import BatonError
 from acp_server.events import Said, Thought
 from acp_server.messages import Reply, ToolCall, Usage
+from acp_server.models.duplicate_calls import PartialCall, without_repeats
 from acp_server.models.failures import ErrorEvent
-from acp_server.models.opening import Opening
-from acp_server.models.repeats import PartialCall, without_repeats
+from acp_server.models.reply_start import ReplyStart
 from acp_server.models.request import OnDelta, Request
 
 MAX_EVENT_BYTES = 16 * 2**20
@@ -82,7 +82,7 @@ class Reader:
         self.meant_a_call = False  # the server or the text speaks of a call, though there may be none
         self.why_refused = ""
         self._on_delta, self._request = on_delta, request
-        self._opening: Opening | None = Opening(self.think, bool(request.tools))
+        self._opening: ReplyStart | None = ReplyStart(self.think, bool(request.tools))
         self._size = 0
 
     def take(self, data: bytes) -> None:

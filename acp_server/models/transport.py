@@ -16,7 +16,7 @@ from acp_server.network import is_loopback, proxy_for
 from acp_server.settings import NetworkSettings
 
 
-class Transport:
+class HttpTransport:
     def __init__(self) -> None:
         self._origins: dict[tuple[str, str, str], Origin] = {}
 

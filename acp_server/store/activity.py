@@ -14,9 +14,9 @@ _PROPOSAL = "SELECT body FROM events WHERE seq = (SELECT seq FROM approvals WHER
 def of_others(
     db: sqlite3.Connection, session: str, seq: int, at: float
 ) -> tuple[list[Item], list[Checkpointed]]:
-    """The items that were under way at some time since `at`, and the spans that both began and ended since."""
+    """The items that were under way at some time since `at`, and the commands that ran wholly since."""
     numbers: dict[tuple[str, str], set[int]] = {}
-    spans, began = [], set()
+    commands, began = [], set()
     for other, body in db.execute(_EVENTS, (seq, at, session)).fetchall():
         match event := decode(body):
             case Begun() | Finished(result="done" | "unknown"):
@@ -24,11 +24,11 @@ def of_others(
                 if isinstance(event, Begun):
                     began.add(other)
             case Checkpointed() if other in began:
-                spans.append(event)
+                commands.append(event)
     items: list[Item] = []
     for key, chosen in numbers.items():
         if (row := db.execute(_PROPOSAL, key).fetchone()) and isinstance(
             proposed := decode(row[0]), Proposed
         ):
             items += (proposed.approval.items[number] for number in chosen)
-    return items, spans
+    return items, commands

@@ -43,7 +43,7 @@ def _path(home: Path) -> Path | None:
     return home / FOLDER / digest(json.dumps(names)) if any(names) else None
 
 
-def follow(home: Path) -> str | None:
+def last_session(home: Path) -> str | None:
     """This terminal's last session. A breadcrumb that is old or damaged is passed over."""
     with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
         if (path := _path(home)) and time.time() - path.stat().st_mtime < KEPT_SECONDS:
@@ -52,7 +52,7 @@ def follow(home: Path) -> str | None:
     return None
 
 
-def leave(home: Path, session: str) -> None:
+def save(home: Path, session: str) -> None:
     """Failing to is no reason to stop work."""
     if path := _path(home):
         with suppress(OSError):

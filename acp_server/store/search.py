@@ -128,7 +128,7 @@ def _matches(
     db: sqlite3.Connection, wanted: list[str], workspace: str | None, sources: Sequence[str]
 ) -> Iterator[tuple[int, str]]:
     whole = " ".join(f'"{_spaced(term)}"' for term in wanted)
-    begun = " ".join(f'"{_spaced(term)}"' + "*" * _may_go_on(term) for term in wanted)
+    begun = " ".join(f'"{_spaced(term)}"' + ("*" if _is_useful_prefix(term) else "") for term in wanted)
     chosen = """AND session IN (SELECT id FROM sessions WHERE (:workspace IS NULL OR workspace = :workspace)
         AND (:sources = '[]' OR source IN (SELECT value FROM json_each(:sources))))"""
     # In a young workspace, most of the index is too old to be worth reading.
@@ -143,7 +143,7 @@ def _matches(
         yield from db.execute(query, {"match": match, **values})
 
 
-def _may_go_on(term: str) -> bool:
+def _is_useful_prefix(term: str) -> bool:
     """A short beginning stands for so many words that it would be slow and tell nothing."""
     return len(re.findall(r"[^\W_]+", _spaced(term))[-1]) >= _SHORTEST_PREFIX
 
@@ -155,11 +155,9 @@ def _excerpt(text: str, wanted: list[str], before: int = 40, length: int = 160) 
     start = max(found.start() - before, 0) if found and found.start() > before + before // 2 else 0
     if start and (space := text.find(" ", start, start + before // 2)) >= 0:
         start = space
-    return (
-        "…" * (start > 0)
-        + " ".join(text[start : start + length].split())
-        + "…" * (start + length < len(text))
-    )
+    cut_before = "…" if start > 0 else ""
+    cut_after = "…" if start + length < len(text) else ""
+    return cut_before + " ".join(text[start : start + length].split()) + cut_after
 
 
 def _folded(text: str) -> str:

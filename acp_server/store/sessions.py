@@ -120,7 +120,9 @@ def find(db: sqlite3.Connection, name: str, workspace: str | None = None) -> Ses
             return rows[0]
         if rows:
             lines = [f"{row.latest_id}  {row.title or row.preview[:60]}" for row in rows[:10]]
-            reason = "\n".join(["it could be:", *lines, *["…"] * (len(rows) > 10)])
+            if len(rows) > 10:
+                lines.append("…")
+            reason = "\n".join(["it could be:", *lines])
             raise BatonError(f"{name!r} names several sessions", reason, "give more of the id", "usage")
     raise missing(name)
 

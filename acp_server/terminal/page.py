@@ -25,8 +25,8 @@ class Page:
     def add(self, rows: Sequence[Text], group: object = None) -> None:
         """After a blank row, unless the rows before were of the same `group`."""
         if rows:
-            gap = group is None or group != self.group
-            self._unprinted.append("\n" * gap + styles.ansi(rows))
+            gap = "\n" if group is None or group != self.group else ""
+            self._unprinted.append(gap + styles.ansi(rows))
             self.group = group
             self.changed()
 

@@ -14,7 +14,7 @@ from acp_server.workspace.roots import real_folder, workspace_of
 Pick = Callable[[Engine, str], Awaitable[str]]  # from a workspace to the name of a session
 
 
-class Opening(NamedTuple):
+class OpenedSession(NamedTuple):
     session: Session
     cwd: str = ""  # where its turns run, if not in its root
     notes: tuple[str, ...] = ()
@@ -24,11 +24,13 @@ def new_surface() -> Surface:
     return Surface("terminal", source="cli")
 
 
-async def open_session(engine: Engine, args: Namespace, pick: Pick) -> Opening:
+async def open_session(engine: Engine, args: Namespace, pick: Pick) -> OpenedSession:
     here = _current_folder() if args.folder is None else real_folder(os.path.expanduser(args.folder))
     if args.go_on is None and args.resume is None:
         root = here if args.folder else workspace_of(real_folder(here))
-        return Opening(sessions.create(engine, root, "cli", role=args.role, model=args.model, mode=args.mode))
+        return OpenedSession(
+            sessions.create(engine, root, "cli", role=args.role, model=args.model, mode=args.mode)
+        )
     notes: list[str] = []
     if args.go_on == "":
         name = await _last(engine, here, notes, moving=args.folder is not None)
@@ -49,7 +51,7 @@ async def open_session(engine: Engine, args: Namespace, pick: Pick) -> Opening:
         await settings.set_model(engine, session, args.model)
     if args.mode:
         await settings.set_mode(session, args.mode)
-    return Opening(session, cwd, tuple(notes))
+    return OpenedSession(session, cwd, tuple(notes))
 
 
 def restored(session: Session, coming_from: str) -> list[str]:

@@ -10,7 +10,7 @@ from acp_server.agent.door.core import Review, Session
 from acp_server.agent.door.views.draft import HOW_TO_ANSWER
 from acp_server.agent.door.views.edit import edit_lines
 from acp_server.agent.door.views.ending import ending_of
-from acp_server.messages import Attachment, Image, ToolCall, ToolResult, typed_text
+from acp_server.messages import NO_OUTPUT, Attachment, Image, ToolCall, ToolResult, typed_text
 from acp_server.terminal import approval_rows, markdown, styles
 from acp_server.terminal.page import Page
 from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, GOLD, GOOD, line
@@ -125,7 +125,7 @@ class Transcript:
         if call.kind in ("edit", "delete", "move") and not result.failed:
             return styles.clipped(styles.wrap(result.text, width, sign), 3)
         rows = styles.clipped(styles.wrap(call.title or call.name, width, sign), 3)
-        if call.kind == "execute" and result.text != "(no output)":
+        if call.kind == "execute" and result.text != NO_OUTPUT:
             return rows + output_tail(result.text, width, " (Ctrl-O shows all)")
         if result.failed:
             return rows + styles.clipped(styles.wrap((result.text[:2000], DIM), width, _GUTTER, _GUTTER), 4)

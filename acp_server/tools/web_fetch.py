@@ -58,11 +58,10 @@ async def _run(context: ToolContext, arguments: WebFetch) -> ToolOutput:
         return ToolOutput(f"This redirects to another host. To follow, fetch {response.next_request.url}")
     text = await asyncio.to_thread(_as_text, response, body)
     end = arguments.offset + LONGEST_RESULT
-    more = f"\n[Cut at {end} of {len(text)} characters. For more, fetch with offset={end}.]" * (
-        end < len(text)
-    )
-    status = f"HTTP {response.status_code}\n" * response.is_error
-    return ToolOutput(status + (text[arguments.offset : end] or "(empty)") + more, failed=response.is_error)
+    more = f"\n[Cut at {end} of {len(text)} characters. For more, fetch with offset={end}.]"
+    page = (text[arguments.offset : end] or "(empty)") + (more if end < len(text) else "")
+    status = f"HTTP {response.status_code}\n" if response.is_error else ""
+    return ToolOutput(status + page, failed=response.is_error)
 
 
 async def _get(context: ToolContext, url: "httpx2.URL") -> "tuple[httpx2.Response, bytes]":

@@ -30,10 +30,10 @@ class Guide(NamedTuple):
 
 def named(folder: str | Path, name: str) -> str | None:
     """The entry with this name in any letter case. Listing a large folder would cost more than asking."""
-    return next(filter(os.path.isfile, _spellings(folder, name)), None)
+    return next(filter(os.path.isfile, _case_variants(folder, name)), None)
 
 
-def _spellings(folder: str | Path, name: str) -> list[str]:
+def _case_variants(folder: str | Path, name: str) -> list[str]:
     stem, _, suffix = name.rpartition(".")
     return [
         os.path.join(folder, one)
@@ -57,7 +57,7 @@ def in_folder(folder: str, within: str | None) -> Guide | None:
 
 async def _in_view(files: "Files", folder: str, within: str) -> Guide | None:
     """As `in_folder`, where a draft may have added, changed or deleted the file."""
-    for path in (*_spellings(folder, "AGENTS.md"), *_spellings(folder, "CLAUDE.md")):
+    for path in (*_case_variants(folder, "AGENTS.md"), *_case_variants(folder, "CLAUDE.md")):
         if not files.is_drafted(path):
             if os.path.isfile(path):
                 return read(path, within)

@@ -1,6 +1,6 @@
 """A ChatGPT plan is for its owner, so a chat app cannot spend it."""
 
-from acp_server.models.keys import Account, store_account
+from acp_server.models.keys import ChatGptAccount, store_account
 from tests.gateway.apps import on
 from tests.gateway.running import Gateway
 from tests.support.world import until
@@ -8,7 +8,9 @@ from tests.support.world import until
 
 @on("telegram")
 async def test_a_prompt_from_a_chat_app_is_refused(world, model, app):
-    account = Account(base_url=model.url, access_token=model.key, refresh_token="made-up", expires=2**40)
+    account = ChatGptAccount(
+        base_url=model.url, access_token=model.key, refresh_token="made-up", expires=2**40
+    )
     store_account(world.home, account)
     world.use("chatgpt")
     await Gateway(world).connect()

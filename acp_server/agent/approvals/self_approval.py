@@ -7,7 +7,7 @@ from acp_server.errors import BatonError
 INSIDE_AGENT = "BATON_AGENT"  # set for the agent's commands
 
 
-def refuse_the_agent(deed: str) -> None:
+def refuse_the_agent(action: str) -> None:
     if os.environ.get(INSIDE_AGENT):
         reason = f"this command was started by the agent ({INSIDE_AGENT} is set)"
-        raise BatonError(f"The agent cannot {deed}", reason, "do it in your own terminal or editor")
+        raise BatonError(f"The agent cannot {action}", reason, "do it in your own terminal or editor")

@@ -14,7 +14,7 @@ from acp_server.models.providers import model_choices
 
 def _menu(choices: Iterable[tuple[str, str]], current: object) -> CommandResult:
     rows = (
-        f"- `{name}`{' (current)' * (name == current)}{f': {about}' if about else ''}"
+        f"- `{name}`{' (current)' if name == current else ''}{f': {about}' if about else ''}"
         for name, about in choices
     )
     return CommandResult("\n".join(rows) or "There are none. Run `baton setup`.")

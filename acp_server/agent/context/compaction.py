@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from acp_server.agent.context.masking import for_repeats_of
+from acp_server.agent.context.pruning import for_repeats_of
 from acp_server.agent.context.size import estimate, tokens_in, window_of
 from acp_server.agent.context.spending import priced
 from acp_server.agent.turn.run_context import RunContext

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from acp_server.agent.context.masking import where_to_find
+from acp_server.agent.context.pruning import where_to_find
 from acp_server.agent.context.size import tokens_in, tokens_of
-from acp_server.agent.session.results import LongResult
+from acp_server.agent.session.long_results import LongResult
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Mask
 

@@ -8,8 +8,8 @@ from acp_server.agent.session.state import State
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Notice
 from acp_server.messages import Block, Image, Message, Reply, UserMessage
+from acp_server.models.context_windows import ServedWindows
 from acp_server.models.providers import context_window
-from acp_server.models.windows import ServedWindows
 
 BYTES_PER_TOKEN = 3
 _IMAGE_TOKENS = 1600

@@ -23,7 +23,7 @@ async def route_of(engine: Engine, chat: Chat) -> Route | None:
 
 async def with_news(engine: Engine, platform: str) -> list[Chat]:
     """The chats whose session is in a turn, or has events that they were not told."""
-    return await engine.store.read(routes.needing_care, platform)
+    return await engine.store.read(routes.with_news, platform)
 
 
 async def home(engine: Engine, platform: str) -> Chat | None:

@@ -30,11 +30,13 @@ async def last_turns(engine: Engine, session: Session, count: int) -> LastTurns:
 def remember_for_terminal(engine: Engine, session: Session) -> None:
     """Make it what `baton -c` goes on with in this terminal."""
     if session.stored and engine.settings(session.state.root).session.terminal_continue:
-        breadcrumbs.leave(engine.home, session.id)
+        breadcrumbs.save(engine.home, session.id)
 
 
 async def last_in_terminal(engine: Engine, workspace: str) -> SessionRow | None:
-    if engine.settings(workspace).session.terminal_continue and (name := breadcrumbs.follow(engine.home)):
+    if engine.settings(workspace).session.terminal_continue and (
+        name := breadcrumbs.last_session(engine.home)
+    ):
         return await row_of(engine, name)
     return None
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
-from acp_server.agent.edits.later_changes import Update, describe, edits_in
+from acp_server.agent.edits.later_changes import FollowUp, describe, edits_in
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Seen
 from acp_server.store import buffers
@@ -29,7 +29,7 @@ async def following_command(run: RunContext, *, tell: bool = True) -> AsyncItera
     after = await asyncio.to_thread(files.contents, paths)
     if not (changed := {path for path in paths if before.get(path) != after.get(path)}):
         return
-    update = Update(run)
+    update = FollowUp(run)
     for path in sorted(changed.difference(await run.engine.store.read(buffers.saved_since, began))):
         if path not in after:
             update.landings[path] = []
@@ -42,7 +42,7 @@ async def following_command(run: RunContext, *, tell: bool = True) -> AsyncItera
     await update.store()
 
 
-async def _take_in(update: Update, path: str, old: str | None, new: str) -> None:
+async def _take_in(update: FollowUp, path: str, old: str | None, new: str) -> None:
     run = update.run
     if old == new:
         return

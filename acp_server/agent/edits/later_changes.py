@@ -22,7 +22,7 @@ FOLLOWED_FILES, FOLLOWED_WRITES = 16, 32
 _SHOWN_LINES, _SHOWN_WIDTH = 80, 400
 
 
-class Update(Struct):
+class FollowUp(Struct):
     """What a look at the files has found, gathered so that it is stored as one."""
 
     run: RunContext
@@ -63,7 +63,7 @@ async def is_unsaved(run: RunContext, landings: Sequence[Landing], snapshot: Sna
 
 async def tell_of_changes(run: RunContext, paths: Collection[str], *, let_go: bool = False) -> None:
     """Only while no call is open: its edits were written without knowing what is told here."""
-    update, followed = Update(run), [path for path in run.state.landings if path in paths]
+    update, followed = FollowUp(run), [path for path in run.state.landings if path in paths]
     old = followed[:-FOLLOWED_FILES] if let_go else []
 
     async def look(path: str) -> None:
@@ -87,7 +87,7 @@ async def tell_of_changes(run: RunContext, paths: Collection[str], *, let_go: bo
     await update.store()
 
 
-async def _caught_up(update: Update, landings: list[Landing], now: str | None) -> list[Landing]:
+async def _caught_up(update: FollowUp, landings: list[Landing], now: str | None) -> list[Landing]:
     """What others did lies between each write and the next, and between the last and now."""
     path, kept = landings[0].path, list(landings)
     ends = [*(one.before for one in landings[1:]), landings[-1].last_known if now is None else digest(now)]

@@ -4,8 +4,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from acp_server import events as ev
-from acp_server.agent.session import results
-from acp_server.agent.session.results import LongResult
+from acp_server.agent.session import long_results
+from acp_server.agent.session.long_results import LongResult
 from acp_server.events import Event, Mode
 from acp_server.messages import Message, ModelRef, Text, ToolCall, Usage, UserMessage
 from acp_server.plans import Approval, Delete, Edit, FileItem, Item, Move, Stored
@@ -214,7 +214,7 @@ def fold(state: State, event: Event) -> None:
         case ev.Spent(usage):
             _spend(state, usage)
         case ev.Masked():
-            if results.apply(event, state.messages, state.results, state.seen) < state.counted:
+            if long_results.apply(event, state.messages, state.results, state.seen) < state.counted:
                 state.counted = 0
         case ev.TurnStarted(prompt):
             state.turn = Turn(prompt, {prompt.id})
@@ -273,7 +273,7 @@ def fold(state: State, event: Event) -> None:
         case ev.Compacted(summary=summary, kept=kept):
             _start_over(state, [note(f"Earlier in this session:\n{summary}"), *kept])
             state.marks, state.spent = {}, event.spent or state.spent
-            state.results = results.long_results(state.messages)
+            state.results = long_results.long_results(state.messages)
             if state.turn:
                 _orient(state)
         case ev.Rewound(turn) if turn in state.marks:
@@ -342,7 +342,7 @@ def _spend(state: State, usage: Usage) -> None:
 def _tool_ended(state: State, event: ev.ToolEnded) -> None:
     if (
         state.turn
-        and results.is_long(event.result)
+        and long_results.is_long(event.result)
         and (call := state.turn.open_calls.get(event.result.call))
     ):
         state.results[call.id] = LongResult(len(state.messages), call, event.result, event.seen)

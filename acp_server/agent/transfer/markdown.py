@@ -51,9 +51,10 @@ def export(db: sqlite3.Connection, session: str, home: Path) -> list[str]:
 def _aside(event: ev.Event, calls: dict[str, str], root: str) -> Iterator[str]:
     match event:
         case ev.ToolEnded(result):
-            yield f"**Tool{' failed' * result.failed}:** {_code(calls.get(result.call, result.call))}"
+            yield f"**Tool{' failed' if result.failed else ''}:** {_code(calls.get(result.call, result.call))}"
             left_out = len(result.text) - LONGEST_RESULT
-            yield fenced(result.text[:LONGEST_RESULT] + f"\n… {left_out:,} more characters" * (left_out > 0))
+            more = f"\n… {left_out:,} more characters" if left_out > 0 else ""
+            yield fenced(result.text[:LONGEST_RESULT] + more)
         case ev.Proposed(approval, asked) if asked or approval.kind == "edit":
             yield f"**Proposed:** {_plain(approval.title)}"
             yield fenced(_plan(approval, root), "diff" if approval.kind == "edit" else "")

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from acp_server.agent.context.making_room import make_room, window_after
 from acp_server.agent.context.orientation import Orientation
-from acp_server.agent.context.room import make_room, window_after
 from acp_server.agent.context.size import estimate, served_window
 from acp_server.agent.context.spending import over_budget, priced
 from acp_server.agent.turn.arguments import labelled
+from acp_server.agent.turn.loop_detection import Repeats
 from acp_server.agent.turn.non_answers import remind
-from acp_server.agent.turn.repeats import Repeats
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.turn.tool_calls import run_calls
 from acp_server.agent.turn.toolset import tools_for

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from acp_server import events as ev
 from acp_server.agent.edits.whole_files import stored_content
 from acp_server.agent.turn.run_context import RunContext
-from acp_server.agent.undo.history import CommandSpan, UndoEntry
+from acp_server.agent.undo.history import CommandRun, UndoEntry
 from acp_server.errors import BatonError
 from acp_server.plans import Delete, Move, Stored
 from acp_server.text import BOM
@@ -51,8 +51,8 @@ async def load(run: RunContext, entry: UndoEntry) -> PathChanges:
                 found.steps.append(step)
             case Delete():
                 found.unrecorded.append(f"{relative(here(step.path), root)} was too large to keep")
-            case CommandSpan():
-                await _add_span(run, step, found)
+            case CommandRun():
+                await _add_command(run, step, found)
             case _:
                 assert_never(step)
     found.steps = [
@@ -92,8 +92,8 @@ async def _landed(run: RunContext, landing: ev.Landing) -> list[PathChange]:
     return [PathChange(landing.path, before, after)] if before or after else []
 
 
-async def _add_span(run: RunContext, span: CommandSpan, found: PathChanges) -> None:
-    event = span.checkpoints
+async def _add_command(run: RunContext, ran: CommandRun, found: PathChanges) -> None:
+    event = ran.checkpoints
     checkpoints, spared = run.engine.checkpoints(event.root), set(event.spared)
     try:
         changes = await checkpoints.changes(event.before, event.after)
@@ -107,7 +107,7 @@ async def _add_span(run: RunContext, span: CommandSpan, found: PathChanges) -> N
         return
     found.unrecorded += (f"{relative(u.path, event.root)} was {u.change} ({u.why})" for u in unrecorded)
     lost = [relative(u.path, event.root) for u in unrecorded if u.change == "removed"]
-    lost += _moved_in(span.commands, event.root)
+    lost += _moved_in(ran.commands, event.root)
     must_stay = f"it may be all that is left of {lost[0]}" if lost else ""
     for change in changes:
         if change.path not in spared:

@@ -15,13 +15,13 @@ KINDS = (
 )
 
 
-class CommandSpan(NamedTuple):
+class CommandRun(NamedTuple):
     checkpoints: ev.Checkpointed
     commands: tuple[str, ...]
 
 
 # A `Delete` stands for a file that was too large to keep.
-Step = ev.Landing | CommandSpan | Move | Delete
+Step = ev.Landing | CommandRun | Move | Delete
 
 
 class UndoEntry(Struct):
@@ -77,7 +77,7 @@ def read(events: Iterable[ev.Event]) -> UndoHistory:
                 if steps := _steps(review, event.items[0]):
                     (reversals.get(event.approval) or recorded()).steps += steps
             case ev.Checkpointed():
-                recorded().steps.append(CommandSpan(event, tuple(commands)))
+                recorded().steps.append(CommandRun(event, tuple(commands)))
             case ev.TurnEnded(stop="interrupted") if commands:
                 recorded().interrupted = True
             case ev.Undone(partly=True):

@@ -23,14 +23,14 @@ async def written_by_others(
     if not set(await engine.store.read(buffers.unsaved_paths)).isdisjoint(touched):
         await asyncio.sleep(_SAVE_REPORT_SECONDS)
     written = set(await engine.store.read(buffers.saved_since, at))
-    items, spans = await engine.store.read(activity.of_others, session, seq, at)
+    items, commands = await engine.store.read(activity.of_others, session, seq, at)
     written.update(item.path for item in items if isinstance(item, plans.FileItem))
     moved = {path for item in items if isinstance(item, plans.Move) for path in (item.path, item.to)}
     written |= moved
-    for span in spans:
+    for command in commands:
         with suppress(BatonError):  # its checkpoints went with its folder
-            theirs = await engine.checkpoints(span.root).touched(span.before, span.after)
-            written |= set(theirs).difference(span.spared)
+            theirs = await engine.checkpoints(command.root).touched(command.before, command.after)
+            written |= set(theirs).difference(command.spared)
     # The folders that hold their files are theirs too, and so is all within a folder that they moved.
     written.update(str(folder) for path in written.copy() for folder in PurePath(path).parents)
     within = tuple(path + os.sep for path in moved)

@@ -40,13 +40,13 @@ def _embedded(home: Path) -> Iterator[socket.socket]:
 
     ours, theirs = socket.socketpair()
 
-    async def host() -> None:
+    async def run_engine() -> None:
         reader, writer = await asyncio.open_connection(sock=theirs, limit=LARGEST_MESSAGE)
         with closing(writer):
             async with Engine(home) as engine:
                 await serve(engine, reader, writer.transport)
 
-    thread = threading.Thread(target=asyncio.run, args=(host(),), name="engine", daemon=True)
+    thread = threading.Thread(target=asyncio.run, args=(run_engine(),), name="engine", daemon=True)
     thread.start()
     try:
         yield ours

@@ -40,11 +40,11 @@ def set_stage(users_home: Path, *, scripted: bool) -> Iterator[Stage]:
         if settings is None or auth_status(users_home, settings).state == "unauthenticated":
             yield Stage(root, home, environment | stack.enter_context(scripted_model()), None)
         else:
-            _lend_model(users_home, home)
+            _copy_model_settings(users_home, home)
             yield Stage(root, home, environment, str(default_model(users_home, settings)))
 
 
-def _lend_model(users_home: Path, home: Path) -> None:
+def _copy_model_settings(users_home: Path, home: Path) -> None:
     """Only what reaches the model: no mode, server or grant of the user's comes along."""
     settings = tomlkit.parse(read_optional(users_home / "config.toml")).unwrap()
     kept = {name: table for name, table in settings.items() if name in ("model", "providers", "network")}

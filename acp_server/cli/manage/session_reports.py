@@ -90,7 +90,7 @@ async def search_sessions(args: Namespace, store: Store) -> None:
         return
     room = output.columns() or 200
     for row, excerpt in hits:
-        about = f"  {row.latest_id}  {ago(row.updated_at)}{', archived' * row.archived}"
+        about = f"  {row.latest_id}  {ago(row.updated_at)}{', archived' if row.archived else ''}"
         title = output.cut(
             output.line(row.title or row.preview), max(room - len(about), output.NARROWEST_COLUMN)
         )
@@ -118,7 +118,11 @@ async def show(args: Namespace, store: Store) -> None:
     if args.json:
         output.print_json(as_json(args.home, row) | {"lineage": ids, "mode": mode, "role": role})
         return
-    status = [sessions.activity(args.home, row), "pinned" * row.pinned, "archived" * row.archived]
+    status = [
+        sessions.activity(args.home, row),
+        "pinned" if row.pinned else "",
+        "archived" if row.archived else "",
+    ]
     output.facts(
         {
             "Title": row.title,
@@ -128,7 +132,7 @@ async def show(args: Namespace, store: Store) -> None:
             "Status": ", ".join(filter(None, status)),
             "Draft": f"changes to {plural(row.drafted, 'file')}" if row.drafted else "",
             "Source": row.source,
-            "Root": row.root + " (gone)" * (not Path(row.root).is_dir()),
+            "Root": row.root if Path(row.root).is_dir() else f"{row.root} (gone)",
             "Model": row.model,
             "Mode": mode,
             "Role": role,

@@ -33,7 +33,7 @@ class Account:
         return shorten(text, 300)
 
 
-class Message(NamedTuple):
+class IncomingMessage(NamedTuple):
     id: str  # unique on its platform, and the same if it is delivered again
     chat: Chat
     user: str
@@ -51,7 +51,7 @@ class Inbox(Protocol):
     def reconnecting(self) -> None:
         """The connection is lost, and the SDK is restoring it by itself."""
 
-    async def receive(self, message: Message) -> None:
+    async def receive(self, message: IncomingMessage) -> None:
         """Once this returns the message is safely stored, and may be acknowledged."""
 
     async def hears(self, user: str) -> bool: ...

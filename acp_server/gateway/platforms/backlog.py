@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from acp_server.gateway.platforms import Inbox, Message
+from acp_server.gateway.platforms import Inbox, IncomingMessage
 
 MOST_CHATS = 40  # that are remembered; each costs a request on every connection
 MOST_MESSAGES = 100  # of one chat
@@ -20,7 +20,7 @@ class Place(NamedTuple):
 
 class Timed(NamedTuple):
     at: int  # on the platform's own clock
-    message: Message
+    message: IncomingMessage
 
 
 class _Bookmark(msgspec.Struct):

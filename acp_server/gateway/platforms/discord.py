@@ -16,7 +16,7 @@ from acp_server.gateway.platforms import (
     ONLY_TEXT,
     Account,
     Inbox,
-    Message,
+    IncomingMessage,
     Misconfigured,
     SlowDown,
     Undeliverable,
@@ -47,7 +47,7 @@ async def connect(account: Account, inbox: Inbox) -> AsyncIterator["Discord"]:
     except discord.LoginFailure as error:
         raise bad_token(account, error) from None
     except discord.PrivilegedIntentsRequired:
-        advice = "turn on Message Content Intent on the bot's page of the Developer Portal"
+        advice = "turn on IncomingMessage Content Intent on the bot's page of the Developer Portal"
         raise Misconfigured(
             "discord does not let the bot read messages", "it lacks an intent", advice
         ) from None
@@ -93,7 +93,7 @@ class _Client(discord.Client):
         role = await self._own_role(message.guild) if message.guild and message.raw_role_mentions else None
         return Timed(
             message.id,
-            Message(
+            IncomingMessage(
                 str(message.id),
                 Chat("discord", str(message.channel.id)),  # a thread is a channel of its own
                 str(message.author.id),
@@ -133,7 +133,7 @@ class _Client(discord.Client):
             with suppress(discord.HTTPException):  # it only ends the button's spinner, within three seconds
                 await interaction.response.defer()
             chat = Chat("discord", str(interaction.channel_id))
-            await self._inbox.receive(Message(str(interaction.id), chat, user, pressed=data))
+            await self._inbox.receive(IncomingMessage(str(interaction.id), chat, user, pressed=data))
 
 
 class Discord:

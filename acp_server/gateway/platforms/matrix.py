@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from acp_server.agent.door.chat_values import Chat, Post
 from acp_server.gateway import markup
-from acp_server.gateway.platforms import ONLY_TEXT, Account, Inbox, Message, Undeliverable, bad_token
+from acp_server.gateway.platforms import ONLY_TEXT, Account, Inbox, IncomingMessage, Undeliverable, bad_token
 
 _SYNC_MS = 30_000
 _TYPES = ["m.room.message", "m.room.encrypted", "m.reaction", "m.room.member"]
@@ -124,9 +124,9 @@ class Matrix:
         elif event.get("sender") != self._client.user_id and (message := await self._message(room, event)):
             await self._inbox.receive(message)
 
-    async def _message(self, room: str, event: Json) -> Message | None:
+    async def _message(self, room: str, event: Json) -> IncomingMessage | None:
         content = event.get("content")
-        message = Message(event.get("event_id", ""), _chat(room, content), event.get("sender", ""))
+        message = IncomingMessage(event.get("event_id", ""), _chat(room, content), event.get("sender", ""))
         match event.get("type"), content:
             case "m.reaction", {"m.relates_to": {"event_id": str(target), "key": str(key)}}:
                 return await self._press(message, target, key)
@@ -144,7 +144,7 @@ class Matrix:
             self._members[room] = len(self.checked(await self._client.joined_members(room)).members)
         return message._replace(direct=self._members[room] <= 2)
 
-    def _with_text(self, message: Message, body: str, content: Json) -> Message:
+    def _with_text(self, message: IncomingMessage, body: str, content: Json) -> IncomingMessage:
         us = self._client.user_id
         match content:
             case {"m.relates_to": {"m.in_reply_to": _}}:  # older clients quote what is replied to
@@ -158,7 +158,7 @@ class Matrix:
                 return message._replace(text=text, mentioned=us in users)
         return message._replace(text=text, mentioned=us in body or text != body)
 
-    async def _press(self, message: Message, target: str, key: str) -> Message | None:
+    async def _press(self, message: IncomingMessage, target: str, key: str) -> IncomingMessage | None:
         if not await self._inbox.hears(message.user):
             return None
         with suppress(Undeliverable):

@@ -22,7 +22,7 @@ from acp_server.gateway.platforms import (
     ONLY_TEXT,
     Account,
     Inbox,
-    Message,
+    IncomingMessage,
     SlowDown,
     Undeliverable,
     bad_token,
@@ -143,13 +143,13 @@ class Slack:
                 log.info("cannot look for missed %s on slack: %s", key, error)
                 return []
 
-    def _message(self, kind: str, payload: Json) -> Message | None:
+    def _message(self, kind: str, payload: Json) -> IncomingMessage | None:
         match kind, payload:
             case "events_api", {"event": {"type": "message" | "app_mention", "user": user} as event}:
                 if event.get("bot_id") or user == self._user or event.get("subtype") not in _SAID:
                     return None
                 text, us = event.get("text", ""), f"<@{self._user}>"
-                return Message(
+                return IncomingMessage(
                     f"{event['channel']} {event['ts']}",  # a mention comes as both kinds of event
                     Chat("slack", event["channel"], event.get("thread_ts", "")),
                     user,
@@ -161,11 +161,13 @@ class Slack:
             case "interactive", {"type": "block_actions", "actions": [action], "channel": {"id": channel}}:
                 chat = Chat("slack", channel, payload.get("message", {}).get("thread_ts", ""))
                 name = f"{channel} {action['action_ts']}"
-                return Message(name, chat, payload["user"]["id"], pressed=action["value"])
+                return IncomingMessage(name, chat, payload["user"]["id"], pressed=action["value"])
             case "slash_commands", {"command": command, "channel_id": channel, "user_id": user}:
                 words = _as_typed(payload.get("text", ""))
                 text = f"/{words or 'help'}" if command == "/baton" else f"{command} {words}"
-                return Message(payload["trigger_id"], Chat("slack", channel), user, text, mentioned=True)
+                return IncomingMessage(
+                    payload["trigger_id"], Chat("slack", channel), user, text, mentioned=True
+                )
         return None
 
     async def send(self, chat: Chat, post: Post) -> str:

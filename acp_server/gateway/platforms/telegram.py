@@ -15,7 +15,7 @@ from acp_server.gateway.platforms import (
     ONLY_TEXT,
     Account,
     Inbox,
-    Message,
+    IncomingMessage,
     SlowDown,
     Undeliverable,
     bad_token,
@@ -114,7 +114,7 @@ class Telegram:
             return
         replied_to = message.get("reply_to_message", {}).get("from", {}).get("id")
         await self._inbox.receive(
-            Message(
+            IncomingMessage(
                 f"{self._bot['id']} {message['chat']['id']} {message['message_id']}",
                 _chat(message),
                 str(message["from"]["id"]),
@@ -129,7 +129,9 @@ class Telegram:
         user, message = str(query["from"]["id"]), query.get("message", {})
         # A message that the bot can no longer read has the date 0, and does not say which topic it was in.
         if message.get("date") and query.get("data") and await self._inbox.hears(user):
-            await self._inbox.receive(Message(query["id"], _chat(message), user, pressed=query["data"]))
+            await self._inbox.receive(
+                IncomingMessage(query["id"], _chat(message), user, pressed=query["data"])
+            )
             with suppress(Exception):  # it only stops the button's spinner, and expires soon
                 await self._api.call("answerCallbackQuery", callback_query_id=query["id"])
 

@@ -5,14 +5,14 @@ from azure.core.pipeline.transport import RequestsTransport
 from azure.identity import DefaultAzureCredential
 
 from acp_server.errors import BatonError
-from acp_server.models.credentials.grant import Grant
+from acp_server.models.credentials.credential import Credential
 from acp_server.models.credentials.requests_session import session_for
 from acp_server.models.endpoints import Endpoint
 from acp_server.settings import Settings
 from acp_server.text import shorten
 
 
-def grant(settings: Settings, endpoint: Endpoint) -> Grant:
+def fetch(settings: Settings, endpoint: Endpoint) -> Credential:
     audience = "ai" if endpoint.dialect == "anthropic" else "cognitiveservices"
     try:
         with session_for(settings.network) as session:
@@ -24,4 +24,4 @@ def grant(settings: Settings, endpoint: Endpoint) -> Grant:
         raise BatonError(
             "There are no working Azure credentials", shorten(str(error), 600), advice, "auth"
         ) from None
-    return Grant(token.token, token.expires_on)
+    return Credential(token.token, token.expires_on)

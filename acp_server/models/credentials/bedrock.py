@@ -10,14 +10,14 @@ from botocore.session import Session
 
 from acp_server.errors import BatonError
 from acp_server.models.clouds import aws_region
-from acp_server.models.credentials.grant import Grant
+from acp_server.models.credentials.credential import Credential
 from acp_server.models.endpoints import Endpoint, section
 from acp_server.settings import Settings
 
 _TEMPORARY_SECONDS = 420  # botocore hands out no credentials with under ten minutes left
 
 
-def grant(settings: Settings, endpoint: Endpoint) -> Grant:
+def fetch(settings: Settings, endpoint: Endpoint) -> Credential:
     own = section(settings, endpoint.provider)
     try:
         session = Session(profile=own.profile or None)
@@ -39,4 +39,4 @@ def grant(settings: Settings, endpoint: Endpoint) -> Grant:
         return {name.lower(): value for name, value in request.headers.items()}
 
     secrets = (credentials.secret_key, credentials.token or "")
-    return Grant(expires=time.time() + _TEMPORARY_SECONDS, sign=sign, secrets=secrets)
+    return Credential(expires=time.time() + _TEMPORARY_SECONDS, sign=sign, secrets=secrets)

@@ -13,8 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from acp_server.errors import BatonError
-from acp_server.models.credentials.grant import Grant
-from acp_server.models.keys import Account, store_account, stored_account
+from acp_server.models.credentials.credential import Credential
+from acp_server.models.keys import ChatGptAccount, store_account, stored_account
 from acp_server.network import httpx_transport
 from acp_server.settings import NetworkSettings
 from acp_server.store.locks import Lock, try_lock
@@ -49,13 +49,13 @@ class SignInEnded(BatonError):
     """The code or refresh token will never work again."""
 
 
-async def grant(home: Path, network: NetworkSettings, rejected: str) -> Grant:
+async def fetch(home: Path, network: NetworkSettings, rejected: str) -> Credential:
     account = stored_account(home)
     if _is_stale(account, rejected):
         # Each refresh token works once, so its successor must be stored even if the turn is cancelled.
         with await _lock(home):
             account = await uninterrupted(_renew(home, network, rejected))
-    return Grant(account.access_token, account.expires, secrets=(account.refresh_token,))
+    return Credential(account.access_token, account.expires, secrets=(account.refresh_token,))
 
 
 async def sign_out(home: Path, network: NetworkSettings) -> bool:
@@ -77,7 +77,7 @@ async def sign_out(home: Path, network: NetworkSettings) -> bool:
     return True
 
 
-def _is_stale(account: Account, rejected: str) -> bool:
+def _is_stale(account: ChatGptAccount, rejected: str) -> bool:
     return account.access_token in ("", rejected) or account.expires < time.time() + RENEW_SECONDS
 
 
@@ -87,7 +87,7 @@ async def _lock(home: Path) -> Lock:
     return lock
 
 
-async def _renew(home: Path, network: NetworkSettings, rejected: str) -> Account:
+async def _renew(home: Path, network: NetworkSettings, rejected: str) -> ChatGptAccount:
     account = stored_account(home)
     if not account.refresh_token:
         raise BatonError("You are not signed in with ChatGPT", next=SIGN_IN, kind="auth")
@@ -103,7 +103,7 @@ async def _renew(home: Path, network: NetworkSettings, rejected: str) -> Account
     return account
 
 
-def with_tokens(account: Account, tokens: Tokens) -> Account:
+def with_tokens(account: ChatGptAccount, tokens: Tokens) -> ChatGptAccount:
     return replace(
         account,
         access_token=tokens.access_token,

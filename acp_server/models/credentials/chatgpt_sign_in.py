@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.models.credentials import chatgpt
-from acp_server.models.keys import Account, store_account, stored_account
+from acp_server.models.keys import ChatGptAccount, store_account, stored_account
 from acp_server.settings import NetworkSettings
 from acp_server.text import printable
 
@@ -36,12 +36,12 @@ async def sign_in(
     base_url: str,
     show: Callable[[str], object],
     anew: bool,
-) -> Account:
+) -> ChatGptAccount:
     """`show` takes the user to a page. With `anew` they may choose another account or workspace."""
     saved = stored_account(home)
     if not saved.host_id:
-        store_account(home, saved := Account(f"urn:uuid:{uuid.uuid4()}"))
-    account = Account(saved.host_id, issuer) if anew or saved.issuer != issuer else saved
+        store_account(home, saved := ChatGptAccount(f"urn:uuid:{uuid.uuid4()}"))
+    account = ChatGptAccount(saved.host_id, issuer) if anew or saved.issuer != issuer else saved
     server = await chatgpt.discover(network, issuer)
     verifier, nonce = secrets.token_urlsafe(48), secrets.token_urlsafe()
     challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=").decode()

@@ -7,14 +7,14 @@ from subprocess import DEVNULL, PIPE
 
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
-from acp_server.models.credentials.grant import Grant
+from acp_server.models.credentials.credential import Credential
 from acp_server.text import printable, shorten
 
 SECONDS = 120  # the user may have to unlock a vault
 MAX_KEY_BYTES = 8192
 
 
-async def grant(command: str, home: Path) -> Grant:
+async def fetch(command: str, home: Path) -> Credential:
     """It runs in the home, so that a workspace's files cannot stand in for its programs."""
     process = await asyncio.create_subprocess_shell(
         command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, cwd=private_folder(home)
@@ -34,7 +34,7 @@ async def grant(command: str, home: Path) -> Grant:
         )
     if not (0 < len(key) <= MAX_KEY_BYTES and key.isascii() and key.isprintable()):
         raise _failure("its first line is not a key")
-    return Grant(key)
+    return Credential(key)
 
 
 def _failure(reason: str) -> BatonError:

@@ -8,7 +8,7 @@ from google.auth.exceptions import GoogleAuthError
 from google.auth.transport.requests import Request
 
 from acp_server.errors import BatonError
-from acp_server.models.credentials.grant import Grant
+from acp_server.models.credentials.credential import Credential
 from acp_server.models.credentials.requests_session import session_for
 from acp_server.models.endpoints import Endpoint
 from acp_server.settings import Settings
@@ -16,7 +16,7 @@ from acp_server.settings import Settings
 _SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 
-def grant(settings: Settings, endpoint: Endpoint) -> Grant:
+def fetch(settings: Settings, endpoint: Endpoint) -> Credential:
     try:
         credentials, _ = google.auth.default(scopes=[_SCOPE])
         with session_for(settings.network) as session:
@@ -26,4 +26,4 @@ def grant(settings: Settings, endpoint: Endpoint) -> Grant:
         raise BatonError("There are no working Google credentials", str(error), advice, "auth") from None
     expires = credentials.expiry.replace(tzinfo=UTC).timestamp() if credentials.expiry else math.inf
     billed = credentials.quota_project_id
-    return Grant(credentials.token, expires, {"x-goog-user-project": billed} if billed else {})
+    return Credential(credentials.token, expires, {"x-goog-user-project": billed} if billed else {})

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from acp_server.messages import Image, Reply, ToolResult, Usage, UserMessage
 from acp_server.models import stream
+from acp_server.models.duplicate_calls import PartialCall
 from acp_server.models.failures import ErrorEvent
 from acp_server.models.history import (
     History,
@@ -22,7 +23,6 @@ from acp_server.models.history import (
     plain,
     result_parts,
 )
-from acp_server.models.repeats import PartialCall
 from acp_server.models.request import OnDelta, Request
 from acp_server.models.stream import from_span, to_span
 from acp_server.text import digest

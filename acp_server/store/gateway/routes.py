@@ -97,7 +97,7 @@ def start_afresh(db: sqlite3.Connection, chat: Chat) -> None:
     db.execute(f"DELETE FROM routes WHERE {IN_CHAT}", chat)
 
 
-def needing_care(db: sqlite3.Connection, platform: str) -> list[Chat]:
+def with_news(db: sqlite3.Connection, platform: str) -> list[Chat]:
     """The chats whose present session is in a turn, or has events that they were not told."""
     query = """SELECT platform, chat, thread FROM routes r JOIN sessions s ON s.id = r.session
         WHERE r.id IN (SELECT max(id) FROM routes WHERE platform = ? GROUP BY chat, thread)

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from acp_server.errors import BatonError
 
 
-class Section(Struct):
+class PatchSection(Struct):
     """One `@@` part."""
 
     anchors: list[str] = field(default_factory=list)  # lines above it, the outermost first
@@ -22,7 +22,7 @@ class FilePatch(Struct):
     action: Literal["Add", "Update", "Delete"]
     path: str
     to: str = ""
-    sections: list[Section] = field(default_factory=list)
+    sections: list[PatchSection] = field(default_factory=list)
 
 
 def parse(patch: str) -> list[FilePatch]:
@@ -56,12 +56,12 @@ def _take(file: FilePatch, line: str, blanks: int) -> None:
         sections[-1].at_end = True
     elif updates and line.startswith("@@"):
         if not sections or sections[-1].old or sections[-1].new:
-            sections.append(Section())
+            sections.append(PatchSection())
         if anchor := re.sub(r"^@@(?: -[\d,]+ \+[\d,]+ @@.*)?|@@$", "", line.rstrip()).strip():
             sections[-1].anchors.append(anchor)
     elif line[0] in (" +-" if updates else "+"):
         if not sections:
-            sections.append(Section())
+            sections.append(PatchSection())
         last = sections[-1]
         gap = "\n" * (blanks if last.old or last.new else 0)
         if updates:

@@ -4,12 +4,12 @@ import re
 
 from acp_server.errors import BatonError
 from acp_server.tools.editing import quotation
-from acp_server.tools.editing.patch_format import Section
+from acp_server.tools.editing.patch_format import PatchSection
 from acp_server.tools.editing.placeholders import refuse_placeholder
 from acp_server.tools.editing.replacing import landed
 
 
-def patched(text: str, sections: list[Section], name: str) -> str:
+def patched(text: str, sections: list[PatchSection], name: str) -> str:
     """Sections come in the order of the file, which keeps its final newline or its lack of one."""
     unended = bool(text) and not text.endswith("\n")
     text, done = f"{text}\n" if unended else text, 0
@@ -26,8 +26,8 @@ def patched(text: str, sections: list[Section], name: str) -> str:
     return text.removesuffix("\n") if unended else text
 
 
-def _place(text: str, section: Section, done: int, name: str) -> quotation.Place:
-    def places(start: int) -> list[quotation.Place]:
+def _place(text: str, section: PatchSection, done: int, name: str) -> quotation.QuotedRange:
+    def places(start: int) -> list[quotation.QuotedRange]:
         return quotation.places(text, section.old, section.new, start=start, whole_lines=True)
 
     if section.at_end:

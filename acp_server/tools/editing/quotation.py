@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from acp_server.errors import BatonError
-from acp_server.tools.editing import encodings
+from acp_server.tools.editing import copy_errors
 from acp_server.tools.editing.indentation import continued, indent_of
 from acp_server.tools.editing.restyling import QUOTES, restyled
 
@@ -15,7 +15,7 @@ MOST_PLACES = 10
 _SPACE = r"[ \t]*+"
 
 
-class Place(NamedTuple):
+class QuotedRange(NamedTuple):
     """`text[start:end]` is what `old` quotes. `old` and `new` are without line numbers and escapes."""
 
     start: int
@@ -25,20 +25,20 @@ class Place(NamedTuple):
     doubt: str = ""  # why `new` could be read in more than one way
 
 
-def places(text: str, old: str, new: str, *, start: int = 0, whole_lines: bool = False) -> list[Place]:
+def places(text: str, old: str, new: str, *, start: int = 0, whole_lines: bool = False) -> list[QuotedRange]:
     """The exact matches or, if there is none, the loose ones. Overlapping ones count, as either could be meant."""
     exact = (
         at for at in _occurrences(text, old, start) if not whole_lines or at == 0 or text[at - 1] == "\n"
     )
-    if found := [Place(at, at + len(old), old, new) for at in islice(exact, MOST_PLACES)]:
+    if found := [QuotedRange(at, at + len(old), old, new) for at in islice(exact, MOST_PLACES)]:
         return found
-    for reading in encodings.readings(old, new) if old.strip() else ():
+    for reading in copy_errors.readings(old, new) if old.strip() else ():
         if spans := list(islice(_loose_spans(text, reading.old, start, whole_lines), MOST_PLACES)):
-            return [Place(*span, *reading) for span in spans]
+            return [QuotedRange(*span, *reading) for span in spans]
     return []
 
 
-def replacement(text: str, place: Place) -> tuple[int, int, str]:
+def replacement(text: str, place: QuotedRange) -> tuple[int, int, str]:
     """A span of the text and what it becomes, in the text's own style."""
     start, end, old, new, doubt = place
     if doubt:

@@ -25,7 +25,7 @@ def replaced(text: str, old: str, new: str, *, name: str, everywhere: bool = Fal
     return landed(text, found[0], name)[0]
 
 
-def landed(text: str, place: quotation.Place, name: str) -> tuple[str, int]:
+def landed(text: str, place: quotation.QuotedRange, name: str) -> tuple[str, int]:
     """The text with the change, and where the change ends in it."""
     try:
         start, end, new = quotation.replacement(text, place)

@@ -13,7 +13,7 @@ _REFUSED = re.compile(r"(?i)connection refused|ECONNREFUSED|(?:could not|couldn'
 _READ_ONLY = re.compile(r"(?im)^.*(?:read-only file system|EROFS).*$")
 _DENIED = re.compile(r"(?im)^.*(?:operation not permitted|EPERM|permission denied|EACCES|resource busy).*$")
 _SOCKET = re.compile(r"(?i)sock|listen|connect|daemon")
-_LEAVE = "run it again with unsandboxed=true, which asks the user"
+_RETRY_OUTSIDE = "run it again with unsandboxed=true, which asks the user"
 
 
 def explain(output: str, closed: list[str], *, network: bool, in_draft: bool) -> str:
@@ -27,19 +27,19 @@ def explain(output: str, closed: list[str], *, network: bool, in_draft: bool) ->
             "hard-linked in from outside. Use `mv` or `cp`, or remove the old folder first."
         )
     if in_draft and re.search(r"(?i)too large for defined data type|EOVERFLOW", output):
-        return f"A draft cannot change files of another user or group. If that is needed, {_LEAVE}."
+        return f"A draft cannot change files of another user or group. If that is needed, {_RETRY_OUTSIDE}."
     if re.search(r"\.git\b|\.lock'", read_only):
         first = " to accept the draft first" if in_draft else ""
-        return f".git is read-only in the sandbox. To change it, {_LEAVE}{first}."
+        return f".git is read-only in the sandbox. To change it, {_RETRY_OUTSIDE}{first}."
     if not network and _NO_NETWORK.search(output):
         return "The sandbox has no network. If it is needed, run this again with network=true, which asks the user."
     names = sorted({os.path.basename(path) for path in closed} - {".git"})
     if named := [name for name in names if name in denied or name in read_only]:
         return f"The sandbox hides or freezes {', '.join(named)}. The file tools can ask the user for access."
     if read_only:
-        return f"The sandbox allows writes only in the working folder and $TMPDIR. Write there, or {_LEAVE}."
+        return f"The sandbox allows writes only in the working folder and $TMPDIR. Write there, or {_RETRY_OUTSIDE}."
     if _SOCKET.search(denied):
-        return f"The sandbox allows no Unix sockets. If one is needed, {_LEAVE}."
+        return f"The sandbox allows no Unix sockets. If one is needed, {_RETRY_OUTSIDE}."
     if _REFUSED.search(output) and sys.platform == "linux":
         if network:
             return "With network=true, localhost is the user's, without the servers of your other commands."

@@ -19,7 +19,7 @@ from acp_server.home import private_folder
 from acp_server.tools.sandbox import linux, macos
 from acp_server.tools.sandbox.guarded_files import GuardedFiles
 from acp_server.tools.sandbox.layout import Layout, lay_out
-from acp_server.tools.sandbox.layout import Place as Place
+from acp_server.tools.sandbox.layout import Sharing as Sharing
 from acp_server.tools.sandbox.stand_ins import with_stand_ins
 
 _SCRATCH_PREFIX = "baton-scratch-"
@@ -38,7 +38,7 @@ _NO_RETRIES = (
 @cache
 def available() -> bool:
     try:
-        trial = _confined(["/bin/sh", "-c", ":"], "/", Layout(), Place())
+        trial = _confined(["/bin/sh", "-c", ":"], "/", Layout(), Sharing())
         return (
             subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, timeout=10).returncode == 0
         )
@@ -55,7 +55,7 @@ class Sandbox(Struct, frozen=True, dict=True):
     home: Path
     scratch: Path
     own: Path  # the session's folder in the home, with its logs and the files that stand in for hidden ones
-    place: Place = Place()
+    place: Sharing = Sharing()
 
     @cached_property
     def layout(self) -> Layout:
@@ -70,7 +70,7 @@ class Sandbox(Struct, frozen=True, dict=True):
     def wrap(self, argv: Sequence[str], cwd: str) -> list[str]:
         return self._wrap(argv, cwd, self.layout, self.place)
 
-    def _wrap(self, argv: Sequence[str], cwd: str, layout: Layout, place: Place) -> list[str]:
+    def _wrap(self, argv: Sequence[str], cwd: str, layout: Layout, place: Sharing) -> list[str]:
         temporary = os.path.realpath(self.scratch)
         settings = [f"TMPDIR={temporary}", *(f"{name}={temporary}/{name.lower()}" for name in _CACHES)]
         if not place.network:
@@ -105,7 +105,7 @@ def _scratch(session_folder: Path) -> Path | None:
     return None
 
 
-def _confined(argv: Sequence[str], cwd: str, layout: Layout, place: Place) -> list[str]:
+def _confined(argv: Sequence[str], cwd: str, layout: Layout, place: Sharing) -> list[str]:
     if sys.platform == "darwin":
         return macos.confined(argv, layout, network=place.network)
     if sys.platform == "linux":

@@ -14,7 +14,7 @@ from acp_server.workspace.secrets.guard import is_secret, runs_by_itself
 MAX_GUARDED = 1_000
 
 
-class Place(NamedTuple):
+class Sharing(NamedTuple):
     """What a command shares with others."""
 
     namespace: Namespace | None = None  # without one it has a loopback to itself

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from acp_server.errors import BatonError
-from acp_server.tools.sandbox.layout import Layout, Place
+from acp_server.tools.sandbox.layout import Layout, Sharing
 from acp_server.workspace.draft.folder import Folder
 from acp_server.workspace.draft.namespace import SYSTEM_PATH, system_program
 from acp_server.workspace.roots import is_within
@@ -29,7 +29,7 @@ _PASS_FILTER = 'filter=$1; shift; printf "$filter" | "$@" 9<&0 </dev/null'
 _MACHINES = {"x86_64": (0xC000003E, 41, 53, 250), "aarch64": (0xC00000B7, 198, 199, 219)}
 
 
-def confined(argv: Sequence[str], cwd: str, layout: Layout, place: Place) -> list[str]:
+def confined(argv: Sequence[str], cwd: str, layout: Layout, place: Sharing) -> list[str]:
     outside = place.namespace.enter(loopback=not place.network) if place.namespace else []
     if place.view and layout.roots:
         layout = _in_draft(layout, layout.roots[0], place.view)

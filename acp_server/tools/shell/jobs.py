@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
-from acp_server.tools.shell.screen import rendered
+from acp_server.tools.shell.virtual_screen import rendered
 from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
 
 MOST_JOBS = 16  # of one session

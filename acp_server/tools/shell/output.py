@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from acp_server.home import private_folder
-from acp_server.tools.shell.screen import Screen
+from acp_server.tools.shell.virtual_screen import VirtualScreen
 
 HEAD_BYTES = 10_000
 TAIL_BYTES = 20_000
@@ -34,7 +34,7 @@ class Capture:
         self._head = self._tail = b""
         self._size = self._saved = 0
         self._failure = ""
-        self._screen = Screen()
+        self._screen = VirtualScreen()
         self.cut = False
 
     def add(self, data: bytes) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from acp_server.errors import BatonError
 from acp_server.tools.shell.children import Child, Children, shell_argv
-from acp_server.tools.shell.masking import MaskedOutput
+from acp_server.tools.shell.masked_output import MaskedOutput
 from acp_server.tools.shell.output import Capture, Ticker, create_private
 from acp_server.workspace.secrets.masking import Secrets
 

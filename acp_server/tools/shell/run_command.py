@@ -8,6 +8,7 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct
 
 from acp_server.errors import BatonError
+from acp_server.messages import NO_OUTPUT
 from acp_server.plans import RunCommand
 from acp_server.text import digest, shorten
 from acp_server.tools.shell.unasked_jobs import UnaskedJobs
@@ -107,7 +108,7 @@ async def _run(context: ToolContext, arguments: Shell) -> ToolOutput:
         notes.append(f"[Exit code {ran.code}]")
     text = "\n".join(filter(None, [ran.output.rstrip("\n"), *notes, explain(ran.output) if notes else ""]))
     warnings = await sandboxed.planted(context, box) if box else ()
-    return ToolOutput(text or "(no output)", failed=bool(notes), events=warnings, exit_code=ran.code)
+    return ToolOutput(text or NO_OUTPUT, failed=bool(notes), events=warnings, exit_code=ran.code)
 
 
 TOOL = Tool(describe("shell", Shell), Shell, "execute", title=_title, need=_need, run=_run)

@@ -45,7 +45,7 @@ async def prepare(context: ToolContext, command: str, cwd: str, *, network: bool
 
     def in_thread() -> Sandboxed:
         namespace = overlay.mount.namespace if overlay else None if network else loopback.namespace()
-        place = launch.Place(namespace, overlay.mount.view if overlay else None, network)
+        place = launch.Sharing(namespace, overlay.mount.view if overlay else None, network)
         roots = [overlay.root] if overlay else context.roots
         box = launch.Sandbox(guarded, roots, context.roots, context.home, scratch, context.scratch, place)
         secrets = context.secrets

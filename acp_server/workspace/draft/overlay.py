@@ -19,12 +19,12 @@ from acp_server.errors import BatonError
 from acp_server.store.locks import Lock
 from acp_server.workspace.draft import changes, layer, leftovers, packages, showing
 from acp_server.workspace.draft.folder import Folder, is_file, is_folder, is_whiteout, parents
+from acp_server.workspace.draft.full_disk import make_room
 from acp_server.workspace.draft.ignored import Repository
 from acp_server.workspace.draft.layer import Layer, Manifest
 from acp_server.workspace.draft.layer import remove as remove
 from acp_server.workspace.draft.mount import Mount, is_opaque
 from acp_server.workspace.draft.namespace import Namespace, system_program
-from acp_server.workspace.draft.room import make_room
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.files.differences import Differences
 from acp_server.workspace.roots import is_within

@@ -63,7 +63,7 @@ _Request = _Read | _Write | _Save | _Problems
 _Reply = Buffer | bool | list[Diagnostic] | None
 
 
-async def _insist(
+async def _keep_retrying(
     work: Callable[[], Awaitable[object]], complain: Callable[[str], None] | None = None
 ) -> None:
     """Others rely on a live editor, so it outlasts a store that fails for a while, as on a full disk."""
@@ -87,15 +87,15 @@ async def announce(
         store.doorbell.join()
         await store.write(buffers.register, store.doorbell.process, unsaved_by_path())
 
-    await _insist(register, complain)
+    await _keep_retrying(register, complain)
 
 
 async def serve_buffers(store: Store, editor: Editor, tasks: Tasks) -> None:
     """Serve other processes' requests until cancelled."""
-    await _insist(lambda: _lend(store, editor, tasks))
+    await _keep_retrying(lambda: _serve_requests(store, editor, tasks))
 
 
-async def _lend(store: Store, editor: Editor, tasks: Tasks) -> None:
+async def _serve_requests(store: Store, editor: Editor, tasks: Tasks) -> None:
     bell = store.doorbell
     bell.listen()
     await store.write(buffers.forget_dead, bell.is_alive)
@@ -121,7 +121,7 @@ async def _serve(store: Store, editor: Editor, number: int, request: _Request) -
             case _Problems(path):
                 reply = await editor.problems(path)
     finally:
-        await _insist(lambda: store.write(buffers.answer, number, msgspec.json.encode(reply)))
+        await _keep_retrying(lambda: store.write(buffers.answer, number, msgspec.json.encode(reply)))
 
 
 class Unanswered(BatonError):

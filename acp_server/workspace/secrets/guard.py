@@ -56,7 +56,7 @@ _AS_REGEX = {"**": ".+", "*": "[^/]*", "?": "[^/]", "{": "(?:", ",": "|", "}": "
 
 
 def is_secret(path: str) -> bool:
-    path = _spelling(path)
+    path = _normalized(path)
     return any(_matcher(_SECRETS).search(_SAMPLE.sub("/sample", one)) for one in _with_originals(path))
 
 
@@ -69,7 +69,7 @@ def is_private(path: str, home: str) -> bool:
 
 def runs_by_itself(path: str) -> bool:
     """Whether changing this path makes something run, or grants something, with no further question."""
-    return bool(_matcher(_SELF_RUNNING).search(_spelling(path)))
+    return bool(_matcher(_SELF_RUNNING).search(_normalized(path)))
 
 
 def may_be_guarded(name: str) -> bool:
@@ -97,7 +97,7 @@ def _matcher(globs: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(f"/(?:{either})\\Z", re.DOTALL)
 
 
-def _spelling(path: str) -> str:
+def _normalized(path: str) -> str:
     """One spelling for all that some file system takes to be the same name."""
     path = "/" + os.path.normpath(path).replace("\\", "/").casefold()
     # Windows drops a stream's name and trailing dots and spaces; HFS+ drops invisible characters.

@@ -35,7 +35,7 @@ class Draft:
 
     def argv(self, command):
         roots, mount = [str(self.root)], self.overlay.mount
-        place = launch.Place(mount.namespace, mount.view)
+        place = launch.Sharing(mount.namespace, mount.view)
         box = launch.Sandbox(self.guarded, roots, roots, self.home, self.scratch, self.home / "logs", place)
         return box.wrap(["bash", "-c", command], str(self.root))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from acp_server.tools.shell.masking import MaskedOutput
+from acp_server.tools.shell.masked_output import MaskedOutput
 from acp_server.workspace.secrets.masking import Secrets
 
 BODY = "Zq7k" * 10

@@ -8,7 +8,7 @@ from itertools import islice
 
 from acp_server.text import shorten
 from acp_server.tools.shell.analysis.parser import Parsed
-from acp_server.tools.shell.analysis.paths import MAX_PATH, folders, located, names_secret, spellings
+from acp_server.tools.shell.analysis.paths import MAX_PATH, candidate_paths, folders, located, names_secret
 from acp_server.tools.shell.analysis.wrappers import Words, program
 from acp_server.workspace.roots import is_within
 from acp_server.workspace.secrets.guard import runs_by_itself
@@ -32,7 +32,7 @@ def touches_guarded(parsed: Parsed, cwd: str, home: str, logs: str = "") -> str:
     own = [cwd] if cwd != home and is_within(cwd, [home]) else []  # a chat's scratch root lies in the home
     own += [logs] if logs else []
     named = [*parsed.mentions, *(word for words in parsed.commands for word in _arguments(words))]
-    for word in dict.fromkeys(path for whole in named for path in spellings(whole)):
+    for word in dict.fromkeys(path for whole in named for path in candidate_paths(whole)):
         spelt = re.sub(r"\$\{?(BATON_HOME|HOME|PWD)\b\}?", r"\1", word, count=1) if word[0] == "$" else ""
         start, slash, rest = spelt.partition("/")
         known = {"BATON_HOME": home, "HOME": "~", "PWD": "."}.get(start)

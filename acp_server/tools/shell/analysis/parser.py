@@ -40,7 +40,7 @@ class Parsed(NamedTuple):
 
 
 def parse(command: str) -> Parsed:
-    search = _Search()
+    search = _CommandSearch()
     try:
         outer = search.script(command, 0)
     except PastLimit:
@@ -66,7 +66,7 @@ def _plain_commands(line: str) -> tuple[Words, ...]:
     return () if _UNSEEN.search(line) else tuple(commands)
 
 
-class _Search:
+class _CommandSearch:
     def __init__(self) -> None:
         self.commands: list[Words] = []
         self.mentions: list[str] = []

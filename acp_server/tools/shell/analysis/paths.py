@@ -23,7 +23,7 @@ def folders(commands: Iterable[Words], cwd: str) -> list[str]:
     return found
 
 
-def spellings(word: str) -> Iterator[str]:
+def candidate_paths(word: str) -> Iterator[str]:
     """Without knowing the program: the word, and the paths in `--out=x`, `-ox`, `@x`, `HEAD:x`, `x,y`."""
     found = [word, word.partition("=")[2], *re.split("[=:,@]", word)]
     if cluster := re.match("-[a-zA-Z0-9]{1,16}", word):
@@ -54,7 +54,7 @@ def stays_inside(commands: Sequence[Words], cwd: str, roots: Sequence[str]) -> b
     places = folders(commands, cwd)
     if not places or not all(is_within(os.path.realpath(place), roots) for place in places):
         return False
-    for word in {path for words in commands for whole in words[1:] for path in spellings(whole)}:
+    for word in {path for words in commands for whole in words[1:] for path in candidate_paths(whole)}:
         for place in places:
             if "/" in word and len(place) + len(word) >= MAX_PATH:
                 return False

@@ -47,12 +47,12 @@ class ServedWindows:
 
 async def _ask(settings: Settings, endpoint: Endpoint, name: str) -> int:
     from acp_server.models.exchange import read_up_to
-    from acp_server.models.transport import Transport
+    from acp_server.models.transport import HttpTransport
 
     hosted = (one.base_url for one in BUILT_IN.values() if one.key_variables)
     if endpoint.dialect == "local" or endpoint.login or endpoint.base_url in hosted:
         return 0
-    transport, headers = Transport(), headers_for(endpoint)
+    transport, headers = HttpTransport(), headers_for(endpoint)
     root = replace(endpoint, base_url=endpoint.base_url.removesuffix("/v1"))
 
     async def get(base: Endpoint, route: str) -> Any:

@@ -14,7 +14,7 @@ _CONTROL = re.compile(
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)\Z")
 
 
-class Screen:
+class VirtualScreen:
     """A command to clear the whole screen is passed over, since it would hide what came before."""
 
     def __init__(self) -> None:
@@ -91,5 +91,5 @@ class Screen:
 
 
 def rendered(data: bytes) -> bytes:
-    screen = Screen()
+    screen = VirtualScreen()
     return screen.feed(data) + screen.finish()

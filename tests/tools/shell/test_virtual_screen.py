@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acp_server.tools.shell.screen import Screen, rendered
+from acp_server.tools.shell.virtual_screen import VirtualScreen, rendered
 from tests.support.steps import shell, turn
 
 
@@ -30,7 +30,7 @@ PIECES = [b"ab", b"\n", b"\r", b"\r\n", b"\x08", b"\x1b[31m", b"\x1b[K", b"\x1b[
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map(b"".join), st.integers(1, 7))
 def test_it_does_not_matter_where_a_pipe_splits_the_output(written, size):
-    screen = Screen()
+    screen = VirtualScreen()
     pieces = [screen.feed(written[at : at + size]) for at in range(0, len(written), size)]
     assert b"".join(pieces) + screen.finish() == rendered(written)
 

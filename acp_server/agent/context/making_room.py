@@ -2,11 +2,11 @@
 
 import re
 
-from acp_server.agent.context import masking
+from acp_server.agent.context import pruning
 from acp_server.agent.context.fitting import fitted
-from acp_server.agent.context.repeats import without_repeats
+from acp_server.agent.context.repeated_lines import without_repeats
 from acp_server.agent.context.size import estimate, first_unseen, request_size, window_of
-from acp_server.agent.session.results import LongResult
+from acp_server.agent.session.long_results import LongResult
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Masked
@@ -23,16 +23,16 @@ _ABOUT_SIZE = r"too (long|large|big|many)|exceed|overflow|(input|prompt|message)
 async def make_room(run: RunContext, refused_window: int = 0) -> None:
     state, window = run.state, refused_window or window_of(run)
     if run.turn.steps == 0 and state.results:
-        await masking.mask_earlier_turns(run)
-    if refused_window or any(map(masking.images_in, state.messages[first_unseen(state) :])):
-        await masking.mask_old_images(run, all_seen=bool(refused_window))
+        await pruning.mask_earlier_turns(run)
+    if refused_window or any(map(pruning.images_in, state.messages[first_unseen(state) :])):
+        await pruning.mask_old_images(run, all_seen=bool(refused_window))
     limit, most_fresh = min(int(FULL * window), run.settings.agent.compact_at), int(FRESH_SHARE * window)
 
     def size_once_fitted() -> int:
         return request_size(run) - max(_size(run, _fresh(run)) - most_fresh, 0)
 
     if refused_window or size_once_fitted() > limit:
-        await masking.mask_all_but(run, int(_KEPT_SHARE * limit))
+        await pruning.mask_all_but(run, int(_KEPT_SHARE * limit))
         if size_once_fitted() > _ROOMY * limit:
             from acp_server.agent.context.compaction import compact_in_turn
 

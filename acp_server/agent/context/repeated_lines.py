@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from acp_server.agent.session.results import LongResult
+from acp_server.agent.session.long_results import LongResult
 from acp_server.agent.session.state import State
 from acp_server.events import Mask
 

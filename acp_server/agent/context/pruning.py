@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from acp_server.agent.context.size import estimate, first_unseen, tokens_of
-from acp_server.agent.session.results import LongResult
+from acp_server.agent.session.long_results import LongResult
 from acp_server.agent.session.session import scratch_folder
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Mask, Masked

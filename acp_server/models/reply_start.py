@@ -18,7 +18,7 @@ _CALL_STARTS = (
 _LONGEST_START = 200
 
 
-class Opening:
+class ReplyStart:
     """Holds text back only until it is known to be prose. Tags later in the text are the text's own."""
 
     def __init__(self, think: Callable[[str], None], may_call: bool) -> None:

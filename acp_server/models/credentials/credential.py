@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from acp_server.errors import BatonError
 
 
-class Grant(Struct, frozen=True):
+class Credential(Struct, frozen=True):
     key: str = ""
     expires: float = math.inf  # by the wall clock
     headers: dict[str, str] = field(default_factory=dict)
