@@ -61,7 +61,7 @@ def load_settings(home: Path, root: str | None = None) -> Settings:
 
 
 def workspace_files(home: Path, root: str) -> list[str]:
-    """The names of those that are there, of the files that need the user's trust."""
+    """The names of the workspace's existing files that need the user's trust."""
     return [name for name in NEED_TRUST if (path := Path(root, name)).is_file() and path.parent != home]
 
 
@@ -79,7 +79,7 @@ def workspace_notes(home: Path, root: str) -> list[str]:
 
 
 def set_trust(home: Path, root: str, trust: bool) -> None:
-    """Trust is given to each file as it is now, so a pull that changes one withdraws it from that one."""
+    """Trust or distrust the files as they are now. A file that changes later, as by a pull, is no longer trusted."""
     keys = {_trust_key(root, name) for name in NEED_TRUST}
     trusted = {key: known for key, known in _trusted(home).items() if key not in keys}
     for name in workspace_files(home, root) if trust else ():

@@ -41,7 +41,7 @@ _LIKENESSES: tuple[Callable[[Diagnostic], Hashable], ...] = (
 
 
 def added(before: Iterable[Diagnostic], after: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """Each old error excuses one that is like it, the most alike first."""
+    """The errors that are new. Each old error cancels out one new error that resembles it, the closest first."""
     old, new = list(before), list(after)
     for likeness in _LIKENESSES:
         old, new = _without(old, new, likeness), _without(new, old, likeness)

@@ -1,4 +1,4 @@
-"""Where the home is. Apart from the settings, which take longer to load than some commands take to run."""
+"""Where the home is. It is kept apart from the settings, which are slow to import."""
 
 import os
 import re

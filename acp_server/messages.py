@@ -1,4 +1,4 @@
-"""A conversation as every provider is told it. Dialects translate these at the call and nowhere else."""
+"""A conversation in a form that no provider owns. Dialects translate it when a request is made."""
 
 import binascii
 from typing import Any, Literal

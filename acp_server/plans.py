@@ -68,7 +68,7 @@ class RunCommand(Value, frozen=True, tag="run"):
 
 
 class Use(Value, frozen=True, tag="use"):
-    """Permission for anything else: to read outside the root, call an MCP tool, fetch from a host."""
+    """Permission for any other kind of call: a read outside the root, an MCP tool, a web fetch."""
 
     tool: str
     detail: str
@@ -103,7 +103,7 @@ class Grant(Value, frozen=True):
 
 
 class Undo(Value, frozen=True, tag="undo"):
-    """The plan takes back what these turns changed, or makes it again."""
+    """Marks an approval whose plan takes back what these turns changed, or makes it again."""
 
     turns: tuple[str, ...]
     redo: bool = False
@@ -125,7 +125,7 @@ class Check(Value, frozen=True):
 
 
 class DraftReview(Value, frozen=True, tag="draft"):
-    """The plan is the net change of the session's draft."""
+    """Marks an approval whose plan is the net change of the session's draft."""
 
     checks: tuple[Check, ...] = ()
     guarded: tuple[int, ...] = ()  # the items that only a person may accept

@@ -50,7 +50,10 @@ class OpenSession:
         return self.handle.session
 
     async def follow(self, *, replay: bool, notes: tuple[str, ...] = ()) -> None:
-        """Called again, as for a view that was reloaded, it leaves a running turn undisturbed."""
+        """Start sending the session's updates.
+
+        Calling it again, as for a reloaded view, does not disturb a running turn.
+        """
         await self._introduce(self.session, replay=replay, notes=notes)
         self.handle.open()
 

@@ -59,7 +59,7 @@ class Translator:
         self._turn, self._replies, self._commands = "", 0, 0
 
     def expect(self, calls: Iterable[ToolCall]) -> None:
-        """Calls that began before the first event that this will be given."""
+        """Register calls that began before the first event that this will be given."""
         self._calls |= {call.id: call for call in calls}
 
     def introduce(self, review: Review) -> Iterator[Json]:
@@ -72,7 +72,7 @@ class Translator:
                 yield from self.keep_draft()
 
     def keep_draft(self) -> Iterator[Json]:
-        """Its row comes to rest, and loses its diffs, which editors draw as written once a call is complete."""
+        """End a kept draft's row and drop its diffs, since editors draw a completed call's diffs as written."""
         for review in self._reviews.values():
             if review.approval.is_draft and not review.kept:
                 review.kept = True

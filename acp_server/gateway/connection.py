@@ -22,7 +22,7 @@ _TYPING_SECONDS = 4  # Telegram shows it for five
 
 
 async def writes(engine: Engine) -> AsyncIterator[None]:
-    """At once, and then whenever any process may have written to the store."""
+    """Yield at once, and then whenever any process may have written to the store."""
     async for _ in sessions.changes(engine, _LOOK_SECONDS):
         yield
         await asyncio.sleep(_GATHER_SECONDS)
@@ -37,7 +37,7 @@ async def keep_relaying(hub: Hub) -> None:
 
 
 async def stay_connected(hub: Hub) -> None:
-    """Until cancelled, or until the platform refuses the token."""
+    """Connect and reconnect until cancelled, or until the platform refuses the token."""
     module = await asyncio.to_thread(import_module, f"acp_server.gateway.platforms.{hub.name}")
     failures = 0
     while True:

@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.02
 
 
 class StartFailed(Exception):
-    """With the gateway's own error block."""
+    """The gateway did not start. The message is its own error block."""
 
 
 def _lock_path(home: Path) -> Path:
@@ -39,7 +39,7 @@ def claim(home: Path) -> Lock:
 
 
 def running_pid(home: Path) -> int | None:
-    """From the lock, so it is known even of a gateway that hangs, and never of one that died."""
+    """The gateway's process id. It comes from the lock, so a hung gateway has one and a dead one does not."""
     while is_held(path := _lock_path(home)):
         with suppress(OSError, ValueError):
             pid = int(path.read_text())

@@ -47,7 +47,7 @@ def blocks(markdown: str) -> Iterator[MarkdownBlock]:
 
 
 def size(text: str) -> int:
-    """At least what any platform counts once the text is escaped. Telegram counts in UTF-16."""
+    """An upper bound on the length that any platform counts once the text is escaped. Telegram counts in UTF-16."""
     growth = 4 * sum(map(text.count, "&<>")) + sum(map(text.count, "@`"))
     return len(text.encode("utf-16-le", "replace")) // 2 + growth
 

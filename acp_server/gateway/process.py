@@ -27,7 +27,7 @@ _OPEN_FILES = 4096  # a turn holds three, and macOS allows 256 unless asked
 
 
 async def run(home: Path, tell: Callable[[str | BatonError], None]) -> None:
-    """Until a signal. A token that is refused from the start ends it with that error."""
+    """Run until a signal. A token that is refused at the start ends the gateway with that error."""
     stop: asyncio.Future[BatonError | None] = asyncio.get_running_loop().create_future()
     ever_connected: set[str] = set()
 
@@ -115,7 +115,7 @@ async def _warm_up(engine: Engine) -> None:
 
 
 async def _wind_down(engine: Engine, hubs: Collection[Hub]) -> None:
-    """What cannot be sent in a moment is kept for the next start."""
+    """Send what can be sent in a moment. The rest is kept for the next start."""
     await asyncio.gather(*(hub.close() for hub in hubs))
     with suppress(TimeoutError):
         async with asyncio.timeout(_LAST_POSTS_SECONDS):

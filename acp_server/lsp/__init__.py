@@ -1,1 +1,1 @@
-"""`baton lsp`: waiting approvals as code actions, open buffers lent out, and ACP for the panels."""
+"""`baton lsp`: waiting approvals as code actions, open buffers served to other processes, and ACP for the panels."""

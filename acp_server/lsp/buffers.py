@@ -108,7 +108,10 @@ class Buffers:
         return expected.seen or (applied and shows(document.text, before, expected.text))
 
     async def _leave_version_zero(self, document: Document) -> None:
-        """Neovim does not check version 0, so typing that it has not yet reported could be overwritten."""
+        """Move the document past version 0.
+
+        Neovim does not check that version, so unreported typing could be overwritten.
+        """
         start = types.Position(0, 0)
         seen = document.changed.count
         if await self._send(document, [types.TextEdit(types.Range(start, start), "")]):

@@ -12,7 +12,7 @@ from acp_server.workspace.diff.hunks import diff, move_past
 
 @dataclass(frozen=True, eq=False)
 class Waiting:
-    """An approval that waits. Holding its session keeps that up to date."""
+    """An approval that waits. The reference to its session keeps that session up to date."""
 
     session: Session
     review: Review
@@ -35,7 +35,7 @@ class Mark(NamedTuple):
 
 
 def place(waiting: Waiting, path: str, text: str) -> list[Mark]:
-    """Exactly as the engine would, were they accepted now."""
+    """Place hunks exactly as the engine would if they were accepted now."""
     numbers, base = waiting.by_path[path], waiting.bases[path]
     placed = hunks.place(waiting.review, numbers, base, text)
     changes = [] if all(placed.values()) else diff(base, text)

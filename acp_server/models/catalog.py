@@ -204,7 +204,7 @@ _NO_QUIRKS = Quirks()
 
 @lru_cache(maxsize=64)
 def quirks_of(provider: str, host: str, model: str) -> Quirks:
-    """By host too, since a user's own provider may point to any of these."""
+    """The quirks of a provider and model. The host is matched too, since a user's own provider may point to any."""
     for name, domain, text, quirks in _QUIRKS:
         if text in model and ((name and name == provider) or f".{host}".endswith(f".{domain}")):
             return quirks

@@ -57,7 +57,7 @@ class Models:
         return await self._exchanges.ask(settings, endpoint, model, request, on_delta)
 
     async def unlocked(self, settings: Settings, endpoint: Endpoint) -> Endpoint:
-        """The endpoint, with all that its requests need to be let in."""
+        """The endpoint with its credentials filled in."""
         require_key(settings, endpoint)
         return await self._keyring.unlocked(settings, endpoint) if endpoint.login else endpoint
 

@@ -51,7 +51,7 @@ class FinalResponse(HTTPResponse):
 
 
 def is_recent(last_used: float) -> bool:
-    """Routers forget idle connections silently, and a request on one would stall.
+    """Whether an idle connection may be reused. Routers drop old ones silently, and a request on one would stall.
 
     By the wall clock, since the monotonic one stops while the machine sleeps.
     """
@@ -130,7 +130,7 @@ class PlainOrigin:
 
 
 def _has_spoken(idle: socket.socket) -> bool:
-    """Anything from a server that was not asked means that it is closing the connection."""
+    """Whether an idle connection has data to read, which means that the server is closing it."""
     with selectors.DefaultSelector() as selector:
         selector.register(idle, selectors.EVENT_READ)
         return bool(selector.select(0))

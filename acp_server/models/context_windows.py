@@ -31,7 +31,10 @@ class ServedWindows:
         self._known: dict[ModelRef, tuple[int, float]] = {}
 
     async def of(self, home: Path, settings: Settings, model: ModelRef) -> int:
-        """0 if the user set the window, or the server does not say. One that does may be restarted with another."""
+        """The window that the server reports; 0 if it reports none or the user set one.
+
+        It can change when the server restarts.
+        """
         if section(settings, model.provider).context_window:
             return 0
         window, until = self._known.get(model, (0, 0))

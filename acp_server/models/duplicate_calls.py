@@ -17,7 +17,7 @@ class PartialCall(Struct, eq=False):
 
 
 def without_repeats(calls: list[PartialCall]) -> list[PartialCall]:
-    """Calls with ids of their own are the model's, however alike they are."""
+    """Drop calls that the server sent twice. Calls with different ids are kept, however alike they are."""
     kept: list[PartialCall] = []
     for call in calls:
         call.arguments = [_sent_once(call.arguments)]
@@ -37,7 +37,7 @@ def without_repeats(calls: list[PartialCall]) -> list[PartialCall]:
 
 
 def _sent_once(pieces: list[str]) -> str:
-    """Arguments that were doubled, started again or sent as growing snapshots. All else is left as it came."""
+    """Repair arguments that were doubled, restarted or sent as growing snapshots. All others are left as they came."""
     whole = "".join(pieces)
     if _object(whole) is not None:
         return whole

@@ -43,7 +43,7 @@ class Endpoint(Struct, frozen=True):
 
     @property
     def credentials(self) -> str:
-        """What lets its requests in, in words. Empty if nothing does."""
+        """A description of the credentials that its requests carry; empty if there are none."""
         return self.key_source if self.login else self.key and f"the key from {self.key_source}"
 
     @property
@@ -230,6 +230,9 @@ def origin(address: str) -> tuple[str, str, int] | None:
 
 
 def _same_machine(stored: str, current: str) -> bool:
-    """A session follows a change of port or path, but not one of host or from https to http."""
+    """Whether a session may follow this change of address.
+
+    Port and path may change, but not the host, nor https to http.
+    """
     before, now = urlsplit(stored), urlsplit(current)
     return before.hostname == now.hostname and (before.scheme, now.scheme) != ("https", "http")

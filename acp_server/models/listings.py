@@ -14,7 +14,7 @@ Listing = dict[str, int]  # each model's context window, or 0 where the provider
 
 
 def saved_listings(home: Path) -> dict[str, Listing]:
-    """By provider and base URL. It can be fetched again, so a damaged file counts as none."""
+    """The saved model lists, by provider and base URL. A damaged file counts as empty."""
     with suppress(BatonError, msgspec.DecodeError):
         return msgspec.json.decode(read_optional(home / FILE) or "{}", type=dict[str, Listing])
     return {}
@@ -31,5 +31,5 @@ def save_listing(home: Path, provider: str, base_url: str, listing: Listing) -> 
 
 
 def still_served(names: tuple[str, ...], listing: Listing) -> list[str]:
-    """A list may give only a dated name, such as `model-20270101` for `model`."""
+    """Those of the names that the list has. It may give only a dated one, such as `model-20270101` for `model`."""
     return [name for name in names if not listing or any(each.startswith(name) for each in listing)]

@@ -90,7 +90,10 @@ def _for_picker(settings: Settings, provider: str, address: str, listing: Listin
 
 
 def may_prompt(prompt: Prompt, model: ModelRef | None) -> bool:
-    """OpenAI's terms keep a ChatGPT plan to its owner, and anyone may be at the other end of a chat app."""
+    """Whether this prompt may use the model.
+
+    OpenAI's terms keep a ChatGPT plan to its owner, and anyone may write in a chat app.
+    """
     return not (model and model.provider == "chatgpt" and prompt.origin == "chat")
 
 
@@ -180,7 +183,10 @@ def _is_set_up(home: Path, settings: Settings, provider: str) -> bool:
 
 
 def _has_key(home: Path, settings: Settings, provider: str) -> bool:
-    """A cloud's credentials do not count: many have them, and use no model there."""
+    """Whether the provider has a key.
+
+    Cloud credentials do not count, as many people have them and use no model there.
+    """
     if not configured_address(settings, provider):
         return False
     endpoint = find_endpoint(home, settings, ModelRef(provider, ""))

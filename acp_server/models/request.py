@@ -26,7 +26,7 @@ class Completion(Struct, frozen=True):
     usage: Usage
     stop: Literal["completed", "output_limit", "refusal"]
     window: int  # the model's context size in tokens
-    meant_a_call: bool = False  # and made none
+    meant_a_call: bool = False  # the reply seems to want a tool, but has no call
 
 
 class StreamBroken(BatonError):

@@ -12,7 +12,10 @@ LONGEST_BACKOFF = 30
 
 
 class Retries:
-    """A fault is given `retries` more tries. A provider that is only busy is given `busy_seconds`."""
+    """The retries of one request.
+
+    A failure gets `retries` more tries; a busy provider is waited for up to `busy_seconds`.
+    """
 
     def __init__(self, network: NetworkSettings) -> None:
         self._network = network

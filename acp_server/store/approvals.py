@@ -44,7 +44,10 @@ def undecided(db: sqlite3.Connection, session: str, approval: str) -> set[int]:
 
 
 def decide(db: sqlite3.Connection, session: str, answer: Decided, at: float) -> Decided | None:
-    """The part of an answer that came first. The write lock makes the check and the update one step."""
+    """Cut an answer down to the items that are still undecided.
+
+    The write lock makes the check and the update atomic.
+    """
     key, waited = (session, answer.approval), undecided(db, session, answer.approval)
     won = waited.intersection(answer.items)
     if not won:

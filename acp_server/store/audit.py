@@ -21,7 +21,7 @@ class Trail(NamedTuple):
 
 
 def trail(db: sqlite3.Connection, seq: int) -> Trail:
-    """Of the approval proposed at `seq`."""
+    """The history of the approval that was proposed at `seq`."""
     session, at, body = db.execute("SELECT session, at, body FROM events WHERE seq = ?", (seq,)).fetchone()
     proposed = log.decode(body)
     assert isinstance(proposed, ev.Proposed)

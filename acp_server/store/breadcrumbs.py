@@ -53,7 +53,7 @@ def last_session(home: Path) -> str | None:
 
 
 def save(home: Path, session: str) -> None:
-    """Failing to is no reason to stop work."""
+    """Record the session as this terminal's last. A failure is ignored."""
     if path := _path(home):
         with suppress(OSError):
             write_private(path, msgspec.json.encode(_Crumb(session, _tty()[1])).decode())
@@ -63,7 +63,7 @@ def save(home: Path, session: str) -> None:
 
 
 def drop(home: Path, sessions: Collection[str]) -> None:
-    """Every terminal's, if it leads to one of these sessions."""
+    """Remove every breadcrumb that points to one of these sessions."""
     for path in (home / FOLDER).glob("*"):
         with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
             if _read(path).session in sessions:

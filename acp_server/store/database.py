@@ -19,7 +19,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Work = Callable[Concatenate[sqlite3.Connection, P], T]
 BUSY_SECONDS = 30
-# Closing any other handle on one of these would drop SQLite's locks, so nothing else may open them.
+# Stores that this process has open. Closing any other handle on one would drop SQLite's locks, so nothing else may
+# open them. This is global because those locks belong to the whole process.
 live_files: set[str] = set()
 
 
@@ -38,7 +39,7 @@ class Store:
         return await self._run(lambda db: _transaction(db, "BEGIN", lambda: work(db, *args, **kwargs)))
 
     async def write(self, work: Work[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """One transaction, and then the doorbell."""
+        """Run `work` in one transaction, then ring the doorbell."""
 
         def committed(db: sqlite3.Connection) -> T:
             result = _transaction(db, "BEGIN IMMEDIATE", lambda: work(db, *args, **kwargs))
@@ -75,7 +76,7 @@ class Store:
             advice = "check that the disk has room and that the folder is writable; `baton doctor` says more"
             raise BatonError(f"Cannot use the session store {self.path}", str(error), advice) from error
         except sqlite3.DatabaseError as error:
-            if type(error) is not sqlite3.DatabaseError:  # its subclasses are mistakes of ours
+            if type(error) is not sqlite3.DatabaseError:  # its subclasses mean a bug, not a damaged file
                 raise
             advice = "run `baton doctor --repair`, which keeps the damaged file"
             raise BatonError(f"The session store {self.path} is damaged", str(error), advice) from error

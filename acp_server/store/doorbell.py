@@ -44,7 +44,7 @@ class Doorbell:
         self._watcher: threading.Thread | None = None
 
     def join(self) -> Lock:
-        """Show this process as alive. Do so before its name goes into the store."""
+        """Mark this process as alive. Call it before the process's name goes into the store."""
         with self._joining:
             while self._presence is None:
                 self._presence = try_lock(self.folder / self.process)

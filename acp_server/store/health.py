@@ -89,7 +89,7 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
 
 
 def _take_alone(old: sqlite3.Connection, home: Path) -> None:
-    """Refuses a store that is in use, another program's, or from a newer release."""
+    """Get exclusive use of the store. Refuses one that is in use, another program's, or from a newer release."""
     in_use = any(is_held(presence) for presence in (home / "run").glob("*"))
     try:
         old.execute("PRAGMA writable_schema = ON")  # SQLite then reads a file that was cut short
@@ -108,7 +108,7 @@ def _take_alone(old: sqlite3.Connection, home: Path) -> None:
 
 
 def _rows(old: sqlite3.Connection, table: str, columns: str = "*") -> Iterator[tuple[Any, ...]]:
-    """One at a time, so that a damaged page costs only its own rows."""
+    """Read rows one at a time, so that a damaged page loses only its own rows."""
     after = gap = 0
     while gap < _LONGEST_GAP:
         try:
@@ -159,7 +159,7 @@ def _copy(db: sqlite3.Connection, old: sqlite3.Connection, home: Path) -> tuple[
 
 
 def _copy_other_tables(db: sqlite3.Connection, old: sqlite3.Connection) -> None:
-    """Grants, routes and whatever else is no function of the record."""
+    """Copy grants, routes and whatever else cannot be rebuilt from the events."""
     for (table,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
         if not table.startswith((*_REBUILT, "sqlite_")):
             with suppress(sqlite3.DatabaseError):

@@ -32,7 +32,7 @@ _SETTINGS = (
     ev.Instructed,
     ev.Titled,
     ev.Planned,
-    ev.Imported,  # it annuls the system prompt before it
+    ev.Imported,  # it cancels any earlier system prompt
 )
 
 

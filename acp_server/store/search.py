@@ -144,7 +144,7 @@ def _matches(
 
 
 def _is_useful_prefix(term: str) -> bool:
-    """A short beginning stands for so many words that it would be slow and tell nothing."""
+    """Whether the term is long enough to search as a prefix. A short one matches too many words, slowly."""
     return len(re.findall(r"[^\W_]+", _spaced(term))[-1]) >= _SHORTEST_PREFIX
 
 

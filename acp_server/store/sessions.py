@@ -50,7 +50,7 @@ def new_id(source: str) -> str:
 
 
 def get(db: sqlite3.Connection, session: str) -> SessionRow:
-    """By any full id of its line."""
+    """Find a session by any full id that it has had; compaction gives it a new one."""
     query = f"{_ROWS} WHERE id = (SELECT session FROM names WHERE name = ? AND is_id)"
     if row := db.execute(query, (session,)).fetchone():
         return SessionRow(*row)
@@ -152,5 +152,5 @@ def uses_root(db: sqlite3.Connection, root: str) -> bool:
 
 
 def generation(db: sqlite3.Connection, session: str) -> int:
-    """1 for a session that was never compacted."""
+    """How many ids the session has had: 1 if it was never compacted."""
     return int(db.execute("SELECT count(*) FROM names WHERE session = ? AND is_id", (session,)).fetchone()[0])

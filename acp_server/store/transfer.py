@@ -130,7 +130,7 @@ class Replay:
 
 
 def line_of(db: sqlite3.Connection, name: str) -> str | None:
-    """The session that has this among its ids."""
+    """The session that has, or once had, this id."""
     row = db.execute("SELECT session FROM names WHERE name = ? AND is_id", (name,)).fetchone()
     return row[0] if row else None
 
@@ -148,7 +148,7 @@ def replay(db: sqlite3.Connection, session: str, events: Iterable[Timed]) -> Non
 def set_totals(
     db: sqlite3.Connection, session: str, tokens: Sequence[int], pinned: bool, archived: bool
 ) -> None:
-    """What a session's row knows and its events do not."""
+    """Set the fields of a session's row that cannot be derived from its events."""
     db.execute(
         "UPDATE sessions SET input_tokens = max(input_tokens, ?), output_tokens = max(output_tokens, ?),"
         " pinned = max(pinned, ?), archived = ? WHERE id = ?",

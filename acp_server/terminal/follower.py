@@ -1,4 +1,4 @@
-"""Keeping the page up with one session, whichever process runs its turns."""
+"""Keeping the page up to date with one session, whichever process runs its turns."""
 
 import asyncio
 import logging
@@ -35,7 +35,7 @@ class Following:
         self._pending.put_nowait(rows)
 
     def recall_draft(self) -> None:
-        """One that was offered before this followed. An unfinished turn's events bring their own."""
+        """Show a draft that was offered before this began to follow. An unfinished turn's events bring their own."""
         state = self.session.state
         if (review := state.draft_review) and (draft := waiting_draft(state)):
             if review.kept:

@@ -21,7 +21,7 @@ _TERMINALS = (
 
 
 def _rewraps() -> bool:
-    """An xterm does not, and may have inherited another terminal's variables."""
+    """Whether the terminal rewraps rows on a resize. An xterm does not, and may have inherited another's variables."""
     names = _MULTIPLEXERS if "XTERM_VERSION" in os.environ else (*_MULTIPLEXERS, *_TERMINALS)
     return any(map(os.environ.get, names))
 

@@ -1,4 +1,4 @@
-"""From the flags to the session that the terminal opens, and the folder that it works in."""
+"""Starting or resuming: from the flags to the session that the terminal opens, and the folder that it works in."""
 
 import os
 import shlex
@@ -55,7 +55,7 @@ async def open_session(engine: Engine, args: Namespace, pick: Pick) -> OpenedSes
 
 
 def restored(session: Session, coming_from: str) -> list[str]:
-    """What to say on going to a session's root. One that is gone is an error."""
+    """The notes to show on going to a session's root. Raises if the root is gone."""
     sessions.check_root(session)
     root = session.state.root
     return [f"↪ restored workspace dir: {root}"] if root != coming_from else []

@@ -1,1 +1,1 @@
-"""The model's tools. A tool says what it needs leave for and does its work; it never decides on leave."""
+"""The model's tools. A tool says what permission it needs and does its work; the engine decides on permission."""

@@ -1,4 +1,4 @@
-"""Which paths take a question, whatever the mode."""
+"""Which paths always need the user's approval, whatever the mode."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _GUIDANCE = (
 
 
 def is_private(context: ToolContext, path: str) -> bool:
-    """The session's own long output lies in the home too, and is there for the model to read."""
+    """Whether reading it needs approval. The session's own long output is exempt, although it lies in the home."""
     return not is_within(path, [str(context.scratch)]) and guard.is_private(path, str(context.home))
 
 

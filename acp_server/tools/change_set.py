@@ -17,7 +17,7 @@ from acp_server.workspace.roots import resolve
 
 
 class NeedsEarlierChange(Exception):
-    """This call depends on an earlier one of the reply having landed, so it starts the next plan."""
+    """This call depends on an earlier change of the same reply, so it must wait for the next plan."""
 
 
 class FileChange(Struct):
@@ -46,7 +46,7 @@ class ChangeSet(Struct):
     notes: list[str] = field(default_factory=list)  # for the model, once the plan has landed
 
     def copy(self) -> "ChangeSet":
-        """To go back to if a call fails halfway."""
+        """A copy to go back to if a call fails halfway."""
         files = {path: replace(change) for path, change in self.files.items()}
         return replace(
             self, files=files, others=[*self.others], unread={*self.unread}, guarded={*self.guarded}
@@ -71,7 +71,10 @@ class ChangeSet(Struct):
         return self.files[path]
 
     async def claim(self, *paths: str) -> int:
-        """For moving or deleting the first of `paths`, which no other change of the plan may touch. Gives its kind."""
+        """Reserve `paths` for a move or a deletion, so that no other change touches them.
+
+        Returns the first one's file type.
+        """
         if any(path in self.files or path in self._moved_or_deleted() for path in paths):
             raise NeedsEarlierChange
         if not (kind := await self.context.files.kind(paths[0])):

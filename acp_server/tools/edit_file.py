@@ -48,7 +48,8 @@ async def rewrite(
     change = await changes.open(path)
     if change.text is None:
         raise await missing(context, path)
-    if off_limits and change.base != change.current:  # leave to read it did not cover what was added since
+    # Permission to read it did not cover what was added since.
+    if off_limits and change.base != change.current:
         raise BatonError(f"{path} has changed since you saw it", next="read it again")
     if change.base not in (None, change.current) and not all(part in change.text for part in quoted):
         change.catch_up()

@@ -177,7 +177,10 @@ def _batches(names: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _may_be_text(path: str) -> bool:
-    """Spares the slow decoder most binary files: text holds no NUL, even in characters of two or four bytes."""
+    """A cheap test that keeps most binary files from the slow decoder.
+
+    Text has no NUL character, even in UTF-16 or UTF-32.
+    """
     with suppress(OSError), open(path, "rb") as file:
         start = file.read(4096)
         return any("\0" not in start.decode(wide, "replace") for wide in ("utf-16-le", "utf-32-le"))
@@ -243,7 +246,7 @@ async def _run(context: ToolContext, arguments: Grep) -> ToolOutput:
 
     listing = listing.seen_with(own)
     skipped = Skipped(listing, in_glob, context.cwd)
-    # By name alone: to say which secrets match would let a pattern spell them out.
+    # Judged by name alone: saying which secret files match would let a pattern guess their contents.
     skipped.add("secrets", (name for name in listing.maybe_secret if is_private(context, listing.path(name))))
     # Most encodings spell ASCII alike, so this second pass is not needed once plain words were found.
     if not search.rows or not arguments.pattern.isascii():
@@ -276,7 +279,7 @@ def _passed_over(listing: Listing, wanted: Callable[[str], bool]) -> list[str]:
 async def _in_buffers(
     context: ToolContext, search: _Search, listing: Listing, others: list[str], unsaved: list[str]
 ) -> None:
-    """Ignore files hold for buffers too."""
+    """Search unsaved buffers. Ignore files apply to them too."""
     names = {listing.real_path(name): name for name in others} if unsaved else {}
     for path in unsaved:
         name = names.get(path) or relative(path, listing.folder).replace(os.sep, "/")

@@ -16,7 +16,10 @@ _MOST_SUGGESTED = 3
 
 
 async def missing(context: ToolContext, path: str) -> BatonError:
-    """Suggests files of that name in other folders; else a like name in that folder, or else anywhere."""
+    """The error for a missing file.
+
+    It suggests the same name in other folders, else a similar name nearby or anywhere.
+    """
     names: list[str] = []
     with suppress(BatonError, TimeoutError):
         async with asyncio.timeout(_PATIENCE_SECONDS):

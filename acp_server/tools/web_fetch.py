@@ -1,4 +1,4 @@
-"""Fetching a web page. Leave is given host by host, so a redirect to another host goes back to the model."""
+"""Fetching a web page. Permission is given host by host, so a redirect to another host goes back to the model."""
 
 import asyncio
 from typing import TYPE_CHECKING, Annotated

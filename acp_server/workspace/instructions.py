@@ -42,7 +42,7 @@ def _case_variants(folder: str | Path, name: str) -> list[str]:
 
 
 def read(path: str, within: str | None) -> Guide | None:
-    """A cloned repository could link its instructions to a secret, so links must stay `within` it."""
+    """Read an instruction file. Links must stay `within` that folder, or a cloned repository could link to a secret."""
     real = os.path.realpath(path)
     if within and (not is_within(real, [within]) or is_secret(real) or ".git" in Path(real).parts):
         raise BatonError(f"{path} was not read", "it links to a secret or to a file outside the workspace")

@@ -80,7 +80,7 @@ def changes(folder: str, workspace: str) -> str:
 def _listed(names: list[str]) -> str:
     shown, room = [], _MOST_CHARACTERS
     for name in names:
-        # No name can close the note that it stands in.
+        # So that no file name can close the tag around the note.
         shown.append(printable(shorten(well_formed(name), 80)).replace("<", "\\x3c"))
         if (room := room - len(shown[-1].encode()) - 2) < 0:
             break

@@ -11,7 +11,7 @@ _LOGIN = re.compile(r"://[^/@:\s]*:[^/@\s]+@")
 
 
 def find(name: str, roots: Iterable[str]) -> str | None:
-    """Never one inside the project, where a clone or a sandboxed command may have put it."""
+    """Locate a program, but never inside the project, where a clone or a sandboxed command may have put it."""
     user = os.path.realpath(os.path.expanduser("~"))
     projects = [root for root in roots if not is_within(user, [root])]
     for folder in filter(os.path.isabs, os.get_exec_path()):
@@ -23,7 +23,7 @@ def find(name: str, roots: Iterable[str]) -> str | None:
 
 
 def without_credentials(environment: Mapping[str, str]) -> dict[str, str]:
-    """For a process that has no use for the network. Judged by names, and by passwords in addresses."""
+    """The environment without variables that look like credentials, by their name or a password in a URL."""
     return {
         name: value
         for name, value in environment.items()

@@ -50,14 +50,14 @@ def resolve(cwd: str, path: str, *, follow_last: bool = True) -> str:
 
 def _real(path: str, cwd: str) -> str:
     real = os.path.realpath(path)
-    # Windows' `realpath` gives the disk's own spelling, and macOS's does not.
+    # Windows' `realpath` gives the letter case that is on disk, and macOS's does not.
     return as_listed(real, cwd) if sys.platform == "darwin" else real
 
 
 def as_listed(path: str, known: str) -> str:
-    """Spelt as its folders list it, so that where case and accents' forms do not count, a file has one name.
+    """The path with the case and accents that its folders list, so that a file has one name on any file system.
 
-    The folder `known` keeps the spelling that it has.
+    The folder `known` is left as it is given.
     """
     import unicodedata
 
@@ -75,7 +75,7 @@ def as_listed(path: str, known: str) -> str:
 
 
 def check_links(path: str, *, follow_last: bool = True) -> None:
-    """Leave was given for a real path; a link put in its way since then would lead somewhere else."""
+    """Permission was given for a real path, so refuse it if a link has since been put in its way."""
     if resolve(path, path, follow_last=follow_last) != path:
         raise BatonError(f"a link now leads {path} to another place")
 

@@ -96,7 +96,10 @@ def chosen(approval: Approval, option: str, more: Sequence[Option] = ()) -> Answ
 
 
 def typed_under_list(approval: Approval, typed: str) -> Answer:
-    """For a surface that listed the choices with their numbers. On any other, a number is just an answer."""
+    """Read typed text as a choice's number, for a surface that numbered the choices.
+
+    On others a number is plain text.
+    """
     item = approval.items[0]
     if isinstance(item, Ask) and item.numbered:
         for position in range(len(item.choices)):

@@ -1,4 +1,4 @@
-"""Whether what a draft's review says was checked still holds, now that it has waited."""
+"""Whether the checks named in a draft's review still hold after it has waited."""
 
 import os
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _CLOCK_TICK_NS = 20_000_000  # file times come from a coarser clock than ours
 
 
 def checks_now(approval: Approval, buffers: Mapping[str, str] | None = None) -> tuple[Check, ...]:
-    """None is current once one of its files has changed, on disk or in these buffers."""
+    """The review's checks, all marked out of date if one of its files has changed on disk or in these buffers."""
     if not isinstance(purpose := approval.purpose, DraftReview):
         return ()
     items = {item.path: item for item in reversed(approval.items) if isinstance(item, FileItem)}

@@ -44,7 +44,7 @@ def tool_rule(role: Role | None, tool: str) -> Rule | None:
 
 
 async def judge(run: RunContext, tools: Collection[str], need: Need) -> tuple[Need, Ruling]:
-    """The need, with all that the user should know added, and the ruling on it."""
+    """Rule on a need. Also returns the need with all that the user should know added."""
     if isinstance(item := need.items[0], plans.RunCommand):
         need, ruling = await _judge_command(run, need, item)
     else:
@@ -128,7 +128,10 @@ async def _judge_command(run: RunContext, need: Need, item: plans.RunCommand) ->
 
 
 def _command_rule(role: Role | None, words: Sequence[str]) -> Rule | None:
-    """Options between a prefix's words, as in `git -C . push`, do not get past a rule that restricts."""
+    """The role's rule for a command.
+
+    Options between a prefix's words, as in `git -C . push`, do not evade a restriction.
+    """
 
     def matches(prefix: list[str], rule: Rule) -> bool:
         if rule == "allow":

@@ -21,7 +21,10 @@ async def propose(
     conflicts: Sequence[Edit] = (),
     texts: Mapping[str, str] | None = None,
 ) -> Review:
-    """Hunks that conflict from the start join the plan already settled, so the record has them too."""
+    """Record an approval.
+
+    Hunks that conflict from the start are included, already settled, so that the audit trail has them.
+    """
     items = (*need.items, *conflicts)
     approval = Approval(
         os.urandom(4).hex(),
@@ -53,7 +56,7 @@ async def propose(
 
 
 def review_of(run: RunContext, call: str) -> Review | None:
-    """The call's own, and not a question that only came before it."""
+    """The review of the call's own approval, and not of a question that came before it."""
     own = (
         r
         for r in reversed(run.state.reviews.values())

@@ -1,4 +1,4 @@
-"""Approvals that are no tool's own plan: an undo, and a draft's review. They can wait outside any turn."""
+"""Approvals that no tool call raised: an undo, and a draft's review. They can wait outside any turn."""
 
 import os
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ async def _settle(run: RunContext) -> None:
 
 
 async def withdraw(run: RunContext, why: str, *, drafts: bool = False) -> None:
-    """A draft's review stays, unless `drafts` is set."""
+    """Withdraw the standalone approvals. A draft's review stays, unless `drafts` is set."""
     async with run.draft.lock:
         await _withdraw(run, [r for r in run.state.open_reviews if drafts or not r.approval.is_draft], why)
 

@@ -25,7 +25,7 @@ async def reject(call: CommandCall) -> CommandResult:
 
 
 async def draft(call: CommandCall) -> CommandResult:
-    """A new offer, so that every surface asks again, about the user's files as they are now."""
+    """Offer the draft anew, against the user's files as they are now, so that every surface asks again."""
     state = call.session.state
     if not (state.draft.files or state.draft_review):
         return CommandResult("This session has no draft. After `/mode draft`, the agent works in one.")

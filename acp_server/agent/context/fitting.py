@@ -13,7 +13,7 @@ _NOTE_TOKENS = 80
 
 
 def fitted(run: RunContext, fresh: list[LongResult], room: int) -> Iterator[Mask]:
-    """Short results stay whole, and the long ones share what is left equally."""
+    """Cut results to fit. Short ones stay whole, and the long ones share the remaining room equally."""
     sizes = {long.call.id: tokens_of(run.state.messages[long.index]) for long in fresh}
     for done, long in enumerate(sorted(fresh, key=lambda one: sizes[one.call.id])):
         share = max(room // (len(fresh) - done), LEAST_TOKENS)

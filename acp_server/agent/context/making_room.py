@@ -1,4 +1,4 @@
-"""Before each request: sending less, and keeping within the window. The cheapest loss is taken first."""
+"""Keeping each request within the context window: first by pruning, and by compaction if that is not enough."""
 
 import re
 

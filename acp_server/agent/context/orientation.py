@@ -12,7 +12,7 @@ _PATIENCE = 0.05  # seconds; in a small repository git takes a few milliseconds
 
 
 class Orientation:
-    """Git runs while the first prompt is stored. What it is slow to say goes with a later request."""
+    """Runs git while the first prompt is stored. If git is slow, its answer goes with a later request."""
 
     def __init__(self, run: RunContext, folder: str) -> None:
         self._run, self._patience = run, 0.0

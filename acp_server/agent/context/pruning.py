@@ -25,7 +25,7 @@ _LOOKUPS = ("read", "search")
 
 
 async def mask_earlier_turns(run: RunContext) -> None:
-    """Instructions, the user's answers and sub-agents' reports stay."""
+    """Prune the results of earlier turns. Instructions, the user's answers and sub-agents' reports stay."""
     state = run.state
     unseen = first_unseen(state)
     plain = [long for long in state.results.values() if long.index < unseen and _is_plain_output(long)]
@@ -38,7 +38,7 @@ async def mask_earlier_turns(run: RunContext) -> None:
 
 
 async def mask_all_but(run: RunContext, tokens: int) -> None:
-    """For a context that is full. What the model has not seen yet always stays."""
+    """Prune all but the newest results, for a full context. What the model has not seen yet always stays."""
     unseen = first_unseen(run.state)
     results = (long for long in run.state.results.values() if long.index < unseen)
     if old := _beyond(run, [long for long in results if not _is_instructions(long)], tokens):
@@ -92,7 +92,10 @@ def for_repeats_of(run: RunContext, calls: set[str]) -> Iterator[Mask]:
 
 
 def where_to_find(run: RunContext, long: LongResult) -> str:
-    """A command or a request is not to be run again just for its output, so that is put in a file."""
+    """Tell the model how to get a pruned result back.
+
+    A command's or a request's output is saved to a file, so that it need not run again.
+    """
     if long.call.kind in _LOOKUPS:
         return "Call the tool again if you need it."
     places = [_saved_image(run, image) for image in long.result.images]
@@ -124,7 +127,7 @@ def _saved(run: RunContext, data: bytes, extension: str) -> str:
 
 
 def _beyond(run: RunContext, results: list[LongResult], tokens: int) -> list[LongResult]:
-    """Those that are left when the newest have used up `tokens`."""
+    """The older results that remain once the newest have used up `tokens`."""
     for count in range(len(results), 0, -1):
         if (tokens := tokens - tokens_of(run.state.messages[results[count - 1].index])) < 0:
             return results[:count]

@@ -29,13 +29,16 @@ def without_repeats(state: State, fresh: list[LongResult]) -> Iterator[Mask]:
 
 
 def _alike(earlier: LongResult, later: LongResult) -> bool:
-    """A model that reads another range of a file wants to look at just those lines, so it gets them."""
+    """Whether two calls may share lines.
+
+    Reads of different ranges may not, since the model asked for just those lines.
+    """
     same_tool = earlier.call.name == later.call.name
     return same_tool and (later.call.kind == "execute" or earlier.call.arguments == later.call.arguments)
 
 
 def _asks_again(earlier: LongResult, later: LongResult) -> bool:
-    """The same call for the same result means that the short form was not enough."""
+    """Whether the model repeated a call and got the same result, which means that the short form was not enough."""
     return (earlier.call.arguments, earlier.result.text) == (later.call.arguments, later.result.text)
 
 

@@ -22,7 +22,7 @@ class _RoleFile(Section, frozen=True):
 
 
 def files(home: Path) -> dict[str, Path]:
-    """By name. A user's role replaces a shipped one of the same name."""
+    """The role files by name. A user's role replaces a shipped one of the same name."""
     found = (path for folder in (_SHIPPED, home / "roles") if folder.is_dir() for path in folder.iterdir())
     named = {well_formed(path.stem).lower(): path for path in found if path.suffix.lower() == ".toml"}
     return dict(sorted(named.items()))
@@ -47,7 +47,7 @@ def load(home: Path, name: str) -> Role:
 
 
 def _check_tool_names(file: _RoleFile, path: Path) -> None:
-    """A misspelt "deny" would silently allow."""
+    """Refuse unknown tool names, since a misspelt name in a "deny" rule would silently allow the tool."""
     from difflib import get_close_matches
 
     from acp_server.agent.turn.toolset import NAMES

@@ -40,7 +40,10 @@ def _page(name: str, path: str, within: str | None) -> MarkdownFile:
 
 
 def _folders(own: Path, root: str, workspace: str, names: tuple[str, ...]) -> list[tuple[str, str | None]]:
-    """The user's own come first, so a cloned repository cannot replace them. Then the nearest to the root."""
+    """The folders to search, in order.
+
+    The user's own come first, so a cloned repository cannot replace them; then the nearest to the root.
+    """
     folders = instructions.folders_down(workspace or root, root) or [root]
     places = [(os.path.join(folder, name), folders[0]) for folder in reversed(folders) for name in names]
     return [

@@ -14,7 +14,10 @@ async def priced(run: RunContext, usage: Usage) -> Usage:
 
 
 def over_budget(run: RunContext) -> Notice | None:
-    """Looked at between steps, so every call has its result and the next prompt can go on from there."""
+    """Check the turn's budget.
+
+    This is done between steps, so every call has its result and the next prompt can go on.
+    """
     budget, spent = run.settings.agent, run.turn.spent
     if budget.budget_usd and (spent.cost or 0) >= budget.budget_usd:
         reached = f"{dollars(spent.cost or 0)} of its budget of {dollars(budget.budget_usd)}"

@@ -32,7 +32,7 @@ from Baton itself.
 
 
 def instruct(run: RunContext) -> list[Event]:
-    """Nothing, unless this is the first turn or the client brings another prompt of its own."""
+    """Build and store the system prompt, but only on the first turn or when the client brings a different one."""
     stored, surface = run.state.instructed, run.surface
     if stored and (
         surface.system is None or (surface.system, surface.override) == (stored.client, stored.override)

@@ -35,7 +35,7 @@ class Answered(NamedTuple):
 
 
 async def waiting(engine: Engine, wanted: Callable[[str, str], bool]) -> list[tuple[Session, Review]]:
-    """Of the sessions whose root and workspace are `wanted`."""
+    """The waiting approvals of the sessions whose root and workspace are `wanted`."""
     found = []
     for row in await engine.store.read(approvals.waiting):
         if wanted(row.root, row.workspace):

@@ -26,5 +26,5 @@ def announce(
 
 
 def note_save(engine: Engine, path: str) -> None:
-    """So that /undo does not take the user's save for the work of a command."""
+    """Record that the user saved a file, so that /undo does not take the save for a command's work."""
     engine.tasks.start(engine.store.write(note_saves, [path]))

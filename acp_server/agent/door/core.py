@@ -1,4 +1,4 @@
-"""The engine's objects that front ends hold. They read these, and act through the rest of this package."""
+"""The engine's objects that front ends hold. They only read these, and act through the rest of this package."""
 
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session

@@ -7,7 +7,7 @@ from acp_server.store.gateway.handoffs import Handoff
 
 
 async def waiting(engine: Engine) -> list[Handoff]:
-    """Those whose asker has gone are removed."""
+    """The pending requests. Those whose process has gone are removed."""
     found = []
     for request in await engine.store.read(handoffs.waiting):
         if is_wanted(engine, request):
@@ -22,7 +22,7 @@ def is_wanted(engine: Engine, request: Handoff) -> bool:
 
 
 async def take(engine: Engine, request: Handoff) -> bool:
-    """False if it was withdrawn meanwhile."""
+    """Start on a request. False if it was withdrawn meanwhile."""
     return await engine.store.write(handoffs.take, request.id, engine.process)
 
 

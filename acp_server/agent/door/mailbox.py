@@ -42,7 +42,7 @@ async def add_receipt(engine: Engine, platform: str, message_id: str) -> None:
 
 
 def add_receipt_with_prompt(session: Session, platform: str, message_id: str) -> None:
-    """In the transaction that stores the next prompt, so that a crash neither loses nor repeats it."""
+    """Store a message's receipt in the same transaction as the next prompt, so a crash neither loses nor repeats it."""
     session.chat_rows.append(Receipt(platform, message_id))
 
 

@@ -9,7 +9,7 @@ MOST_SHOWN = 5
 
 
 def fingerprint(draft: DraftState) -> str:
-    """The same for the same text."""
+    """A digest of the draft's text."""
     files = (f"{name}\0{f.new.digest} {f.new.mode}" if f.new else name for name, f in draft.files.items())
     return digest("\0".join(sorted(files)))
 
@@ -19,7 +19,7 @@ def ran(command: str, exit_code: int | None, before: str, after: str) -> Command
 
 
 def for_review(draft: DraftState) -> tuple[Check, ...]:
-    """Those on this very text if there are any. Else the last that only checked, marked as out of date."""
+    """The checks to show. If none ran on this very text, the last one is shown as out of date."""
     now = fingerprint(draft)
     current = [one for one in draft.checks if one.text == now and not one.changed_files]
     earlier = [one for one in draft.checks if not one.changed_files] or draft.checks

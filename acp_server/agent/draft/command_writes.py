@@ -70,7 +70,7 @@ def _saved_before(path: str, since_ns: int) -> Content | None:
 async def _now_known(
     session: Session, path: str, before: Content | None, after: Content | None, update: Update
 ) -> list[ev.Seen]:
-    """The model's next edit starts from what its own command left."""
+    """Update the model's view of a file, so that its next edit starts from what its own command left."""
     known = session.state.seen.get(path)
     if not known or is_secret(path) or after is None or after.text is None:
         return []

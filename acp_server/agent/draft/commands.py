@@ -1,4 +1,4 @@
-"""A command never runs on other text than the model believes: it sees the draft, or the draft is reviewed first."""
+"""Running commands during a draft. A command either sees the draft, or waits until the draft has been reviewed."""
 
 from collections.abc import Awaitable, Callable
 
@@ -27,7 +27,10 @@ async def run_in_overlay(
 
 
 async def review_first(run: RunContext, call: str) -> None:
-    """For a command on the real folder. Raises, for the model, unless all of the draft is accepted."""
+    """Have the draft reviewed before a command runs on the real folder.
+
+    Raises, for the model, unless all is accepted.
+    """
     if run.surface.draft:
         if run.draft.record.paths():
             raise BatonError("Not run: commands cannot see the draft here", next="use the file tools")

@@ -45,7 +45,7 @@ class Draft:
 
     @property
     def is_behind(self) -> bool:
-        """Whether commands may have written what it does not hold yet, as those in the background always may."""
+        """Whether commands may have written what the draft does not hold yet. Background jobs always may."""
         return bool(self._unstored or (self._overlay and self._overlay.may_have_writes))
 
     async def entry(self, files: Files, path: str, update: Update) -> DraftedPath:
@@ -75,7 +75,7 @@ class Draft:
             await overlay.show(self._shown)
 
     async def _collect(self) -> None:
-        """The overlay reports a write only once, so it is held until the store has it."""
+        """Collect what commands wrote. The overlay reports a write only once, so it is held until the store has it."""
         self._unstored.append((self._shown, await self.overlay.written()))
 
     async def _follow(
@@ -133,7 +133,7 @@ class Draft:
         self._shown = {}
 
     async def close(self) -> None:
-        """Background commands may have written since the last turn."""
+        """Store what background commands wrote since the last turn, and end the overlay."""
         try:
             if self._overlay and self._overlay.may_have_writes:
                 await self._collect()

@@ -1,4 +1,4 @@
-"""The review comes when the turn ends, however it ends."""
+"""Offering the draft for review when the turn ends, however it ends."""
 
 from acp_server import events as ev
 from acp_server.agent.approvals import standalone
@@ -11,7 +11,7 @@ from acp_server.tools.shell.jobs import Jobs
 
 
 async def offer_at_end(run: RunContext) -> list[ev.Event]:
-    """What the user must be told, if the draft could not be offered. It is then offered later."""
+    """Offer the draft. If that fails, return what to tell the user; it is then offered later."""
     try:
         await _tell_of_lost_writes(run)
         await standalone.offer_draft(run)
@@ -29,7 +29,7 @@ async def free_overlay(run: RunContext) -> None:
 
 
 async def _tell_of_lost_writes(run: RunContext) -> None:
-    """A command's writes are stored when it ends, so they went with the process that was running it."""
+    """Report writes that were lost because the process died during a command. They are stored only when it ends."""
     update = Update()
     for review in () if run.draft.overlay.is_open else run.state.reviews.values():
         item, finished = review.approval.items[0], review.results.get(0)

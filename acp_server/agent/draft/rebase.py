@@ -35,7 +35,8 @@ async def users_content(files: Files, path: str) -> Content | None:
 async def rebase(
     record: Record, files: Files, paths: Sequence[str], update: Update, only_saved: Container[str] = ()
 ) -> None:
-    """What gives way is set aside until the file is as it was, since a checkout or a stash may be brief.
+    """Move the draft onto the user's present files. A change that conflicts is set aside until its file is as it was,
+    since a checkout or a stash may be brief.
 
     No editor need be asked about the paths in `only_saved`.
     """
@@ -103,7 +104,9 @@ def _conflict(name: str, lines: str) -> tuple[str, str]:
 
 
 async def mend_folders(record: Record, update: Update) -> None:
-    """A folder stays while anything is left in it, and nothing can lie beneath a file or a link."""
+    """Make the draft's tree consistent: a folder stays while it holds anything, and nothing lies beneath a file or
+    link.
+    """
 
     async def drafted(path: str) -> DraftedPath | None:
         entry = update.paths.get(path) or await record.get(path)

@@ -44,7 +44,7 @@ class Record:
         return self._session.state.root
 
     def check_root(self) -> None:
-        """Else a folder that was renamed would look like one whose files were all deleted."""
+        """Raise if the root is gone, or a renamed folder would look like one whose files were all deleted."""
         if not os.path.isdir(self.root):
             advice = f"pin the session to its new folder: baton --resume {self._session.id} --in DIR"
             reason = f"{self.root} no longer exists, and the draft is kept"
@@ -160,12 +160,12 @@ class Update(Struct):
     texts: dict[str, str] = field(default_factory=dict)
 
     def lost(self, what: str) -> None:
-        """A draft is whole, or says what it lost: now, in its review, and to the model."""
+        """Report something that the draft could not keep: to the user now, in its review, and to the model."""
         self.warnings.append(what)
         self.news.append((what, what))
 
     def told(self) -> Iterator[ev.Event]:
-        """A checkout can touch thousands of files."""
+        """The notices for the user and the model, limited in number since a checkout can touch thousands of files."""
         for for_user, for_model in self.news[:MOST_NAMED]:
             yield from (ev.Notice(for_user, "warning"), ev.Noted(for_model))
         if more := self.news[MOST_NAMED:]:

@@ -19,7 +19,7 @@ from acp_server.workspace.roots import storable
 
 
 async def build(run: RunContext, calls: Sequence[str]) -> tuple[Approval | None, dict[str, str]]:
-    """Against the user's files as they are now. None where the draft changes nothing."""
+    """The draft's plan against the user's files as they are now; None if it changes nothing."""
     draft, now = run.draft, time.time_ns()
     await draft.sync(run.files)
     entries = {
@@ -58,7 +58,7 @@ def _set_aside(names: Collection[str]) -> list[str]:
 
 
 def _moves(entries: dict[str, DraftedPath]) -> list[Move]:
-    """A file that went, and one with its very bytes that came."""
+    """Find moves: a deleted file and a new file with the same bytes."""
     gone: dict[Content, list[str]] = {}
     for path, entry in entries.items():
         if entry.base and entry.base.data and entry.new is None and storable(path) == path:

@@ -30,7 +30,7 @@ _WORDS = re.compile(r"[^\W\d]\w*")
 
 
 async def check_proposed(run: RunContext, changes: ChangeSet, need: Need, ruling: Ruling) -> Need:
-    """For a user who will review the plan: the need, with the errors that are found in time."""
+    """Add to a need the new errors that language servers find in time, for the user who will review the plan."""
     checks = run.resources.get(PlanChecks)
     if checks.proposed:  # its turn was cancelled
         checks.proposed.cancel()
@@ -44,7 +44,7 @@ async def check_proposed(run: RunContext, changes: ChangeSet, need: Need, ruling
 async def errors_of_draft(
     run: RunContext, items: Sequence[FileItem], texts: Mapping[str, str]
 ) -> tuple[NewError, ...]:
-    """For its review alone. The model heard of them as it made each edit."""
+    """The errors that a draft would add, for its review. The model was told of them as it made each edit."""
     turn = run.state.turn
     if turn is None or turn.cancel_asked:
         return ()
@@ -188,7 +188,9 @@ async def _ask(context: ToolContext, change: Change) -> Findings | BatonError:
 
 
 def _cause(items: Sequence[FileItem], error: Diagnostic) -> int:
-    """The item that wrote the error's line, else the one whose changed words the error shares most."""
+    """The item that most likely causes an error: the one that wrote its line, else the one that shares most words
+    with it.
+    """
     said = set(_WORDS.findall(error.message))
     named, shift, scores = said.union(_WORDS.findall(error.source)), 0, []
     for number, item in enumerate(items):

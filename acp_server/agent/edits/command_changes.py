@@ -21,7 +21,10 @@ from acp_server.workspace.roots import relative
 
 @asynccontextmanager
 async def following_command(run: RunContext, *, tell: bool = True) -> AsyncIterator[None]:
-    """Only the difference that the command makes is taken in, so earlier typing stays the user's."""
+    """Update the model's view of files by what a command changes.
+
+    Earlier typing by the user is not attributed to it.
+    """
     paths, began = {*run.state.seen, *run.state.landings}, time.time()
     files = run.resources.get(RecentReads)
     before = await asyncio.to_thread(files.contents, paths)

@@ -58,7 +58,10 @@ class PlanChecks:
 
 
 async def tell_errors(run: RunContext, from_editors: Iterable["Diagnostic"] = ()) -> None:
-    """Those that are known by now. While a check still runs all wait, as its edit may have mended them."""
+    """Tell the model of the errors found so far.
+
+    All wait while a check still runs, since its edit may have fixed them.
+    """
     checks = run.resources.get(PlanChecks)
     errors: list[Diagnostic] = []
     remarks: list[str] = []

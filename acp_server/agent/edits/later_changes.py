@@ -23,7 +23,7 @@ _SHOWN_LINES, _SHOWN_WIDTH = 80, 400
 
 
 class FollowUp(Struct):
-    """What a look at the files has found, gathered so that it is stored as one."""
+    """What has become of earlier edits, gathered so that it is stored as one event."""
 
     run: RunContext
     landings: dict[str, list[Landing]] = field(default_factory=dict)  # of the files where they changed
@@ -62,7 +62,10 @@ async def is_unsaved(run: RunContext, landings: Sequence[Landing], snapshot: Sna
 
 
 async def tell_of_changes(run: RunContext, paths: Collection[str], *, let_go: bool = False) -> None:
-    """Only while no call is open: its edits were written without knowing what is told here."""
+    """Tell the model what happened to its edits.
+
+    Not while a call is open, as that call was written without knowing this.
+    """
     update, followed = FollowUp(run), [path for path in run.state.landings if path in paths]
     old = followed[:-FOLLOWED_FILES] if let_go else []
 

@@ -22,7 +22,9 @@ class NetChange(Struct):
         self.items += self._items(path, now, wanted)
 
     def in_order(self) -> tuple[FileItem, ...]:
-        """So that each can be carried out: a folder is emptied before it goes, and made before it is filled."""
+        """Sort items so that each can be carried out: a folder is emptied before it is removed, and made before it is
+        filled.
+        """
         return tuple(sorted(self.items, key=_position))
 
     def keep(self, data: str | bytes) -> str:
@@ -55,7 +57,7 @@ class NetChange(Struct):
 
 
 def _differs_in_lines_alone(now: Content, wanted: Content) -> bool:
-    """Hunks keep a file's encoding and line ends, so they cannot carry a change to those."""
+    """Whether hunks can express the change. They cannot change a file's encoding or line ends."""
     if now.text is None or wanted.text is None:
         return False
     return now.data is None or wanted.data is None or now.with_text(wanted.text).data == wanted.data

@@ -206,7 +206,7 @@ async def _file_report(
 
 
 def _fate(review: Review, number: int) -> str:
-    """Empty for an item that landed."""
+    """Why an item was not applied; empty if it was."""
     finished = review.results.get(number)
     if finished is None:
         return f"NOT applied, {refusal(review, number)}"
@@ -243,7 +243,7 @@ def _reformatting(review: Review, numbers: list[int], *, shown: bool) -> str:
 
 
 async def _unread_changes(run: RunContext, seen: Seen, known: str) -> str:
-    """Else "applied" would say that a whole-file write, or a replacement of all, left nothing else."""
+    """Tell of changes that the model has not read, or it would think that the file holds only what it wrote."""
     landings = run.state.landings.get(seen.path)
     if not landings or landings[-1].after == seen.digest:
         return ""
@@ -270,7 +270,9 @@ async def _now_seen(
     texts: dict[str, str],
     edited: Sequence[Difference],
 ) -> Seen | None:
-    """The model knows its own edits, but not what the user has typed since it read the file."""
+    """The file as the model now knows it: with its own edits, but without what the user has typed since it read the
+    file.
+    """
     item = review.approval.items[number]
     if isinstance(item, Create) and not _fate(review, number):
         formatting = review.begun[number].reformatted if number in review.begun else ()

@@ -59,7 +59,7 @@ def title_of(items: Sequence[FileItem], cwd: str) -> str:
 
 
 def size_of(items: Sequence[FileItem]) -> str:
-    """Of one file's items."""
+    """The size of the change that one file's items make."""
     if isinstance(items[0], Create):
         return plural(len(hunks.lines_of(items[0].text)), "line")
     own = [item.hunk for item in items if isinstance(item, Edit)]

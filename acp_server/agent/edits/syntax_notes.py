@@ -10,7 +10,10 @@ from acp_server.tools.editing.syntax import is_checked, new_faults
 
 
 async def syntax_note(session: Session, review: Review, number: int) -> str:
-    """For the file of this item, of which something has landed. What the user typed meanwhile is left out."""
+    """A note on new syntax errors in this item's file, once it was written.
+
+    What the user typed meanwhile is left out.
+    """
     item = review.approval.items[number]
     if not is_checked(path := getattr(item, "path", "")):
         return ""

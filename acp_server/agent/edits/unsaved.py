@@ -1,4 +1,4 @@
-"""Holding a command back while an editor and the disk differ over an edit that landed."""
+"""Holding a command back while one of the agent's edits is unsaved in an editor."""
 
 import asyncio
 

@@ -36,7 +36,7 @@ _UNSAVED = Landed("conflict", "the file has unsaved changes in an editor")
 async def land(
     run: RunContext, review: Review, number: int, item: Create | Delete | Move | Replace
 ) -> Landed:
-    """An item that was begun before may be done already, by a process that died before it could say so."""
+    """Carry out the item. If it was begun before, a process that then died may already have done it."""
     match item:
         case Create():
             return await _create(run, review, number, item)

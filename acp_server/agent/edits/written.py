@@ -1,4 +1,4 @@
-"""Recording what a write really came to, since an editor may format what it is given."""
+"""Recording what a write really produced, since an editor may format what it is given."""
 
 from msgspec.structs import replace
 

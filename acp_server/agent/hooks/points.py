@@ -53,7 +53,10 @@ def _facts(one: Invocation) -> dict[str, Any]:
 
 
 async def before_tools(run: RunContext, invocations: Sequence[Invocation]) -> None:
-    """Ends the calls that a hook refuses. One that cannot run refuses too, or a typo would turn a guard off."""
+    """Run the hooks before tools, and end the calls that they refuse.
+
+    A hook that cannot run refuses too, or a typo would turn a guard off.
+    """
     for one in invocations:
         if review_of(run, one.call.id):  # it passed before the turn was parked
             continue

@@ -30,7 +30,10 @@ _ENDINGS = (
 def known_secrets(
     home: Path, root: str = "", more: Iterable[str] = (), fetched_keys: Iterable[str] = ()
 ) -> Secrets:
-    """A broken file is reported by whatever needs it, and must not stop a log line or an export."""
+    """Collect the known secrets.
+
+    A broken file is skipped: it must not stop a log line or an export, and is reported elsewhere.
+    """
     settings, keys, others = Settings(), list(fetched_keys), list(more)
     with suppress(BatonError):
         settings = load_settings(home, root)

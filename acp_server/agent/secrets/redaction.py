@@ -57,7 +57,10 @@ def with_texts(value: T, change: Callable[[str], str]) -> T:
 
 
 def for_call(secrets: Secrets, state: State, call: str) -> Secrets:
-    """A guarded read or command was put to a person as one that may show secrets."""
+    """The secrets to mask in a call's result.
+
+    A person approved a guarded read or command knowing that it may show secrets.
+    """
     for review in state.reviews.values():
         accepted = (decision := review.decisions.get(0)) and decision.verdict == "accepted"
         if (
@@ -71,7 +74,10 @@ def for_call(secrets: Secrets, state: State, call: str) -> Secrets:
 
 
 def to_store(secrets: Secrets, state: State, event: Event) -> Event:
-    """Plans are sealed, since they are carried out later. All else is masked for good."""
+    """Prepare an event for the store.
+
+    Plans are sealed, since they are carried out later; all else is masked for good.
+    """
     match event:
         case ev.Proposed(approval):
             return replace(event, approval=_covered(approval, secrets.seal))
@@ -121,7 +127,7 @@ def to_review(secrets: Secrets, approval: Approval, item: Item, masked_base: Seq
 
 
 def is_secret_file(approval: Approval, item: Item) -> bool:
-    """A link called `.env` may lead to any name, which leaves only the approval to tell."""
+    """Whether the item's file is secret. If it was reached by a link called `.env`, only the approval shows that."""
     if not (path := getattr(item, "path", "")):
         return False
     alone = len({getattr(other, "path", "") for other in approval.items}) == 1 if approval.guarded else False

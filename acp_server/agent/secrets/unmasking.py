@@ -1,4 +1,7 @@
-"""Masks in the model's calls. In a change to a file they stand for that file's own values; elsewhere for nothing."""
+"""Masks in the model's calls.
+
+In a change to a file they become that file's own values again; elsewhere they are refused.
+"""
 
 import re
 from typing import Any
@@ -33,7 +36,10 @@ async def unmasked(context: ToolContext, one: Invocation) -> Any:
 
 
 def refuse_masks(one: Invocation) -> None:
-    """A command or a server could write the mask over the value, and must not be handed the value instead."""
+    """Refuse a call that holds a mask.
+
+    A command or server could write the mask over the value, and must not get the real value either.
+    """
     call, tool, _ = one
     only_talks = tool.kind in ("think", "switch_mode") or call.name == "ask_user"
     if "[secret:" in call.arguments and not only_talks and (found := re.search(MASK, call.arguments)):

@@ -52,7 +52,7 @@ async def _check(engine: Engine, session: Session, platform: str) -> None:
 
 
 async def _wait(engine: Engine, session: Session, number: int) -> tuple[str, str]:
-    """Until the gateway has an outcome; else why it is not worth waiting longer, and what to do."""
+    """Wait for the gateway's outcome. On giving up, return why, and what the user can do."""
     bell = engine.store.doorbell
     bell.listen()
     began, taken, remind_at = time.monotonic(), False, _HINT_SECONDS

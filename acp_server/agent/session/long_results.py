@@ -1,4 +1,4 @@
-"""Which long results the model still has, and what masking one changes in its context."""
+"""Which long results the model still has, and how pruning one changes its context."""
 
 from collections.abc import Iterator, Sequence
 
@@ -37,7 +37,7 @@ def long_results(messages: Sequence[Message]) -> dict[str, LongResult]:
 def apply(
     event: Masked, messages: list[Message], results: dict[str, LongResult], seen: dict[str, Seen]
 ) -> int:
-    """Gives the position of the first message that changed."""
+    """Apply pruning to the model's messages. Returns the position of the first one that changed."""
     first, lost = len(messages), []
     for mask in event.results:
         if not (long := results.get(mask.call)):
@@ -70,7 +70,10 @@ def _without_images(message: UserMessage, notes: Iterator[str]) -> UserMessage:
 
 
 def _forget(long: LongResult, results: dict[str, LongResult], seen: dict[str, Seen]) -> None:
-    """The model may still edit the file by quoting it, but must read it again to replace it."""
+    """Note that a file's text was pruned.
+
+    The model may still edit it by quoting, but must read it again to replace it.
+    """
     kept = (other for other in results.values() if other.call.kind == "read" and not other.cut)
     whole = {one.path for other in kept for one in other.seen if one.whole}
     for file in long.seen[:1]:

@@ -1,4 +1,4 @@
-"""Which folder a session belongs in."""
+"""Checking that a session's root still exists, and that it belongs to the workspace in which it is opened."""
 
 import os
 
@@ -8,7 +8,7 @@ from acp_server.workspace.roots import workspace_of
 
 
 def check_root(session: Session, cwd: str = "") -> None:
-    """`cwd` is where it works this once, if not in its root."""
+    """Raise if the session's folder is gone. `cwd` is where it works this once, if not in its root."""
     if not os.path.isdir(root := cwd or session.state.root):
         advice = f"pin the session to its new folder: baton --resume {session.id} --in DIR"
         raise BatonError("The session's folder is gone", f"{root} no longer exists", advice)
@@ -20,7 +20,10 @@ def belongs_in(session: Session, folder: str) -> bool:
 
 
 def check_workspace(session: Session, folder: str) -> None:
-    """For an editor's window. A session whose root is gone may open anywhere, as it must move to go on."""
+    """Raise if the session belongs to another workspace than an editor's.
+
+    One whose root is gone may open anywhere, since it must be moved anyway.
+    """
     root = session.state.root
     if os.path.isdir(root) and not belongs_in(session, folder):
         advice = f"open {root}, or move the session here with `baton sessions move {session.id} {folder}`"

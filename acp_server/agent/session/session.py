@@ -71,7 +71,7 @@ class Session:
 
     @property
     def secrets(self) -> Secrets:
-        """All that is appended is masked or sealed with these. Plans and texts are read back as they were."""
+        """The secrets that `append` masks or seals. Plans and texts are unsealed when they are read back."""
         if self._secrets and self._keys_known == len(self._fetched_keys):
             return self._secrets
         return self.renew_secrets(self._of_client)
@@ -209,7 +209,7 @@ class Session:
 
 
 def _with_its_text(event: Event, thought_shown: int, said_shown: int) -> Iterator[Event]:
-    """A reply's deltas are dropped when it is stored, so a follower gets the rest from the reply."""
+    """Add the text that a follower has missed, since a reply's deltas are dropped once it is stored."""
     if isinstance(event, Replied):
         if thought := event.reply.thought[thought_shown:]:
             yield Thought(thought)

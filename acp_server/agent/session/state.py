@@ -43,7 +43,7 @@ class Review(Struct):
 
     @property
     def unfinished(self) -> list[int]:
-        """Accepted, with no result yet."""
+        """The items that were accepted and have no result yet."""
         return sorted(self.to_finish)
 
     @property
@@ -142,7 +142,7 @@ class State(Struct):
     window: int = 0
     spent: Usage = field(default_factory=Usage)  # by the whole session and its sub-agents
 
-    # What is streaming now
+    # The reply that is streaming now
     said: list[str] = field(default_factory=list)
     thought: list[str] = field(default_factory=list)
     output: dict[str, str] = field(default_factory=dict)
@@ -154,7 +154,7 @@ class State(Struct):
 
     @property
     def waiting(self) -> list[Review]:
-        """Those that the user is being asked."""
+        """The approvals that the user is being asked about now."""
         return [review for review in self.open_reviews if not review.kept]
 
     @property
@@ -163,13 +163,13 @@ class State(Struct):
 
     @property
     def to_settle(self) -> list[Review]:
-        """Undos and drafts' reviews with work left for the lock's holder: items to apply, or their conclusion."""
+        """Undos and draft reviews on which the lock holder has work to do: applying items, or concluding."""
         standalone = (review for review in self.reviews.values() if review.approval.purpose)
         return [one for one in standalone if one.to_finish or one.is_ahead_of_draft or not one.undecided]
 
     @property
     def is_unsettled(self) -> bool:
-        """Whether there is such work, or a draft that is not on offer although no turn is adding to it."""
+        """Whether anything is left to settle, or a draft that no turn is adding to has not been offered."""
         return bool(
             self.to_settle
             or (
@@ -181,7 +181,10 @@ class State(Struct):
 
     @property
     def is_drafting(self) -> bool:
-        """Whatever the mode, a draft goes on until it is answered, since the model believes its text."""
+        """Whether edits go into a draft.
+
+        Whatever the mode, one lasts until it is answered, as the model relies on its text.
+        """
         return self.turn_mode == "draft" or bool(self.draft.files or (self.turn and self.turn.calls_in_draft))
 
     @property

@@ -1,4 +1,4 @@
-"""Letting a session in from a file. Its history is kept as it is, and nothing in it is trusted.
+"""Importing a session from a file. Its history is kept as it is, and nothing in it is trusted.
 
 What the history would allow, or where it would send the conversation, is overridden by later events.
 """
@@ -59,7 +59,10 @@ def fault(bundle: Bundle) -> str:
 
 
 def admit(db: sqlite3.Connection, bundle: Bundle, home: Path, settings: Settings) -> Admitted:
-    """A session that is here already is only ever added to, and only if it has not gone on here."""
+    """Store an imported session.
+
+    One that exists here is only added to, and only if it has no newer events of its own.
+    """
     if not any(isinstance(event, ev.TurnStarted | ev.Replied) for _, event in bundle.events):
         return Admitted(bundle.id, "empty")
     known = transfer.line_of(db, bundle.id)
@@ -87,7 +90,7 @@ def admit(db: sqlite3.Connection, bundle: Bundle, home: Path, settings: Settings
 
 
 def _news(db: sqlite3.Connection, session: str, bundle: Bundle, home: Path) -> list[Timed] | None:
-    """What the bundle has beyond the stored session. None if each has gone its own way."""
+    """The events that the bundle has beyond the stored session; None if the two have diverged."""
     kinds = [str(kind.__struct_config__.tag) for kind in _CONVERSATION]
     ours = [entry.event for entry in log.history(db, session, kinds=kinds)]
     theirs = [(index, e) for index, (_, e) in enumerate(bundle.events) if isinstance(e, _CONVERSATION)]
@@ -116,7 +119,7 @@ def _overrides(
         root = workspace = str(home / "unknown-folder")
     elif os.path.isdir(root):
         root, workspace = os.path.realpath(root), workspace_of(root)
-    elif not is_within(os.path.realpath(root), [workspace]):  # it would borrow another workspace's grants
+    elif not is_within(os.path.realpath(root), [workspace]):  # it would get another workspace's grants
         workspace = root
     if (root, workspace) != (state.root, state.workspace):
         yield ev.Moved(root, workspace), ""
@@ -137,7 +140,10 @@ def _same_server(model: ModelRef, own: ModelRef) -> bool:
 
 
 def _trusted_role(role: ev.Role, home: Path) -> ev.Role:
-    """Its limits stay. Its prompt, and what it allows, hold only as the user's role of that name has them."""
+    """An imported role, made safe.
+
+    Its restrictions stay; its prompt and permissions come from the user's role of that name.
+    """
     prompt = role.prompt if role.prompt == research.PROMPT else ""
     with suppress(BatonError):
         own = roles.load(home, role.name)

@@ -7,7 +7,7 @@ from acp_server.store.transfer import Timed
 
 @dataclass
 class Bundle:
-    id: str  # the first of its line
+    id: str  # its first id, from before any compaction
     events: list[Timed] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)  # by digest
     tokens: tuple[int, int] = (0, 0)

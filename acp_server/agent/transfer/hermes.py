@@ -1,4 +1,4 @@
-"""Hermes's sessions as ours. A chain of sessions that compaction made becomes one line.
+"""Converting Hermes's sessions to ours. A chain of sessions that compaction made becomes one session.
 
 After compacting, Hermes stores a summary between copies of the first and last messages, under a new id or
 the same one. The copies become what `Compacted` keeps, so that the transcript has each message once.

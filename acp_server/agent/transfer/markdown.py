@@ -95,7 +95,7 @@ def _quoted(text: str) -> str:
 
 
 def _closed(reply: str) -> str:
-    """A reply that was cut off in a code block must not swallow the rest of the page."""
+    """Close a code block that a cut-off reply left open, or it would swallow the rest of the page."""
     fence = ""
     for marks, rest in re.findall(r"^(`{3,}|~{3,})(.*)$", reply, re.MULTILINE):
         if not fence and "`" not in rest:

@@ -108,7 +108,7 @@ def _shell(name: str, given: Arguments) -> tuple[str, Arguments]:
 
 
 def real_arguments(tool: str, given: Arguments, fields: Collection[str]) -> Arguments:
-    """Under our names. What has no counterpart here stays in, to be refused."""
+    """The arguments under our names. Unknown ones are kept, so that they are refused later."""
     given = renamed(
         {key: value for key, value in given.items() if key in fields or key not in _REMARKS}, fields
     )

@@ -148,7 +148,7 @@ def labelled(run: RunContext, calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]
 
 
 def _as_json(call: ToolCall) -> str:
-    """Providers take only a strict object back as history."""
+    """The arguments as a strict JSON object, which is all that providers accept in the history."""
     with suppress(msgspec.DecodeError, RecursionError):
         msgspec.json.decode(call.arguments, type=dict[str, msgspec.Raw])
         return call.arguments

@@ -11,7 +11,7 @@ _PYTHON = {"True": "true", "False": "false", "None": "null"}
 
 
 def loads(text: str) -> Any:
-    """Takes a code fence, comments, trailing commas, bare keys, Python's spelling and raw line ends."""
+    """Takes a code fence, comments, trailing commas, bare keys, Python's literals and raw line ends."""
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(text)
     fenced = re.fullmatch(r"(?s)```\w*(.*)```", text.strip())

@@ -25,7 +25,7 @@ class _Exchange(NamedTuple):
 
 
 class Repeats:
-    """Those of one turn, since the user last spoke."""
+    """The repeated calls of one turn, since the user last wrote."""
 
     def __init__(self) -> None:
         self._latest: deque[_Exchange] = deque(maxlen=MOST_PASSING * _LONGEST_ROUND)
@@ -34,7 +34,10 @@ class Repeats:
         self._latest.clear()
 
     async def must_stop(self, session: Session) -> bool:
-        """To be asked once the calls of each reply have ended. The model is warned first."""
+        """Whether the model is stuck in a loop.
+
+        Call it after each reply's calls have ended; the model is warned first.
+        """
         if (exchange := _last_exchange(session.state.messages)) is None:
             return False
         self._latest.append(exchange)

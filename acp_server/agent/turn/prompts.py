@@ -28,7 +28,7 @@ def new_prompt(
 
 
 def orphaned_prompts(engine: Engine, session: Session) -> list[Event]:
-    """A prompt whose sender has gone does not run unwatched; its text stays in the log."""
+    """Drop queued prompts whose sender has gone, so that they do not run unwatched. Their text stays in the log."""
     events: list[Event] = []
     for name, queued in session.state.queue.items():
         if not engine.store.doorbell.is_alive(queued.prompt.process):

@@ -1,4 +1,4 @@
-"""Whose turn it is: prompts take the session's lock in order, and every turn is closed by someone."""
+"""The queue of prompts: they take the session's lock in order, and every turn is closed by some process."""
 
 import asyncio
 import logging
@@ -62,7 +62,7 @@ async def _submit(
 
 
 async def _wait_in_line(engine: Engine, session: Session, queued: ev.Queued) -> Lock | TurnEnded:
-    """The lock, or the end of the turn that the prompt joined."""
+    """Wait for the lock, or for the end of the turn that the prompt joined."""
     state, name, bell = session.state, queued.prompt.id, engine.store.doorbell
     ends: list[TurnEnded] = []
     joined = False

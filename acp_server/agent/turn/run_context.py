@@ -64,7 +64,7 @@ class RunContext(Struct, dict=True):
 
     @property
     def draft(self) -> "Draft":
-        """A sub-agent reads its parent's."""
+        """The session's draft. A sub-agent reads its parent's."""
         from acp_server.agent.draft.draft import Draft
 
         return self.surface.draft or self.resources.get(Draft, lambda: Draft(self.engine.home, self.session))

@@ -98,7 +98,7 @@ async def _end(run: RunContext, outcomes: list[tuple[Invocation, ToolOutput]]) -
 
 
 async def _outcome(run: RunContext, one: Invocation) -> ToolOutput:
-    """A tool's failure goes back to the model, and never ends the turn."""
+    """Run a tool. Its failure goes back to the model, and never ends the turn."""
     try:
         return await _run_if_allowed(run, one)
     except (BatonError, OSError) as error:
@@ -183,7 +183,7 @@ def _need(run: RunContext, one: Invocation) -> Need | None:
 
 
 def _check_unchanged(run: RunContext, one: Invocation, review: Review) -> None:
-    """A link or the mode may have changed during the review; leave holds only for what was shown."""
+    """Check that an approval still fits, since a link or the mode may have changed during the review."""
     need = _need(run, one)
     if need and need.items != review.approval.items:
         raise BatonError("Not run: what it would do changed while it waited", next="call it again")

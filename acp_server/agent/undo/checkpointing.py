@@ -1,4 +1,4 @@
-"""A checkpoint just before and just after each command that may change files: its span.
+"""A checkpoint just before and just after each command that may change files.
 
 Both are taken while the turn waits, so what the user writes while the model thinks or an approval
 waits is never taken for the command's work. The slow first look at a root is made ahead of that.
@@ -32,13 +32,13 @@ class Checkpointer:
         if turn is None or not (before := await self._take()):
             yield
             return
-        span = Checkpointed(turn.prompt.id, self._session.state.cwd, before, "")
+        event = Checkpointed(turn.prompt.id, self._session.state.cwd, before, "")
         try:
             yield
         finally:
             # Tasks of their own, so that a cancelled turn is recorded too.
             after = self._engine.tasks.start(self._take())
-            self._recording = self._engine.tasks.start(self._record(span, after, *since))
+            self._recording = self._engine.tasks.start(self._record(event, after, *since))
         await asyncio.shield(after)
 
     @contextmanager
@@ -61,7 +61,7 @@ class Checkpointer:
             timer.cancel()
 
     def prepare(self) -> None:
-        """While the user reads a question."""
+        """Do the slow first scan now, while the user reads a question."""
         if self._enabled and not self._engine.checkpoints(self._session.state.cwd).is_warm:
             self._start_preparing()
 
@@ -72,23 +72,23 @@ class Checkpointer:
             self._engine.tasks.start(self._engine.checkpoints(state.cwd).prepare())
 
     async def close(self) -> None:
-        """Waits until the last span is in the log."""
+        """Waits until the last pair of checkpoints is in the log."""
         if self._recording:
             await asyncio.shield(self._recording)
 
-    async def _record(self, span: Checkpointed, taking: asyncio.Task[str], seq: int, at: float) -> None:
+    async def _record(self, event: Checkpointed, taking: asyncio.Task[str], seq: int, at: float) -> None:
         from acp_server.agent.undo.other_writers import written_by_others
 
         if not (after := await taking):
             return
-        span = replace(span, after=after)
+        event = replace(event, after=after)
         with suppress(BatonError):  # it is recorded anyway, so that /undo can say what is wrong
-            touched = await self._engine.checkpoints(span.root).touched(span.before, after)
+            touched = await self._engine.checkpoints(event.root).touched(event.before, after)
             spared = await written_by_others(self._engine, self._session.id, touched, seq, at)
             if len(spared) == len(touched):
                 return
-            span = replace(span, spared=spared)
-        await self._session.append(span)
+            event = replace(event, spared=spared)
+        await self._session.append(event)
 
     async def _take(self) -> str:
         if self._enabled:

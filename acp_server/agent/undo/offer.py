@@ -85,7 +85,7 @@ async def _nothing_to_do(
 
 
 def conclusion(run: RunContext, review: Review, purpose: Undo) -> list[ev.Event]:
-    """A turn is spent, and a rewind made, only if something was really taken back."""
+    """Conclude an undo. A turn counts as undone, and a rewind is made, only if something was really taken back."""
     root, approval = run.state.root, review.approval
     items = {number: item for number, item in enumerate(approval.items) if isinstance(item, FileItem)}
     done = [items[number] for number, finished in review.results.items() if finished.result == "done"]
@@ -144,7 +144,7 @@ def _rewound(run: RunContext, purpose: Undo) -> str:
 
 
 def _names(items: Iterable[FileItem], root: str) -> list[str]:
-    """A folder is not named beside the files in it."""
+    """The paths to show. A folder is left out if files in it are named."""
     paths = dict.fromkeys(item.to if isinstance(item, Move) else item.path for item in items)
     folders = set(map(os.path.dirname, paths))
     return [relative(path, root) for path in paths if path not in folders]

@@ -28,7 +28,10 @@ class Reversal(Struct):
 
 
 async def reverse(files: Files, steps: Sequence[PathChange | Move], *, expect_all: bool) -> Reversal:
-    """Writes nothing: the steps are taken back on copies, and the plan is the difference that is left."""
+    """Plan an undo without writing anything.
+
+    The steps are taken back on copies, and the plan is the resulting difference.
+    """
     found = Reversal()
     uses = Counter(path for step in steps for path in _paths(step))
     now: dict[str, Content | None] = {}

@@ -23,7 +23,7 @@ _APPROVED, _DENIED = (
 
 
 def open_session(link: Link, args: Namespace, prompt: str) -> tuple[str, str]:
-    """Its id, and the mode of this turn."""
+    """Open the session. Returns its id, and the mode of this turn."""
     client = {"name": "baton chat", "version": __version__}
     link.request("initialize", {"protocolVersion": 1, "clientInfo": client, **_extras(panel=True)})
     here, environment = workspace_of(os.getcwd()), dict(os.environ)
@@ -51,7 +51,7 @@ def open_session(link: Link, args: Namespace, prompt: str) -> tuple[str, str]:
 
 
 def _mode(args: Namespace, opened: Any) -> str:
-    """A restriction is inherited, a permission is not."""
+    """The mode of this turn: the one given, else `plan` if the session is in it, else `ask`."""
     return args.mode or ("plan" if opened["modes"]["currentModeId"] == "plan" else "ask")
 
 

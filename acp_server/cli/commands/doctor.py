@@ -63,7 +63,7 @@ async def run(args: argparse.Namespace) -> int:
 
 
 def _languages(settings: Settings) -> None:
-    """Nothing is started, and none of them is needed."""
+    """Report the language servers that are installed, without starting them. None is required."""
     root, lines, served = workspace_of(os.getcwd()), [], set[tuple[str, ...]]()
     known = table.enabled(settings.languages, os.environ)
     for one in known:

@@ -45,7 +45,7 @@ def set_stage(users_home: Path, *, scripted: bool) -> Iterator[Stage]:
 
 
 def _copy_model_settings(users_home: Path, home: Path) -> None:
-    """Only what reaches the model: no mode, server or grant of the user's comes along."""
+    """Copy only the settings that reach the model, and none of the user's modes, servers or grants."""
     settings = tomlkit.parse(read_optional(users_home / "config.toml")).unwrap()
     kept = {name: table for name, table in settings.items() if name in ("model", "providers", "network")}
     write_private(home / "config.toml", tomlkit.dumps(kept))

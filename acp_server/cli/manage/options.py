@@ -80,7 +80,7 @@ def count(text: str) -> int:
 
 
 def moment(text: str) -> float:
-    """So long ago, or a date."""
+    """Parse a time given as an age or a date."""
     if span := re.fullmatch("([0-9]{1,6})([mhdw]?)", text.lower()):
         return time.time() - int(span[1]) * _UNITS[span[2]]
     with suppress(ValueError, OverflowError):

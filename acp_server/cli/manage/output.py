@@ -46,7 +46,7 @@ def say(text: str = "") -> None:
 
 
 def _is_unusual(text: str) -> bool:
-    """Most text has a glyph to each character, and need not wait for wcwidth to load."""
+    """Whether measuring the text needs wcwidth, which is slow to load. Most text has one column a character."""
     return not all(c in _SIGNS or c < "\u0300" or "\u4e00" <= c <= "\u9fff" for c in text)
 
 

@@ -18,7 +18,7 @@ _SHOWN_BEFORE_DELETING = 20
 
 
 async def _named(store: Store, names: Sequence[str]) -> list[SessionRow]:
-    """All are found before any is changed."""
+    """Find all the named sessions, before any of them is changed."""
     return list(dict.fromkeys([await find_session(store, name) for name in names]))
 
 

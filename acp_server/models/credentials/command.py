@@ -15,7 +15,7 @@ MAX_KEY_BYTES = 8192
 
 
 async def fetch(command: str, home: Path) -> Credential:
-    """It runs in the home, so that a workspace's files cannot stand in for its programs."""
+    """Run the command. It runs in the home, so that a workspace's files cannot stand in for its programs."""
     process = await asyncio.create_subprocess_shell(
         command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, cwd=private_folder(home)
     )

@@ -1,4 +1,4 @@
-"""What every source of credentials gives."""
+"""The credential that every source of credentials returns."""
 
 import math
 from collections.abc import Callable, Iterator

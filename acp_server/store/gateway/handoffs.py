@@ -1,4 +1,4 @@
-"""Requests to move a session to a chat. Every step is conditional, so a withdrawn one can never finish."""
+"""Requests to move a session to a chat. Every step is a conditional update, so a withdrawn request cannot finish."""
 
 import sqlite3
 from typing import Literal, NamedTuple

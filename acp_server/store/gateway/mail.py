@@ -45,7 +45,7 @@ def add(db: sqlite3.Connection, chat: Chat, posts: Iterable[Post], session: str 
 
 
 def settle(db: sqlite3.Connection, session: str, approval: str, outcome: str) -> None:
-    """A question loses its buttons and says what came of it."""
+    """Change a posted question so that it has no buttons and shows its outcome."""
     query = """UPDATE posts SET text = text || char(10) || ?, approval = '', buttons = '[]', due = 1
         WHERE session = ? AND approval = ?"""
     db.execute(query, (outcome, session, approval))
@@ -64,7 +64,7 @@ def next_due(db: sqlite3.Connection, chat: Chat) -> Post | None:
 
 
 def sent(db: sqlite3.Connection, post: Post, message: str) -> None:
-    """A question that was settled while it was on its way stays due."""
+    """Mark a post as sent. A question that was answered meanwhile stays due, so that its message is updated."""
     db.execute("UPDATE posts SET message = ?, due = text != ? WHERE id = ?", (message, post.text, post.id))
     db.execute("DELETE FROM posts WHERE id = ? AND approval = '' AND NOT due", (post.id,))
 

@@ -56,7 +56,7 @@ IN_CHAT = "platform = ? AND chat = ? AND thread = ?"
 
 
 class Chat(NamedTuple):
-    """The routing key."""
+    """Identifies a chat, or a thread in one. Each leads to one session at a time."""
 
     platform: str
     id: str

@@ -18,7 +18,7 @@ class Reading(NamedTuple):
 
 
 def readings(old: str, new: str) -> Iterator[Reading]:
-    """The most literal first."""
+    """The possible readings of a quotation, the most literal first."""
     for reading in (Reading(old, new), *_unescaped(old, new)):
         yield reading
         yield from _unnumbered(reading)

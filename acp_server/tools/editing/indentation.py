@@ -1,4 +1,4 @@
-"""Carrying a model's indentation over into a file's. Where two readings differ, neither is taken."""
+"""Converting a model's indentation to a file's. An ambiguous case is not converted."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Making the change from a loose quotation to its new text in the file's own lines, and in their style."""
+"""Applying an edit whose quotation matched only loosely, keeping the file's own lines and style."""
 
 import re
 from collections.abc import Sequence

@@ -25,7 +25,11 @@ def is_checked(path: str) -> bool:
 
 
 def new_faults(path: str, before: str, after: str) -> list[SyntaxFault]:
-    """None unless there are more than before: a parser may not know a project's dialect, macros or templates."""
+    """The syntax errors, but only if there are more than before. A parser may not know a project's dialect or macros,
+    so old errors prove nothing.
+
+    A parser may not know a project's dialect or macros, so old errors prove nothing.
+    """
     parse = _PARSERS.get(os.path.splitext(path)[1].lower())
     if not parse or max(len(before), len(after)) > LARGEST_CHECKED or not after.strip():
         return []

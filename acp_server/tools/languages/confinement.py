@@ -1,4 +1,4 @@
-"""A language server can run a project's code, so it runs in the sandbox, or else with the user's leave."""
+"""A language server can run a project's code, so it runs in the sandbox, or else with the user's permission."""
 
 import shlex
 from collections.abc import Mapping
@@ -33,7 +33,11 @@ def need_to_run(known: KnownServer) -> Need:
 def command_line(
     known: KnownServer, root: str, home: Path, scratch: Path, guarded: GuardedFiles
 ) -> list[str]:
-    """In the sandbox it reads the root, secrets aside, and writes only in `scratch`. Work for a thread."""
+    """The command that starts a server.
+
+    In the sandbox it reads the root, secrets aside, and writes only in `scratch`. This blocks, so call it in a
+    thread.
+    """
     if not launch.available():
         return list(known.command)
     sandbox = launch.Sandbox(guarded, (), [root], home, scratch, home / "languages")

@@ -21,7 +21,7 @@ class Lookup(Struct):
 
 
 async def load_client() -> None:
-    """pygls takes a fifth of a second to import, for which other sessions must not stand still."""
+    """Import pygls without blocking other sessions; it takes a fifth of a second."""
     await asyncio.to_thread(import_module, "acp_server.tools.languages.pool")
 
 

@@ -124,7 +124,7 @@ async def _may_run(context: ToolContext, known: KnownServer, root: str) -> bool:
 
 @asynccontextmanager
 async def project_of(context: ToolContext, path: str) -> AsyncIterator[Project]:
-    """A turn at the server for `path`. One that does not start gives way to the next for its language."""
+    """Exclusive use of the server for `path`. If it does not start, the next one for its language is tried."""
     settings = context.languages
     if (root := next((root for root in context.roots if is_within(path, [root])), None)) is None:
         raise BatonError(f"{path} is outside the workspace, where no language server runs", next="use grep")

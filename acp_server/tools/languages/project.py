@@ -25,7 +25,7 @@ def whole_words(words: Iterable[str]) -> re.Pattern[str]:
 
 
 class Project:
-    """Lasts for one turn at the server. Each file is read once, so that all answers are about one text."""
+    """One exclusive use of a server. Each file is read once, so that all answers are about the same text."""
 
     def __init__(
         self, context: ToolContext, server: RunningServer, mentions: dict[frozenset[str], list[str]]

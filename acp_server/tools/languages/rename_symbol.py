@@ -34,7 +34,7 @@ class RenameSymbol(Struct):
 async def _plan(changes: ChangeSet, arguments: RenameSymbol) -> None:
     context, path = changes.context, changes.locate(arguments.path)
     if changes.others or any(change.text != change.base for change in changes.files.values()):
-        raise NeedsEarlierChange  # the server must see what they leave
+        raise NeedsEarlierChange  # the server must see the earlier changes first
     if need_to_read(context, "rename_symbol", arguments.path):
         raise BatonError(f"{path} is guarded or outside the workspace", next="use edit_file")
     if not re.fullmatch(r"(?!\d)[\w$#]+", arguments.to):
@@ -62,7 +62,7 @@ async def _plan(changes: ChangeSet, arguments: RenameSymbol) -> None:
 
 
 def _start(project: "Project", found: "Found") -> "Site":
-    """The definition, since at a use some servers only give the import an alias."""
+    """Where to start the rename: at the definition, since at a use some servers only give the import an alias."""
     from acp_server.tools.languages.symbols import occurrences
 
     for place in found.definitions:
@@ -117,7 +117,7 @@ async def _texts(project: "Project", paths: list[str]) -> dict[str, str]:
 
 
 async def _left(project: "Project", name: str, new: dict[str, str]) -> list[str]:
-    """Where the old name would still stand, in files of any kind. No server sees into strings or settings."""
+    """Where the old name would remain, in files of any kind. Servers do not look into strings or settings."""
     from acp_server.tools.languages.symbols import MOST_OPENED, occurrences
 
     paths = {*await project.search([name]), *await project.context.files.unsaved_paths(), *project.texts}

@@ -126,7 +126,7 @@ class RunningServer:
                 document.published = published.diagnostics
 
     async def settle(self, seconds: float | None = None) -> bool:
-        """Whether it has, within this time, ended the work that it announced, such as indexing."""
+        """Wait for work that the server announced, such as indexing. Returns whether it ended in time."""
         try:
             async with asyncio.timeout(seconds):
                 while self._working:
@@ -211,7 +211,7 @@ class RunningServer:
         return not (self._is_tsserver or self._capabilities.get("diagnosticProvider"))
 
     async def digest(self, paths: Collection[str]) -> None:
-        """A server that pushes diagnostics reads documents in the background, and knows them only then."""
+        """Wait until the server has read the open documents. One that pushes diagnostics does so in the background."""
         if self._pushes:
             await self._await_pushed(paths)
 

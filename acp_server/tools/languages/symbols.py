@@ -119,7 +119,7 @@ async def find(project: Project, path: str, symbol: str, line: int) -> Found:
 
 
 def _meanings(found: Iterable[Found]) -> list[Found]:
-    """One for each thing. Occurrences mean the same where they lead to each other or to a common place."""
+    """One occurrence for each distinct symbol. Two are the same if they lead to each other or to one definition."""
     groups: list[tuple[Found, set[Site]]] = []
     for one in found:
         linked = {one.place, *one.definitions}

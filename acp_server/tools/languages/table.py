@@ -109,7 +109,7 @@ def language_id(path: str) -> str:
 
 
 def enabled(settings: LanguageSettings, environment: Mapping[str, str]) -> list[KnownServer]:
-    """The table as the settings leave it. The user's own servers come first."""
+    """The known servers, with the user's settings applied. The user's own servers come first."""
     built_in = {known.name: known for known in KNOWN}
     own = {name: KnownServer(name, (name,), ()) for name in settings.servers if name not in built_in}
     only, table = environment.get(ONLY_VARIABLE), []

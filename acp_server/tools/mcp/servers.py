@@ -85,7 +85,7 @@ class McpConnection:
             sdk = await asyncio.to_thread(import_module, "mcp")  # slow to load
             while not self._stopping:
                 try:
-                    await self._attend(sdk, mode)
+                    await self._run_connection(sdk, mode)
                 except Exception as error:
                     answered = getattr(_first(error), "code", None) not in (None, sdk.types.CONNECTION_CLOSED)
                     if mode != "legacy" or self._client or not answered:
@@ -114,7 +114,7 @@ class McpConnection:
             return signed_in(self.keeper, url, saved)
         return None
 
-    async def _attend(self, sdk: Any, mode: str) -> None:
+    async def _run_connection(self, sdk: Any, mode: str) -> None:
         """One connection, until it is stopped or the server has forgotten it."""
         from acp_server.tools.mcp.mending import mend
 

@@ -47,7 +47,7 @@ def available() -> bool:
 
 
 class Sandbox(Struct, frozen=True, dict=True):
-    """For one command. Looking for guarded files in a large tree is work for a thread."""
+    """The sandbox of one command. Looking for guarded files in a large tree blocks, so use it in a thread."""
 
     guarded: GuardedFiles
     writable: Sequence[str]

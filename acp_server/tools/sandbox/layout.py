@@ -15,7 +15,7 @@ MAX_GUARDED = 1_000
 
 
 class Sharing(NamedTuple):
-    """What a command shares with others."""
+    """What a sandboxed command shares with other commands: a namespace, a draft's view, the network."""
 
     namespace: Namespace | None = None  # without one it has a loopback to itself
     view: Folder | None = None  # the draft that this namespace has in place of the root
@@ -23,7 +23,7 @@ class Sharing(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """All else is read-only."""
+    """The paths that a sandbox treats specially. All others are read-only."""
 
     rules: Sequence[tuple[str, Access]] = ()  # by real path, outer ones first; the innermost holds
     roots: Sequence[str] = ()

@@ -30,7 +30,7 @@ status=$?; rm -f "$GIT_INDEX_FILE"; exit $status
 
 
 def with_stand_ins(layout: Layout, folder: Path, confine: Confine) -> Layout:
-    """`folder` holds them, and must be out of the sandbox's reach."""
+    """Add stand-in files to a layout. They are kept in `folder`, which the sandbox must not be able to write."""
     rules, stand_ins = dict(layout.rules), {}
     for path in [path for path, access in layout.rules if access == "none" and Path(path).name == ".npmrc"]:
         with suppress(BatonError, OSError):

@@ -1,4 +1,4 @@
-"""Starting, hearing and ending child processes: all of it that differs between operating systems."""
+"""Starting, reading and ending child processes: all of it that differs between operating systems."""
 
 import asyncio
 import os

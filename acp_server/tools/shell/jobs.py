@@ -31,7 +31,7 @@ class _Job(Struct):
 
 
 class Jobs:
-    """Those of one session."""
+    """The background jobs of one session."""
 
     def __init__(self) -> None:
         self.by_name: dict[str, _Job] = {}
@@ -94,7 +94,10 @@ async def _run(context: ToolContext, arguments: JobOutput) -> ToolOutput:
 
 
 async def _prints(job: _Job, text: str, seconds: float) -> bool:
-    """In any case and colour. Output since the last such wait counts: a server may have been ready at once."""
+    """Whether the job printed the text, ignoring case and colour.
+
+    All output since the last such wait counts, as a server may have been ready at once.
+    """
     deadline, wanted = time.monotonic() + seconds, text.casefold()
     while True:
         over = job.task.done() or time.monotonic() >= deadline

@@ -1,4 +1,4 @@
-"""A command's output in flat memory: its two ends for the model, and glimpses for whoever watches."""
+"""A command's output in bounded memory: its start and end for the model, and live updates for the user."""
 
 import asyncio
 import codecs

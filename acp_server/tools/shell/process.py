@@ -34,7 +34,7 @@ async def run(
     spill: Path,
     secrets: Secrets | None = None,
 ) -> Ran:
-    """What the command leaves in the background lives on, unheard, until `children` is closed."""
+    """Run a command. What it leaves in the background lives on, with its output dropped, until `children` is closed."""
     capture, ticker = Capture(spill), Ticker(on_output)
 
     def heard(data: bytes) -> None:
@@ -57,7 +57,7 @@ async def run_logged(
     log: Path,
     secrets: Secrets | None = None,
 ) -> int | None:
-    """For as long as it takes, with the output in `log` as it comes. A full log starts over."""
+    """Run a command with no timeout, writing its output to `log`. A full log starts over."""
     try:
         file = create_private(log)
     except OSError as error:

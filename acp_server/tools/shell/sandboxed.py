@@ -91,7 +91,10 @@ def _free(folder: str) -> int:
 
 
 async def planted(context: ToolContext, sandboxed: Sandboxed) -> tuple[Notice, ...]:
-    """A sandbox can freeze only what exists, so it cannot stop these from being made. A draft's are reviewed."""
+    """Self-running files, such as hooks, that the command created.
+
+    A sandbox can protect only paths that exist. In a draft they are reviewed anyway.
+    """
     if context.overlay:
         return ()
     now = await asyncio.to_thread(context.shared.get(GuardedFiles).self_running, context.roots)

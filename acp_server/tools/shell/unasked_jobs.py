@@ -1,4 +1,4 @@
-"""Background commands that run unasked in a sandbox. They stand still while a file tool works.
+"""Background commands that run in a sandbox without approval. They are paused while a file tool works.
 
 Otherwise one could swap a folder for a link between the check of a path and its use, and so have Baton read or
 write outside the sandbox for it.
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class UnaskedJobs:
-    """Those of all sessions in this process, since sessions can share a root."""
+    """Such jobs of all sessions in this process, since sessions can share a root."""
 
     def __init__(self) -> None:
         self._children: Children | None = None
@@ -28,7 +28,7 @@ class UnaskedJobs:
 
     @contextmanager
     def paused(self) -> Iterator[bool]:
-        """Gives whether there were any, in which case what was checked before must be checked again."""
+        """Pause the jobs. Yields whether there were any, in which case paths must be checked again."""
         if self._children:
             self._stopped |= self._children.stop()
         self._pauses += 1

@@ -1,4 +1,4 @@
-"""A private git directory, deaf to the project's settings. It applies ignore rules and reads git's objects."""
+"""A private git directory that ignores the project's settings. It applies ignore rules and reads git's objects."""
 
 import io
 import os
@@ -59,7 +59,7 @@ class Git:
         return self._run(words, private, feed, fine)
 
     def ask_project(self, *words: str) -> bytes:
-        """In the user's own repository. Only for `config`, `rev-parse` and `ls-files`.
+        """Run git in the user's own repository. Only for `config`, `rev-parse` and `ls-files`.
 
         Reading an index could start a file monitor, or a fetch, that the repository names. Both are off.
         """
@@ -79,7 +79,7 @@ class Git:
         return {name: stream.read(self._size(name, stream.readline()) + 1)[:-1] for name in names}
 
     def stop(self) -> None:
-        """From any thread: the running command and all later ones fail."""
+        """Make the running command and all later ones fail. Any thread may call it."""
         self.stopped = True
         if running := self._running:
             running.terminate()

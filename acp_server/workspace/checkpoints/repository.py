@@ -60,7 +60,7 @@ class Checkpoints:
         self._legacy_folder = self._home / "checkpoints" / digest(ascii(root))
         self._folder = self._legacy_folder.with_name(f"{self._legacy_folder.name}-2")
         self._kept = self._folder / "refs/kept"
-        self._mutex = threading.Lock()  # over the next two
+        self._mutex = threading.Lock()  # guards the next two fields
         self._objects: Objects | None = None
         self._scanner: Scanner | None = None
         self._idle: asyncio.TimerHandle | None = None
@@ -71,7 +71,7 @@ class Checkpoints:
         return self._scanner is not None
 
     async def take(self) -> str:
-        """Names the present state. Two names may differ though nothing changed."""
+        """Record the present state and return its name. Two names may differ though nothing changed."""
         return await self._locked(self._take)
 
     async def prepare(self) -> None:

@@ -25,7 +25,7 @@ MAX_IGNORED_ENTRIES = 500  # looked at in each ignored folder, nearest first
 LISTING_SECONDS = 30.0
 
 _CACHES = frozenset(("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".DS_Store"))
-_WORTH_BORROWING = 4096  # bytes
+_WORTH_LINKING = 4096  # bytes
 _JUNCTION = 0xA0000003  # a link on Windows that passes for a folder
 # A file may have become a link or a pipe since we looked.
 _READ = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
@@ -159,7 +159,7 @@ class Scanner:
         return self._children(git, path)
 
     def _children(self, git: Git, folder: str) -> list[str]:
-        """What it holds. What it no longer does is forgotten."""
+        """List a folder's entries, and forget those that have gone."""
         self._watcher.add(folder)
         prefix, names = f"{folder}/" if folder else "", list[str]()
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -181,7 +181,7 @@ class Scanner:
             self._unread[path] = TreeEntry(mode, content, found.st_size, stamp, ctime if settled else 0)
 
     def _stamp_of_folder(self, top: str) -> str:
-        """Of an ignored one. Where it is too big to go through, only names coming and going show."""
+        """A change stamp for an ignored folder. If it is too big to walk, only added and removed names change it."""
         marks, waiting, room = list[object](), deque([top]), MAX_IGNORED_ENTRIES
         while waiting:
             folder = waiting.popleft()
@@ -210,18 +210,15 @@ class Scanner:
         tracked = self._tracked.hashes
         if len(unread.keys() - tracked.keys()) > MAX_NEW_FILES:
             raise too_big(self._root, f"it has over {MAX_NEW_FILES:,} new files")
-        large = (tracked.get(path, "") for path, entry in unread.items() if entry.size >= _WORTH_BORROWING)
-        borrowed = set() if self.latest else borrow(git, set(large))
-        if (
-            sum(entry.size for path, entry in unread.items() if tracked.get(path) not in borrowed)
-            > most_bytes
-        ):
+        large = (tracked.get(path, "") for path, entry in unread.items() if entry.size >= _WORTH_LINKING)
+        linked = set() if self.latest else borrow(git, set(large))
+        if sum(entry.size for path, entry in unread.items() if tracked.get(path) not in linked) > most_bytes:
             raise too_big(self._root, f"it has over {most_bytes >> 20:,} MB of new files")
         for path, entry in unread.items():
             git.check_not_stopped()
-            self._set(path, self._read(path, entry, borrowed))
+            self._set(path, self._read(path, entry, linked))
 
-    def _read(self, path: str, entry: TreeEntry, borrowed: set[str]) -> TreeEntry | None:
+    def _read(self, path: str, entry: TreeEntry, linked: set[str]) -> TreeEntry | None:
         try:
             data = _bytes_of(f"{self._root}/{path}", entry)
         except (FileNotFoundError, NotADirectoryError):
@@ -231,7 +228,7 @@ class Scanner:
         if len(data) > MAX_FILE_BYTES:
             return TreeEntry(entry.mode, stamp=entry.stamp, why=_TOO_LARGE)
         name = tree.hash_of(data)
-        if name != entry.content and name not in borrowed:
+        if name != entry.content and name not in linked:
             self._objects.put(name, data)
         return TreeEntry(entry.mode, name, len(data), entry.stamp, entry.ctime)
 

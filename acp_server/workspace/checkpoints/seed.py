@@ -13,7 +13,7 @@ from acp_server.workspace.checkpoints.git import Git
 
 
 def borrow(git: Git, hashes: Collection[str]) -> set[str]:
-    """Those of the hashes that the private git directory now has."""
+    """Hard-link these objects from the user's repository. Returns the hashes that the private git directory now has."""
     wanted = [name for name in hashes if len(name) == 40]  # not of a SHA-256 repository
     # Git's objects are read-only, and Windows removes no link to such a file.
     if os.name == "nt" or not wanted or not os.path.exists(os.path.join(git.root, ".git")):

@@ -54,7 +54,7 @@ def load(objects: Objects, name: str) -> Listing:
 
 
 def compare(objects: Objects, before: str, after: str, prefix: str = "") -> Iterator[Difference]:
-    """By name, each folder before what it holds. An empty hash stands for no folder."""
+    """The differences between two listings, by name, each folder before its contents. An empty hash means no folder."""
     old, new = (load(objects, name) if name else {} for name in (before, after))
     for name in sorted(old.keys() | new.keys()):
         was, now = old.get(name), new.get(name)

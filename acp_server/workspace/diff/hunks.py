@@ -66,7 +66,7 @@ def diff_lines(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
 
 
 def _slack(block: Sequence[str], lines: Sequence[str], start: int, end: int) -> tuple[int, int]:
-    """How far up and down `block`, added or removed at `lines[start:end]`, can slide to the same effect."""
+    """How far up and down `block`, added or removed at `lines[start:end]`, can slide and give the same text."""
     up = down = 0
     while up < start and lines[start - up - 1] == block[(-up - 1) % len(block)]:
         up += 1
@@ -81,7 +81,7 @@ def _gap_slack(gap: _Gap, old: Sequence[str], new: Sequence[str]) -> tuple[int, 
 
 
 def _gathered(gaps: list[_Gap], old: Sequence[str], new: Sequence[str]) -> list[_Gap]:
-    """Gaps that can slide until they meet are one change, which the matcher happened to split."""
+    """Join gaps that can slide until they meet: they are one change, which the matcher happened to split."""
     gathered: list[_Gap] = []
     for gap in gaps:
         while gathered:
@@ -105,7 +105,10 @@ def _trimmed(gap: _Gap, old: Sequence[str], new: Sequence[str]) -> _Gap:
 
 
 def _settled(gap: _Gap, old: Sequence[str], new: Sequence[str]) -> _Gap:
-    """At the lowest of its places that read best: starting at the least indent, and ending in a blank."""
+    """Slide a gap to where it reads best: starting at the least indent and ending in a blank line.
+
+    The lowest such place wins.
+    """
     up, down = _gap_slack(gap, old, new)
     if not up and not down:
         return gap
@@ -119,7 +122,7 @@ def _settled(gap: _Gap, old: Sequence[str], new: Sequence[str]) -> _Gap:
 
 
 def _is_one_rewrite(first: _Gap, second: _Gap, old: Sequence[str]) -> bool:
-    """A blank line or a brace that two replacements share is chance, and would shred a rewrite."""
+    """Whether two replacements should be one hunk, as when only a blank line or a brace lies between them."""
     return (
         second.start - first.end == 1
         and all(gap.start < gap.end and gap.new_start < gap.new_end for gap in (first, second))
@@ -181,7 +184,7 @@ def _clash(one: Hunk, other: Hunk) -> bool:
         return True
     if one.start < other.end and other.start < one.end:
         return True
-    # They only meet; that is a clash if the first leaves its last line open for the second to run into.
+    # They are only adjacent. That conflicts if the first has no final newline, as the two lines would join.
     first, second = (one, other) if one.end <= other.start else (other, one)
     return first.end == second.start and bool(first.new) and not first.new[-1].endswith("\n")
 

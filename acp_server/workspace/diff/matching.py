@@ -13,7 +13,7 @@ _WORTH_OF_UNIQUE = 10  # in repeated lines
 
 
 def matching_lines(old: Sequence[str], new: Sequence[str], left: range, right: range) -> list[Pair]:
-    """Among the lines with these numbers, in order.
+    """Pair up equal lines, in order, among those with these numbers.
 
     Lines that occur once in each whole text are matched first, as blank lines and braces match by chance.
     """

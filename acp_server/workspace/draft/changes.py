@@ -20,7 +20,7 @@ _Touched = dict[str, os.stat_result | None]  # None where it is gone
 
 
 def collect(mount: Mount, scan: Scan) -> tuple[dict[str, Content | None], list[str]]:
-    """The changes by name, and phrases for what was left out."""
+    """What commands changed, by name, and a description of each thing that was left out."""
     now, touched = time.time_ns(), _touched(mount, scan)
     lost, changes = _leave_out_excess(mount, touched), dict[str, Content | None]()
     befores = {name: _before(mount, name) for name in touched}
@@ -72,7 +72,10 @@ def _touched(mount: Mount, scan: Scan) -> _Touched:
 
 
 def _leave_out_excess(mount: Mount, touched: _Touched) -> list[str]:
-    """Judged by sizes alone. The largest groups go first, so that a flood of files does not take the work along."""
+    """Drop changes until the rest fit the limits.
+
+    The largest groups go first, so that a flood of generated files does not push out real work.
+    """
     lost = []
 
     def leave_out(names: Iterable[str], phrase: str) -> None:
@@ -103,7 +106,7 @@ def _leave_out_excess(mount: Mount, touched: _Touched) -> list[str]:
 
 
 def _grouped(mount: Mount, touched: Mapping[str, os.stat_result | None]) -> dict[tuple[str, str], list[str]]:
-    """By what became of them, and the outermost folder that came or went whole, else their own."""
+    """Group files by kind of change, and by the outermost folder that was wholly added or removed, else their own."""
     kinds = {
         name: "deleted"
         if status is None

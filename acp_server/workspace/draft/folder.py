@@ -26,7 +26,7 @@ def is_file(status: os.stat_result | None) -> bool:
 
 
 def is_whiteout(status: os.stat_result | None) -> bool:
-    """How an upper layer marks a deletion."""
+    """Whether this is a whiteout, which is how an upper layer marks a deletion."""
     return status is not None and stat.S_ISCHR(status.st_mode)
 
 
@@ -35,7 +35,7 @@ def parent(name: str) -> str:
 
 
 def parents(name: str) -> Iterator[str]:
-    """The innermost first, without the top."""
+    """The folders above a name, innermost first, without the top one."""
     while name := parent(name):
         yield name
 
@@ -132,7 +132,7 @@ class Folder:
         return None
 
     def write(self, name: str, content: Content) -> None:
-        """In place of whatever is there, or in the way."""
+        """Write a file, link or folder, replacing whatever is at the name or in the way of it."""
         assert content.data is not None
         for folder in reversed(list(parents(name))):
             self._make_folder(folder)
@@ -165,7 +165,7 @@ class Folder:
                 os.mkdir(path)
 
     def remove(self, name: str) -> None:
-        """With all that is in it."""
+        """Remove an entry, with all that is in it."""
         folders, todo = [], [name]
         while todo:
             with _if_present(), self._entry(name := todo.pop(), stat.S_IRWXU) as path:

@@ -36,7 +36,7 @@ class Layer:
         self.upper, self.work = self.folder / "upper", self.folder / "work"
 
     def prepare(self, root: str) -> Manifest:
-        """For whoever holds its lock, before mounting it."""
+        """Get the layer ready to be mounted. The caller holds its lock."""
         own, manifest = Folder(str(private_folder(self.folder)), ours=True), self.manifest()
         own.remove("work")
         if manifest.boot != _boot():
@@ -67,7 +67,7 @@ class Layer:
 
 
 def take(home: Path, session: str, root: str) -> tuple[Layer, Lock]:
-    """The first that no process has mounted."""
+    """Lock and return the first layer that no process has mounted."""
     layers = (Layer(home, session, root, number) for number in itertools.count())
     return next((layer, lock) for layer in layers if (lock := try_lock(_lock_path(layer.folder))))
 

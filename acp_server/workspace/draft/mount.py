@@ -102,7 +102,10 @@ class Mount:
         return self._view_rules.among(folder, present) | self._root_rules.among(folder, deleted)
 
     def _spell_out_deletions(self, folder: str) -> bool:
-        """A folder that was removed and made again would also hide what the user adds to theirs later."""
+        """Replace opaque folders by a whiteout for each entry.
+
+        An opaque one would also hide files that the user adds later.
+        """
         if not is_opaque(self.upper, folder):
             return False
         if sys.platform == "linux":

@@ -45,7 +45,7 @@ def is_available(home: Path, root: str) -> bool:
 
 @cache
 def why_unavailable(home: Path, root: str) -> str:
-    """Empty if a trial worked."""
+    """Why overlays cannot be used here; empty if a trial mount worked."""
     if sys.platform != "linux":
         return "only Linux has overlays"
     if not shutil.which("bwrap"):
@@ -82,7 +82,7 @@ def _trial(home: Path, root: str) -> str:
 
 
 class Overlay:
-    """One session's, on one root. Paths are absolute, and beneath the root."""
+    """One session's overlay on one root. Paths are absolute, and beneath the root."""
 
     def __init__(self, home: Path, session: str, root: str) -> None:
         self.root, self._home, self._session = root, home, session
@@ -108,7 +108,7 @@ class Overlay:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """For as long as a command runs on it."""
+        """Hold this for as long as a command runs on the overlay."""
         self._users += 1
         self.may_have_writes = True
         try:

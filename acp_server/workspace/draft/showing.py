@@ -62,7 +62,7 @@ class _Showing:
         return content.with_mode(content.kind | (0o755 if content.kind == stat.S_IFDIR else 0o644))
 
     def go_through(self, scan: Scan, *, is_first: bool) -> bool:
-        """Whether anything had to change."""
+        """Make one pass over the view. Returns whether anything had to change."""
         changed, copies = False, 0
         for name, status in reversed(scan.entries.items()):
             if name in self._wanted or self._is_unread(name, status, is_first):

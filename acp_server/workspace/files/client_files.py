@@ -79,7 +79,7 @@ class ClientFiles:
 
 
 class OutOfStep(BatonError):
-    """There is no telling which copy of a file is the newer, so neither may be written."""
+    """It is unknown which copy of a file is the newer, so neither may be written."""
 
 
 class WriteRefused(BatonError):

@@ -55,7 +55,7 @@ class Content(Struct, frozen=True, dict=True):
 
 
 def reads_the_same(one: Content | None, other: Content | None) -> bool:
-    """Permissions aside. None stands for nothing at the path."""
+    """Whether two contents are equal, permissions aside. None stands for nothing at the path."""
     if one is None or other is None:
         return one is other
     if one.data is None or other.data is None:
@@ -64,7 +64,7 @@ def reads_the_same(one: Content | None, other: Content | None) -> bool:
 
 
 def on_disk(path: str) -> Content | None:
-    """A link is not followed."""
+    """What is at the path on disk. A link is not followed."""
     try:
         mode = os.lstat(path).st_mode
     except (FileNotFoundError, NotADirectoryError):
@@ -76,7 +76,7 @@ def on_disk(path: str) -> Content | None:
 
 
 async def present(files: Files, path: str) -> Content | None:
-    """As the user has it now, unsaved changes included."""
+    """What is at the path for the user now, unsaved changes included."""
     saved = on_disk(path)
     if saved is None or saved.text is not None:
         snapshot = await files.read(path)

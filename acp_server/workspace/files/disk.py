@@ -120,7 +120,7 @@ def _swap(path: str, data: bytes, status: os.stat_result, expected: bytes | None
 
 
 def clear_temporaries(path: str) -> None:
-    """What a process left in the user's folder when it was killed while writing this file."""
+    """Remove temporary files left by a process that was killed while writing this file."""
     import glob
 
     for temporary in glob.glob(f"{glob.escape(_temporary_stem(path))}*.tmp"):
@@ -147,7 +147,7 @@ def _written_beside(path: str, data: bytes, mode: int) -> str:
 
 
 def is_taken(path: str, moving: str) -> bool:
-    """Where letter case does not count, a file's other spelling is the file itself, and free."""
+    """Whether the name is in use. Where case is ignored, renaming a file to another case of its name is allowed."""
     if not os.path.lexists(path):
         return False
     folder, name = os.path.split(path)
@@ -164,7 +164,7 @@ def move(path: str, to: str) -> None:
 
 
 def is_text(path: str) -> bool:
-    """Links, binary files and files over the limit are not."""
+    """Whether it is a text file. Links, binary files and files over the limit are not."""
     try:
         return not os.path.islink(path) and read_text(path) is not None
     except BatonError:

@@ -1,4 +1,4 @@
-"""Editors lend their open buffers to Baton's other processes, through the store."""
+"""Serving an editor's open buffers to Baton's other processes, through the store."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -66,7 +66,7 @@ _Reply = Buffer | bool | list[Diagnostic] | None
 async def _keep_retrying(
     work: Callable[[], Awaitable[object]], complain: Callable[[str], None] | None = None
 ) -> None:
-    """Others rely on a live editor, so it outlasts a store that fails for a while, as on a full disk."""
+    """Retry while the store fails, as on a full disk, since other processes wait for a live editor."""
     while True:
         try:
             await work()

@@ -96,7 +96,7 @@ class Files(Struct, frozen=True):
         return disk.write_text(path, file, apply(file.text, hunks), home=self.store.home)
 
     async def read_back(self, path: str, snapshot: Snapshot | None, sent: str) -> str:
-        """What a write of `sent` came to, since an editor may format what it saves. None was no file."""
+        """The file's text after `sent` was written, since an editor may format what it saves."""
         holder = snapshot.holder if snapshot else self.client
         by_client = isinstance(holder, ClientFiles)
         # An editor on LSP is asked to save only a buffer that had no changes of its own.
@@ -135,7 +135,7 @@ class Files(Struct, frozen=True):
         return disk.create(path, text.encode())
 
     async def save(self, path: str) -> None:
-        """At the user's word. Where the editor cannot be asked to, its text is written for it."""
+        """Save a buffer because the user said so. If the editor cannot be asked to, its text is written to disk."""
         snapshot = await self.read_to_write(path)
         if snapshot is None or snapshot.holder is None or not snapshot.unsaved:
             return

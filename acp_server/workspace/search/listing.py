@@ -275,7 +275,7 @@ def _ask_git(listing: Listing, ripgrep: Ripgrep, repositories: set[str], links: 
 
 
 def _git(ripgrep: Ripgrep, folder: str, *words: str, feed: str = "") -> str:
-    """Nothing if git fails. The repository's settings can make it neither run a program nor fetch."""
+    """Run git; the result is empty if it fails. The repository's settings cannot make it run a program or fetch."""
     inherited = programs.without_credentials(os.environ)
     env = {name: value for name, value in inherited.items() if not name.startswith("GIT_")}
     env |= {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}

@@ -1,6 +1,6 @@
 """Which paths are guarded: secrets, and files that run or grant something by themselves.
 
-Only the spelling of a path is judged, so callers pass it both as given and with its links resolved.
+Only the text of a path is judged, so callers pass it both as given and with its links resolved.
 """
 
 import os
@@ -61,7 +61,10 @@ def is_secret(path: str) -> bool:
 
 
 def is_private(path: str, home: str) -> bool:
-    """Not for the model without leave: a secret or a link to one, and the home but for skills and chats' roots."""
+    """Whether the model needs permission to read it.
+
+    That holds for a secret, a link to one, and all of the home except skills and chats' roots.
+    """
     real = os.path.realpath(path)
     readable = [os.path.join(home, name) for name in ("skills", "workspaces")]
     return is_secret(path) or is_secret(real) or (is_within(real, [home]) and not is_within(real, readable))
@@ -73,7 +76,7 @@ def runs_by_itself(path: str) -> bool:
 
 
 def may_be_guarded(name: str) -> bool:
-    """A quick first test for whoever walks a tree: false rules a file out, unless its whole folder is in."""
+    """A cheap first test for a tree walk. False means that the file is not guarded, unless its whole folder is."""
     name = name.lower()
     return name.endswith(_COPY_ENDS) or bool(_names().match("/" + name))
 
@@ -98,7 +101,7 @@ def _matcher(globs: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def _normalized(path: str) -> str:
-    """One spelling for all that some file system takes to be the same name."""
+    """One form for all the names that some file system treats as the same."""
     path = "/" + os.path.normpath(path).replace("\\", "/").casefold()
     # Windows drops a stream's name and trailing dots and spaces; HFS+ drops invisible characters.
     if not path.isascii() or "::" in path:

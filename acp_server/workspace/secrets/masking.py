@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 KEY_FILE = "seal.key"
 MASK = r"\[secret:[0-9a-f]{6,}\]?"  # loose, so that a mask which was copied badly is still noticed
 _SEAL = r"\[sealed:([0-9a-f]{12}):([0-9a-f]+)\]"
-_TELLING_START = 20  # characters of a known value that are masked even if the rest was cut off
+_REVEALING_PREFIX = 20  # characters of a known value that are masked even if the rest was cut off
 
 
 class Secrets(Struct, frozen=True):
@@ -36,13 +36,13 @@ class Secrets(Struct, frozen=True):
     by_shape: bool = True
 
     def only_keys(self) -> "Secrets":
-        """For what the user typed, or allowed the model to read."""
+        """The same, but masking only Baton's own keys. It is for what the user typed, or allowed the model to read."""
         return replace(self, others=(), by_shape=False)
 
     def spans(self, text: str, secret_file: bool = False) -> list[Span]:
         found: list[Span] = []
         for value in self.keys + self.others:
-            if value[:_TELLING_START] in text:
+            if value[:_REVEALING_PREFIX] in text:
                 found += _occurrences(value, text)
         if self.by_shape and len(text) >= 10:
             found += shapes.spans(text)
@@ -123,7 +123,7 @@ def _bytes(value: str) -> bytes:
 
 def _occurrences(value: str, text: str) -> Iterator[Span]:
     end = 0
-    while (start := text.find(value[:_TELLING_START], end)) >= 0:
+    while (start := text.find(value[:_REVEALING_PREFIX], end)) >= 0:
         size = next(size for size in range(len(value), 0, -1) if text.startswith(value[:size], start))
         end = start + size
         yield start, end

@@ -59,7 +59,10 @@ _NAME = r"[ \t]*(?:export )?[\"']?[\w.-]{1,100}[\"']?[ \t]*(?:=(?!=|\s*\Z)|:(?=\
 
 
 def spans(text: str) -> Iterator[Span]:
-    """In no order, and they may overlap. None holds a line end, so masking keeps line numbers."""
+    """The ranges of the secrets in a text, unordered and perhaps overlapping.
+
+    None holds a line end, so masking keeps line numbers.
+    """
     if words := _long_words(text):
         for prefix, rest in _TOKENS.items():
             if _has(words, prefix):
@@ -89,7 +92,7 @@ def may_be_unfinished(line: str) -> bool:
 
 
 def values(text: str) -> Iterator[Span]:
-    """All of a secret file but the names of its settings, since its values can have any shape."""
+    """The ranges of a secret file that hold values: everything but the names of its settings."""
     for line in re.finditer(rf"(?m)^(?:{_NAME})?[ \t]*(.*)", text):
         if value := line[1].rstrip():
             yield line.start(1), line.start(1) + len(value)
@@ -127,7 +130,7 @@ def _long_words(text: str) -> str:
 
 
 def _has(text: str, part: str) -> bool:
-    """One character is found many times faster than several, and a long text often lacks one of them."""
+    """A faster substring test. One character is found much faster than several, and a long text often lacks one."""
     return (len(text) < 10_000 or all(letter in text for letter in part)) and part in text
 
 

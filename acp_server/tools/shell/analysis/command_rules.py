@@ -37,7 +37,7 @@ def grant_scopes(parsed: Parsed) -> tuple[str, ...]:
 def is_granted(
     parsed: Parsed, scopes: Collection[str], cwd: str, roots: Sequence[str], env: Environment = os.environ
 ) -> bool:
-    """By scopes that came from `grant_scopes`."""
+    """Whether the line is covered by scopes that came from `grant_scopes`."""
     others = [words for words, scope in scopes_of(parsed.outer) if scope not in scopes]
     return _is_covered(parsed, others, cwd, roots, env, vet=False)
 
@@ -45,7 +45,10 @@ def is_granted(
 def is_allowed(
     parsed: Parsed, prefixes: Collection[str], cwd: str, roots: Sequence[str], env: Environment = os.environ
 ) -> bool:
-    """By prefixes that a person wrote, as in a role. These may be of any program and any length."""
+    """Whether the line is covered by prefixes that a person wrote, as in a role.
+
+    They may be of any program and length.
+    """
     others = [words for words in parsed.outer if not any(extends(words, prefix) for prefix in prefixes)]
     return _is_covered(parsed, others, cwd, roots, env, vet=True)  # a role is for any repository
 

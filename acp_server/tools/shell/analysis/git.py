@@ -65,7 +65,7 @@ def only_reads(words: Words, cwd: str, roots: Sequence[str], env: Mapping[str, s
 def may_be_covered(
     words: Words, place: str, cwd: str, roots: Sequence[str], env: Mapping[str, str], *, vet: bool
 ) -> bool:
-    """Leave for a git command is leave for this repository, and none to print a secret.
+    """Whether a grant may cover this git command. It covers only this repository, and never printing a secret.
 
     A clone can bring a second repository along as plain files, with settings and hooks of its own.
     """

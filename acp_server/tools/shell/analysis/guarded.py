@@ -21,7 +21,7 @@ _CONFIG_READS = re.compile(r"--get.*|--list|-l|get|list")
 
 
 def touches_guarded(parsed: Parsed, cwd: str, home: str, logs: str = "") -> str:
-    """A short reason, or nothing. `logs` is a folder in the home that the sandbox lets this command read."""
+    """Why the command touches something guarded, or nothing. `logs` is a folder in the home that it may read."""
     places = folders(parsed.commands, cwd)
     if parsed.unchecked or not places:
         return "it is too long or too tangled to check"
@@ -61,7 +61,7 @@ def _changes_rules(words: Words) -> str:
 
 
 def _arguments(words: Words) -> Iterator[str]:
-    """All but those that name a path in order to leave it out."""
+    """The arguments, without those that name a path only to exclude it."""
     padded = ("", *words, "")
     for at, word in enumerate(words[1:], 2):
         option = word if word.startswith("--") else padded[at - 1] if "=" not in padded[at - 1] else ""

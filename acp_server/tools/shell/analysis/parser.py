@@ -49,7 +49,7 @@ def parse(command: str) -> Parsed:
 
 
 def _plain_commands(line: str) -> tuple[Words, ...]:
-    """Nothing, unless the whole line is plain."""
+    """The line's commands if all of it fits the plain grammar; otherwise nothing."""
     commands, at = [], 0
     while at < len(line):
         found = _SIMPLE.match(line, at)

@@ -13,7 +13,7 @@ MAX_FOLDERS = 16  # that the `cd`s of one line may lead to
 
 
 def folders(commands: Iterable[Words], cwd: str) -> list[str]:
-    """Everywhere the line may be, since any `cd` may fail or be skipped. Nowhere, past the limit."""
+    """Every folder that the line may run in, since any `cd` may fail or be skipped. Empty if there are too many."""
     found = [cwd]
     for words in commands:
         if words[0] in ("cd", "pushd") and len(words) > 1:
@@ -24,7 +24,7 @@ def folders(commands: Iterable[Words], cwd: str) -> list[str]:
 
 
 def candidate_paths(word: str) -> Iterator[str]:
-    """Without knowing the program: the word, and the paths in `--out=x`, `-ox`, `@x`, `HEAD:x`, `x,y`."""
+    """The paths that a word could name in any program: itself, and x in `--out=x`, `-ox`, `@x`, `HEAD:x`, `x,y`."""
     found = [word, word.partition("=")[2], *re.split("[=:,@]", word)]
     if cluster := re.match("-[a-zA-Z0-9]{1,16}", word):
         found += [word[cut:] for cut in range(2, cluster.end() + 1)]
@@ -32,7 +32,7 @@ def candidate_paths(word: str) -> Iterator[str]:
 
 
 def located(path: str, folder: str) -> tuple[str, str]:
-    """As spelt, and with links resolved."""
+    """The path as it was written, and with links resolved."""
     try:
         path = os.path.join(folder, os.path.expanduser(path))
         if len(path) <= MAX_PATH:
@@ -49,7 +49,7 @@ def names_secret(word: str, paths: Sequence[str]) -> bool:
 
 
 def stays_inside(commands: Sequence[Words], cwd: str, roots: Sequence[str]) -> bool:
-    """No argument can leave the roots, or name a secret or a file that runs by itself."""
+    """Whether no argument points outside the roots, or names a secret or a file that runs by itself."""
     roots = [os.path.realpath(root) for root in roots]
     places = folders(commands, cwd)
     if not places or not all(is_within(os.path.realpath(place), roots) for place in places):

@@ -36,7 +36,7 @@ _ARGUMENTS = {
 
 
 def is_listed(words: Words) -> bool:
-    """By its words alone."""
+    """Whether the command is on the read-only list, judged by its words alone."""
     name, rest = words[0], words[1:]
     if name == "git":
         return git.is_listed(rest)

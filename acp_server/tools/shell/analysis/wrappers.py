@@ -36,7 +36,7 @@ def program(words: Words) -> str:
 
 
 def wrapped(words: Words) -> Iterator[Words | str]:
-    """The commands (as words) and scripts (as text) that this one runs, and its own usual spelling."""
+    """The commands (as words) and scripts (as text) that this one runs, and its own usual form."""
     name, rest = program(words), words[1:]
     if name != words[0]:
         yield (name, *rest)
