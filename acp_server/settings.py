@@ -87,6 +87,7 @@ class TaskSettings(Section, frozen=True):
 
 class DisplaySettings(Section, frozen=True):
     resume_display: Literal["full", "minimal"] = "full"
+    keys: Literal["emacs", "vi"] = "emacs"
 
 
 class McpServer(Section, frozen=True):

@@ -1,25 +1,21 @@
 """What the commands behind code actions and lenses do. A failure is shown, and changes nothing."""
 
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from attrs import frozen
 from lsprotocol import types
 
 from acp_server.acp import wire
-from acp_server.agent.door import approvals
-from acp_server.agent.door.core import Session
 from acp_server.agent.door.views.approval import card_of, plan_text
 from acp_server.errors import BatonError, explained
-from acp_server.events import Event, Notice
-from acp_server.lsp import context, start_actions
+from acp_server.lsp import context, hunk_commands, start_actions
+from acp_server.lsp.answering import answer
 from acp_server.lsp.converter import parsed
-from acp_server.lsp.display import ANSWER
+from acp_server.lsp.display import ANSWER, ON_ITEM
 from acp_server.lsp.documents import Document
-from acp_server.lsp.messages import AnswerArguments, Line, Message
+from acp_server.lsp.messages import AnswerArguments, ItemAction, Line, Message
 from acp_server.lsp.start_actions import START, Start
-from acp_server.lsp.started_turns import StartedTurn
 from acp_server.lsp.window import Window
 from acp_server.messages import Text
 from acp_server.text import fenced, printable, shorten
@@ -45,6 +41,8 @@ class ActionTarget(Message):
 
 async def run(window: Window, params: types.ExecuteCommandParams) -> None:
     try:
+        if params.command in _WALKS:  # typed by the user, so they take no argument
+            return await hunk_commands.walk(window, _WALKS[params.command])
         if params.command not in COMMANDS or len(params.arguments or ()) != 1:
             raise wire.bad_params(f"the commands are {', '.join(COMMANDS)}, and each takes one argument")
         shape, handler = COMMANDS[params.command]
@@ -54,46 +52,7 @@ async def run(window: Window, params: types.ExecuteCommandParams) -> None:
 
 
 async def _answer(window: Window, given: AnswerArguments) -> None:
-    with _saying_conclusion(window, given.approval_id):
-        session, review, numbers, parked = await approvals.answer_by_id(
-            window.engine, window.client.name, given.approval_id, given.option, given.items
-        )
-    missed = [result for n in numbers if (result := review.results.get(n)) and result.result != "done"]
-    if missed and review.changes_files:
-        text = f"{len(missed)} of {len(numbers)} not applied ({missed[0].result}): {missed[0].detail}"
-        window.client.say(text, types.MessageType.Warning)
-    if parked and not review.undecided:
-        _go_on(window, session)
-
-
-@contextmanager
-def _saying_conclusion(window: Window, approval_id: str) -> Iterator[None]:
-    """The last answer to a draft brings word of what its checks covered, and no transcript here shows that."""
-
-    def listen(event: Event) -> None:
-        if isinstance(event, Notice):
-            window.client.say(event.text)
-
-    waiting = window.annotations.waiting.get(approval_id)
-    listeners = waiting.session.listeners if waiting and waiting.review.approval.is_draft else []
-    listeners.append(listen)
-    try:
-        yield
-    finally:
-        listeners.remove(listen)
-
-
-def _go_on(window: Window, session: Session) -> None:
-    """A parked turn that this editor began goes on here. Another surface's waits until that opens it."""
-    turn = session.state.turn
-    if not turn or session.is_running() or session.id in (*window.turns.running, *window.panel.acp.opened):
-        return
-    if turn.prompt.surface == window.client.name and (document := next(iter(window.documents), None)):
-        window.turns.start(StartedTurn(session, "going on", document.path, 0, opens_reply=True))
-    else:
-        window.client.say(
-            f"answered; the turn goes on where its session is opened: baton --resume {session.id}"
-        )
+    await answer(window, given.approval_id, given.option, given.items)
 
 
 def _document(window: Window, uri: str) -> Document:
@@ -156,9 +115,12 @@ async def _dismiss_note(window: Window, target: ActionTarget) -> None:
 
 COMMANDS: dict[str, tuple[type[Any], Callable[[Window, Any], Awaitable[None]]]] = {
     ANSWER: (AnswerArguments, _answer),
+    ON_ITEM: (ItemAction, hunk_commands.on_item),
     START: (Start, _start),
     SHOW: (ActionTarget, _show),
     STOP: (ActionTarget, _stop),
     OPEN_NOTE: (ActionTarget, _open_note),
     DISMISS_NOTE: (ActionTarget, _dismiss_note),
 }
+_WALKS = {hunk_commands.LAST_CHANGES: "", hunk_commands.ALL_CHANGES: "all"}
+NAMES = [*COMMANDS, *_WALKS]

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
+from acp_server.agent.door.approvals import Sides
 from acp_server.agent.door.views.approval import card_of, item_warnings
+from acp_server.agent.door.views.hunks import edits_of, sides_in
 from acp_server.lsp.annotations import FileAnnotations
 from acp_server.lsp.documents import bare, width
 from acp_server.lsp.marks import Mark, Waiting, span
@@ -13,7 +15,7 @@ from acp_server.plans import Hunk
 from acp_server.text import BOM, fenced, printable, shorten
 from acp_server.workspace.diff.hunks import unified, with_lf
 
-SOURCE, ANSWER = "baton", "baton.answer"
+SOURCE, ANSWER, ON_ITEM = "baton", "baton.answer", "baton.onItem"
 _LONGEST_HOVER, _LONGEST_NOTE = 100_000, 300
 _CONFLICT = "you changed these lines, so your text stays"
 
@@ -21,6 +23,24 @@ _CONFLICT = "you changed these lines, so your text stays"
 def answer_command(title: str, waiting: Waiting, option: str, items: Sequence[int]) -> types.Command:
     """The command lists the items by number, so it can never answer more than the user was shown."""
     return types.Command(title, ANSWER, arguments=[AnswerArguments(waiting.id, option, tuple(items))])
+
+
+def verbs(waiting: Waiting) -> tuple[tuple[str, str], ...]:
+    """Each with its option."""
+    yes, no = ("Keep", "Revert") if waiting.review.approval.is_walk else ("Accept", "Reject")
+    return (yes, "accept"), (no, "reject")
+
+
+def shown(mark: Mark) -> Hunk:
+    """A change that is applied reads as Baton made it, and not as its undo."""
+    hunk = mark.hunk
+    return Hunk(hunk.start, hunk.new, hunk.old) if mark.waiting.review.approval.is_walk else hunk
+
+
+def sides_of(file: FileAnnotations, mark: Mark) -> Sides:
+    review = mark.waiting.review
+    base = mark.waiting.bases[edits_of(review, [mark.number])[mark.number].path]
+    return sides_in(review, mark.number, base, with_lf("".join(file.lines)).removeprefix(BOM))
 
 
 def size(hunk: Hunk) -> str:
@@ -49,7 +69,8 @@ def _range(file: FileAnnotations, hunk: Hunk, encoding: str) -> types.Range:
 
 
 def diagnostic(file: FileAnnotations, mark: Mark, encoding: str) -> types.Diagnostic:
-    what = f"Conflict: {_CONFLICT}" if mark.conflict else f"Proposed ({size(mark.hunk)}): {gist(mark.hunk)}"
+    state, hunk = "Applied" if mark.waiting.review.approval.is_walk else "Proposed", shown(mark)
+    what = f"Conflict: {_CONFLICT}" if mark.conflict else f"{state} ({size(hunk)}): {gist(hunk)}"
     for warning in item_warnings(mark.waiting.review.approval, mark.number)[:1]:
         what += f"  ⚠ {printable(warning)}"
     return types.Diagnostic(
@@ -93,11 +114,13 @@ def note_is_on(file: FileAnnotations, first: int, last: int) -> bool:
 
 def hover(file: FileAnnotations, line: int, markdown: bool) -> types.Hover | None:
     parts = []
-    for waiting, number, hunk, conflict in marks_on(file, line, line):
+    for mark in marks_on(file, line, line):
+        waiting, number, _, conflict = mark
         approval = waiting.review.approval
         typed = {getattr(approval.items[number], "path", ""): with_lf("".join(file.lines)).removeprefix(BOM)}
         card = card_of(approval, buffers=typed)
-        rows = [f"{'Drafted' if card.is_draft else 'Proposed'} by “{waiting.title}” ({waiting.session.id})"]
+        state = "Drafted" if card.is_draft else "Applied" if card.is_applied else "Proposed"
+        rows = [f"{state} by “{waiting.title}” ({waiting.session.id})"]
         if conflict:
             rows.append(f"Conflict: {_CONFLICT}")
         if card.is_draft:
@@ -105,7 +128,9 @@ def hover(file: FileAnnotations, line: int, markdown: bool) -> types.Hover | Non
         elif card.risk != "low":
             rows.append(f"Risk {card.risk}: " + "\n".join(card.notes))
         rows += (f"⚠ {warning}" for warning in (*approval.warnings, *item_warnings(approval, number)))
-        text = _cut(printable("\n".join([*rows, unified(hunk)])))
+        text = _cut(
+            printable("\n".join([*rows, sides_of(file, mark).to_edit if conflict else unified(shown(mark))]))
+        )
         parts.append(fenced(text, "diff") if markdown else text)
     if file.note and note_is_on(file, line, line):
         parts.append(_cut(file.note.markdown))
@@ -120,10 +145,12 @@ def _cut(text: str) -> str:
 
 def lenses(file: FileAnnotations) -> list[types.CodeLens]:
     found = []
-    for waiting, number, hunk, conflict in file.marks:
+    for mark in file.marks:
+        waiting, number, hunk, conflict = mark
+        (yes, _), (no, _) = verbs(waiting)
         start = types.Position(span(hunk, len(file.lines))[0], 0)
-        accept = [] if conflict else [(f"Accept hunk ({size(hunk)})", "accept")]
-        for title, option in (*accept, ("Reject hunk (conflict)" if conflict else "Reject hunk", "reject")):
+        accept = [] if conflict else [(f"{yes} hunk ({size(shown(mark))})", "accept")]
+        for title, option in (*accept, (f"{no} hunk (conflict)" if conflict else f"{no} hunk", "reject")):
             found.append(
                 types.CodeLens(types.Range(start, start), answer_command(title, waiting, option, [number]))
             )
@@ -134,7 +161,7 @@ def hints(file: FileAnnotations, first: int, last: int, encoding: str) -> list[t
     return [
         types.InlayHint(
             position=_end_of(file, span(mark.hunk, len(file.lines))[0], encoding),
-            label="baton: conflict" if mark.conflict else f"baton: {gist(mark.hunk)}",
+            label="baton: conflict" if mark.conflict else f"baton: {gist(shown(mark))}",
             padding_left=True,
         )
         for mark in marks_on(file, first, last)

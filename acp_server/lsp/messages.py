@@ -1,6 +1,6 @@
 """Baton's additions to LSP. protocol/lsp.schema.json is generated from this. Lines count from 0."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from attrs import frozen
 from msgspec import Meta
@@ -136,6 +136,16 @@ class AnswerArguments(Message):
     approval_id: str
     option: str
     items: tuple[int, ...] | None = None
+
+
+@frozen
+class ItemAction(Message):
+    """`mine` is the digest of the user's lines that `take` would overwrite, as they were when it was offered."""
+
+    action: Literal["edit", "comment", "take", "reply"]
+    approval_id: str
+    item: Line
+    mine: str = ""
 
 
 # Parameters and result; a notification has no result.

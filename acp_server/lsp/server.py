@@ -70,7 +70,7 @@ class Server(JsonRPCServer):
             hello.capabilities,
             set(self._options),
             {method: options for method, options in self._options.items() if options},
-            list(commands.COMMANDS),
+            commands.NAMES,
             sync,
             position_encoding=client.encoding,
         )

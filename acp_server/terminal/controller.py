@@ -87,19 +87,24 @@ class Controller:
 
     def send(self, typed: str, *, steer: bool = True) -> None:
         self.held.append(typed)
-        task = self._start(self._send(typed, steer))
+        task = self.start(self._send(typed, steer))
         self._jobs.add(task)
         task.add_done_callback(self._jobs.discard)
 
-    def answer(self, review: Review, given: Answer) -> None:
-        self._start(self._handle.answer(review, given))
+    def answer(self, review: Review, *answers: Answer) -> None:
+        async def in_order() -> None:
+            for number, given in enumerate(answers):
+                if review.undecided or not number:  # the marks on its hunks may have left nothing to answer
+                    await self._handle.answer(review, given)
+
+        self.start(in_order())
 
     def interrupt(self) -> None:
         """Stop a command if one runs, else the turn. Queued prompts then have their turn."""
         if self.job:
             self.job.task.cancel()
         elif self.busy:
-            self._start(self._handle.cancel())
+            self.start(self._handle.cancel())
 
     def take_back(self) -> bool:
         """The last prompt that still waits returns to be edited."""
@@ -115,9 +120,11 @@ class Controller:
             async with self._mode_changing:
                 await settings.set_mode(self.session, _MODE_CYCLE.get(self.session.state.mode, "ask"))
 
-        self._start(step())
+        self.start(step())
 
-    def _start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
+    def start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
+        """In the background; a failure is shown."""
+
         def done(task: asyncio.Task[object]) -> None:
             if not task.cancelled() and isinstance(error := task.exception(), Exception):
                 self.following.say(styles.failure(explained(error), self.page.width))
@@ -156,7 +163,7 @@ class Controller:
         outcome = await self._handle.interpret([Text(command)])
         if outcome.prompt:
             return await self._submit(typed, outcome.prompt, steer)
-        if outcome.review and outcome.review.approval.is_draft:
+        if outcome.review and (outcome.review.approval.is_draft or outcome.review.approval.is_walk):
             return None  # its diff is on the page already, and the command would come beneath that
         text = outcome.text + (menus.HELP if command.strip().lower() == "/help" else "")
         rows = transcript.said_by_user(typed, width)

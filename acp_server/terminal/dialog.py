@@ -6,20 +6,24 @@ from rich.text import Text
 
 from acp_server.agent.door.approvals import Answer, options, to_draft_options
 from acp_server.agent.door.core import Review, State
-from acp_server.agent.door.views.approval import card_of
-from acp_server.plans import Ask, FileItem
+from acp_server.agent.door.views.approval import card_of, is_editable
+from acp_server.plans import Ask
 from acp_server.terminal import approval_rows, styles
+from acp_server.terminal.hunk_review import HunkReview
 from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, WARNING, line
+from acp_server.text import plural
 
 _TITLE = f"{WARNING} {BOLD}"
 _PLACEHOLDERS = {"answer": "or type your own answer", "reason": "or type why not", "choice": ""}
+_HUNK_PLACEHOLDERS = {None: "", "reason": "why not?", "comment": "what should be different?"}
 
 
 class Dialog:
     def __init__(self, review: Review, diffs: Mapping[int, str], state: State) -> None:
-        self.review, self._diffs, self._root, self._pinned_root = review, diffs, state.cwd, state.root
-        self._card = card_of(review.approval)
-        self.hunk: int | None = None  # the one on show, when going hunk by hunk
+        self.review, self._root, self._pinned_root = review, state.cwd, state.root
+        self._card, self._card_of = card_of(review.approval), review.approval
+        self.hunks = HunkReview(review, diffs, state.cwd)
+        self.by_hunk = False
         self.selected = 0
 
     @property
@@ -28,7 +32,7 @@ class Dialog:
 
     @property
     def is_whole_draft(self) -> bool:
-        return self._card.is_draft and self.hunk is None
+        return self._card.is_draft and not self.by_hunk
 
     def is_prompt(self, typed: str) -> bool:
         """Words typed under a draft go on from it. Only under one of its hunks are they a reason to reject."""
@@ -36,20 +40,14 @@ class Dialog:
 
     @property
     def placeholder(self) -> str:
+        if self.by_hunk:
+            return _HUNK_PLACEHOLDERS[self.hunks.typing]
         if self.is_whole_draft:
             return "or say what to do next, and the draft goes on"
         return _PLACEHOLDERS[self._card.typed_text]
 
     def choices(self) -> list[tuple[str, Answer | None]]:
         """None goes hunk by hunk."""
-        if self.hunk is not None:
-            one = (self.hunk,)
-            return [
-                ("Accept this hunk", Answer(True, one)),
-                ("Reject this hunk", Answer(False, one)),
-                ("Accept all that are left", Answer(True)),
-                ("Reject all that are left", Answer(False)),
-            ]
         approval = self.review.approval
         found: list[tuple[str, Answer | None]] = [
             (option.name.replace("`", ""), option.answer)
@@ -57,6 +55,10 @@ class Dialog:
         ]
         if self._card.by_hunk:
             found.append(("Go through it hunk by hunk", None))
+        elif is_editable(approval, 0):
+            found.append(
+                ("Settle the conflict" if self.hunks.conflicts else "Edit it, or comment on it", None)
+            )
         return found
 
     @property
@@ -86,38 +88,43 @@ class Dialog:
         """Other words answer a question. Elsewhere they are the reason for a rejection."""
         if (number := self.meant(typed)) is not None:
             if (answer := self.choices()[number][1]) is None:
-                self.hunk, self.selected = self.review.undecided[0], 0
+                self.by_hunk = True
+                self.hunks.show(next(iter(self.hunks.unmarked), None))
             return answer
         if self.is_question:
             return Answer(True, text=typed.strip())
-        return Answer(False, None if self.hunk is None else (self.hunk,), typed.strip())
+        return Answer(False, reason=typed.strip())
 
     def subject(self, width: int) -> list[Text]:
         """What is being asked about. The warnings come first, so that a small window never cuts them off."""
+        if self.by_hunk:
+            return self.hunks.subject(width)
         checks = self._card.notes if self.is_whole_draft else ()
         rows = [row for check in checks for row in styles.wrap((check, BOLD), width, "  ")]
         return approval_rows.warnings(self._card, width) + rows + self._body(width)
 
     def _body(self, width: int) -> list[Text]:
         review, approval = self.review, self.review.approval
-        if self.hunk is not None:
-            item = approval.items[self.hunk]
-            assert isinstance(item, FileItem)
-            return approval_rows.heading(item, self._root, width) + approval_rows.diff(
-                self._diffs[self.hunk], width
-            )
         if self._card.body == "diff":
             left = f"\n{len(review.undecided)} of {len(approval.items)} left" if review.decisions else ""
-            return styles.wrap(approval.summary + left, width, "  ")
+            rows = []
+            if conflicts := len(
+                self.hunks.conflicts.keys() - review.decisions.keys() - self.hunks.marks.keys()
+            ):
+                said = f"{plural(conflicts, 'conflict')}: your text stays there, unless you settle it hunk by hunk"
+                rows += styles.notice(said, width, "warning")
+            if self.hunks.marks:
+                rows += styles.notice(f"{self.hunks.tally()}; this answers those that are left", width)
+            return rows + styles.wrap(approval.summary + left, width, "  ")
         return [] if self._card.body == "markdown" else approval_rows.whole(review, {}, self._root, width)
 
     def rows(self, width: int, height: int, typed: str) -> list[Text]:
-        review, approval = self.review, self.review.approval
-        if self.hunk is not None and self.hunk in review.decisions:  # moving on here, no key answers unseen
-            self.hunk, self.selected = review.undecided[0], 0
+        if self.by_hunk:
+            return self.hunks.rows(width, height)
+        approval = self.review.approval
+        if self._card_of is not approval:  # a hunk was redone
+            self._card, self._card_of = card_of(approval), approval
         title = self._card.heading
-        if self.hunk is not None:
-            title = f"Hunk {self.hunk + 1} of {len(approval.items)}"
         risk = ("  high risk", f"{BAD} {BOLD}") if approval.risk == "high" else ""
         head = styles.wrap(line((title, _TITLE), risk), width, ("? ", _TITLE))
         menu: list[Text] = []

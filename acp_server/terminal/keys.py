@@ -3,13 +3,15 @@
 import re
 import sys
 
-from prompt_toolkit.filters import Condition, is_searching
+from prompt_toolkit.filters import Condition, is_searching, vi_mode, vi_navigation_mode
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
 from acp_server.agent.door.approvals import Answer
-from acp_server.terminal import transcript, widgets
+from acp_server.terminal import outside, transcript, widgets
+from acp_server.terminal.full_transcript import full_transcript
+from acp_server.terminal.hunk_keys import HunkKeys
 from acp_server.terminal.screen import Screen
 from acp_server.text import plural, well_formed
 
@@ -39,23 +41,33 @@ class Controls:
             "c-g": self._edit,
             "c-x c-e": self._edit,
             "c-o": self._whole_output,
+            "c-t": self._full_transcript,
             "s-tab": self._next_mode,
             "<bracketed-paste>": self._paste,
         }.items():
             keys.add(*names.split(), filter=usual)(handler)
-        keys.add("escape", filter=usual, eager=widgets.key_came_alone)(self._escape)
+        # With vi keys, Escape first leaves insert mode, unless there is nothing to edit.
+        keys.add(
+            "escape", filter=usual & (empty | ~vi_mode | vi_navigation_mode), eager=widgets.key_came_alone
+        )(self._escape)
         keys.add("c-d", filter=usual & empty)(lambda event: event.app.exit())
         if sys.platform != "win32":
             keys.add("c-z")(lambda event: event.app.suspend_to_background())
+        HunkKeys(self._screen, self._take_typed).bind(keys)
 
     def _typed(self) -> str:
         return well_formed(
             _PASTE_LABEL.sub(lambda label: self._pastes.get(label[0], label[0]), self._buffer.text)
         )
 
+    def _take_typed(self) -> str:
+        typed = self._typed()
+        self._buffer.reset()
+        return typed
+
     def _answer(self, given: Answer | None) -> None:
         if given and (dialog := self._screen.dialog):
-            self._conversation.answer(dialog.review, given)
+            self._conversation.answer(dialog.review, *dialog.hunks.take_answers(), given)
 
     def _enter(self, event: KeyPressEvent) -> None:
         buffer, dialog = self._buffer, self._screen.dialog
@@ -69,8 +81,7 @@ class Controls:
                 self._answer(Answer(False, keep=True))
             self._send(steer=True)
         elif dialog and not buffer.text.startswith(("/", "!")):
-            self._answer(dialog.enter(self._typed()))
-            buffer.reset()
+            self._answer(dialog.enter(self._take_typed()))
         elif buffer.text.strip().lower() in ("/quit", "/exit"):
             event.app.exit()
         else:
@@ -81,6 +92,7 @@ class Controls:
             self._conversation.send(text, steer=steer)
         self._buffer.reset(append_to_history=bool(text))
         self._suggestions.close()
+        self._screen.insert_mode()
 
     def _new_line(self, _: KeyPressEvent) -> None:
         self._buffer.newline(copy_margin=False)
@@ -116,8 +128,10 @@ class Controls:
             self._suggestions.close()
         elif dialog and self._buffer.text:
             self._buffer.reset(append_to_history=True)
-        elif dialog and dialog.hunk is not None:
-            dialog.hunk, dialog.selected = None, 0
+        elif dialog and dialog.hunks.typing:
+            dialog.hunks.typing = None
+        elif dialog and dialog.by_hunk:
+            dialog.by_hunk = False
         elif dialog and dialog.is_whole_draft and not self._conversation.busy:
             self._answer(Answer(False, keep=True))
         else:
@@ -143,6 +157,15 @@ class Controls:
             following.say(dialog.subject(self._conversation.page.width))
         else:
             following.say(transcript.whole_output(following.transcript.last_output))
+
+    def _full_transcript(self, _: KeyPressEvent) -> None:
+        async def show() -> None:
+            text = await full_transcript(conversation.engine, conversation.session)
+            if text and not await outside.page(text):
+                conversation.page.control(text)
+
+        conversation = self._conversation
+        conversation.start(show())
 
     def _next_mode(self, _: KeyPressEvent) -> None:
         self._conversation.next_mode()

@@ -20,6 +20,7 @@ _KEYS = """
 | `↑`, `Ctrl-R` | Earlier prompts, and search them |
 | `Shift-Tab` | Next mode |
 | `Ctrl-O` | Show all of the last output, or of what is asked |
+| `Ctrl-T` | The full transcript, in your pager |
 | `@path` | Attach a file |
 | `!command` | Run a command; the model sees its output |
 | `Ctrl-D` | Leave |

@@ -1,7 +1,7 @@
 """Choosing one of many by typing part of it: a session, a model or a mode."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from prompt_toolkit.application import in_terminal
@@ -14,9 +14,11 @@ from acp_server.agent.door import sessions
 from acp_server.agent.door.core import Engine
 from acp_server.terminal import styles, widgets
 from acp_server.terminal.styles import ACCENT, BOLD, DIM, line
-from acp_server.text import ago, shorten
+from acp_server.text import ago, plural, shorten
+from acp_server.workspace.roots import relative
 
 MOST_SESSIONS, MOST_ROWS = 5000, 12
+_ROWS_FOR_PREVIEW, _FIRST_BATCH = 16, 50
 
 
 class Choice(NamedTuple):
@@ -24,6 +26,7 @@ class Choice(NamedTuple):
     name: str
     about: str = ""
     also: str = ""  # searched, but not shown
+    preview: tuple[str, ...] = ()  # rows beneath the list, while it is selected
 
 
 def menu_rows(choices: Sequence[Choice], selected: int, width: int, most: int) -> list[Text]:
@@ -40,25 +43,42 @@ def menu_rows(choices: Sequence[Choice], selected: int, width: int, most: int) -
     return rows
 
 
-async def pick(title: str, choices: Sequence[Choice], current: str = "") -> str | None:
-    """None if the user backs out."""
+async def pick(
+    title: str,
+    choices: Sequence[Choice],
+    current: str = "",
+    details: AsyncIterator[list[Choice]] | None = None,
+) -> str | None:
+    """None if the user backs out. `details` gives the same choices again, as more becomes known of them."""
     found = list(choices)
     selected = next((number for number, choice in enumerate(choices) if choice.value == current), 0)
 
     def search(buffer: Buffer) -> None:
         nonlocal found, selected
-        words = buffer.text.casefold().split()
-        found = [one for one in choices if all(word in " ".join(one).casefold() for word in words)]
-        selected = 0
+        found, selected = _matching(choices, buffer.text), 0
+
+    async def fill_in() -> None:
+        nonlocal choices, found, selected
+        assert details
+        async for choices in details:
+            chosen = found[selected].value if found else ""
+            found = _matching(choices, query.text)
+            selected = next((number for number, one in enumerate(found) if one.value == chosen), 0)
+            app.invalidate()
 
     def listing() -> list[Text]:
         columns, rows = shutil.get_terminal_size()
-        menu = menu_rows(found, selected, columns - 1, max(min(MOST_ROWS, rows - 6), 1))
+        preview = (
+            [styles.cut((f"  {row}", DIM), columns - 1) for row in found[selected].preview] if found else []
+        )
+        preview = [Text(), *preview] if preview and rows > _ROWS_FOR_PREVIEW else []
+        menu = menu_rows(found, selected, columns - 1, max(min(MOST_ROWS, rows - 6 - len(preview)), 1))
         hint = f"  {len(found)} of {len(choices)} · ↑↓ move · Enter choose · Esc cancel"
         rule = line(("─" * (columns - 1), DIM))
         return [
             rule,
             *(menu or [line(("  Nothing matches.", DIM))]),
+            *preview,
             Text(),
             styles.cut((hint, DIM), columns - 1),
         ]
@@ -92,8 +112,20 @@ async def pick(title: str, choices: Sequence[Choice], current: str = "") -> str 
         get_line_prefix=lambda *_: widgets.formatted([line(("❯ ", ACCENT))]),
     )
     parts = [widgets.rows(lambda: [Text(), line((title, BOLD))]), field, widgets.rows(listing), Window()]
+
+    def begin() -> None:
+        if details:
+            app.create_background_task(fill_in())
+
     async with in_terminal():
-        return await widgets.application(Layout(HSplit(parts), field), keys).run_async()
+        app = widgets.application(Layout(HSplit(parts), field), keys)
+        return await app.run_async(pre_run=begin)
+
+
+def _matching(choices: Sequence[Choice], typed: str) -> list[Choice]:
+    words = typed.casefold().split()
+    texts = (" ".join((one.value, one.name, one.about, one.also)).casefold() for one in choices)
+    return [one for one, text in zip(choices, texts, strict=True) if all(word in text for word in words)]
 
 
 async def pick_session(engine: Engine, workspace: str) -> str | None:
@@ -101,13 +133,28 @@ async def pick_session(engine: Engine, workspace: str) -> str | None:
     await sessions.sweep(engine)
     await sessions.latest(engine, None)  # raises if there are none
     rows = await sessions.recent(engine, MOST_SESSIONS)
-    choices = []
-    for row in sorted(rows, key=lambda row: row.workspace != workspace):
-        activity = sessions.activity(engine, row)
-        when = activity if activity != "idle" else "draft" if row.drafted else ago(row.updated_at)
-        about = (
-            f"{when:10}  {'editor' if row.source == 'acp' else 'terminal':8}  {styles.from_home(row.root)}"
-        )
-        name = row.title or shorten(row.preview, 80) or row.latest_id
-        choices.append(Choice(row.id, name, about, f"{row.latest_id} {row.preview}"))
-    return await pick("Resume a session", choices)
+    rows.sort(key=lambda row: row.workspace != workspace)
+    choices = [_session_choice(engine, row, sessions.Footprint("", ())) for row in rows]
+
+    async def details() -> AsyncIterator[list[Choice]]:
+        """They are read from each session's log, so the list does not wait for them."""
+        start, size = 0, _FIRST_BATCH
+        while batch := rows[start : start + size]:
+            known = await sessions.footprints_of(engine, batch)
+            choices[start : start + size] = (_session_choice(engine, row, known[row.id]) for row in batch)
+            yield choices
+            start, size = start + size, size * 2
+
+    return await pick("Resume a session", choices, details=details())
+
+
+def _session_choice(engine: Engine, row: sessions.SessionRow, footprint: sessions.Footprint) -> Choice:
+    activity = sessions.activity(engine, row)
+    when = activity if activity != "idle" else "draft" if row.drafted else ago(row.updated_at)
+    branch = f"{footprint.branch}  " if footprint.branch else ""
+    about = f"{when:10}  {'editor' if row.source == 'acp' else 'terminal':8}  {branch}{styles.from_home(row.root)}"
+    files = ", ".join(relative(path, row.root) for path in footprint.paths)
+    facts = " · ".join(filter(None, (row.latest_id, plural(row.messages, "message"), footprint.branch)))
+    preview = (f"● {shorten(row.preview, 300)}", f"± {files}" if files else "", facts)
+    name = row.title or shorten(row.preview, 80) or row.latest_id
+    return Choice(row.id, name, about, f"{row.latest_id} {row.preview} {files}", preview)

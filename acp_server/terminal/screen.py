@@ -4,12 +4,16 @@ import asyncio
 import time
 
 from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.cursor_shapes import ModalCursorShapeConfig
+from prompt_toolkit.enums import EditingMode
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.key_binding.vi_state import InputMode
 from prompt_toolkit.layout import BufferControl, Dimension, HSplit, Layout, Window
 from prompt_toolkit.widgets import SearchToolbar
 from rich.text import Text
 
+from acp_server.agent.door import approvals
 from acp_server.terminal import status, styles, widgets
 from acp_server.terminal.controller import Controller
 from acp_server.terminal.dialog import Dialog
@@ -30,6 +34,7 @@ class Screen:
         self._dialog: Dialog | None = None
         self._last_key = self._hint_until = 0.0
         self._hint = ""
+        self._looking: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         search = SearchToolbar(
             ignore_case=True, backward_search_prompt="  search: ", forward_search_prompt="  search: "
@@ -51,6 +56,8 @@ class Screen:
             [widgets.rows(self._above), field, search, widgets.rows(self._below), Window(height=_FILL)]
         )
         self.app = widgets.application(Layout(parts, field), keys)
+        if conversation.engine.settings(conversation.session.state.root).display.keys == "vi":
+            self.app.editing_mode, self.app.cursor = EditingMode.VI, ModalCursorShapeConfig()
         self.suggestions = Suggestions(conversation, self.buffer, self.app.invalidate)
         self.buffer.on_text_changed += lambda _: self.suggestions.update()
         self.app.key_processor.after_key_press += self._note_key
@@ -70,11 +77,28 @@ class Screen:
     def show_hint(self, text: str) -> None:
         self._hint, self._hint_until = text, time.monotonic() + HINT_SECONDS
 
+    def insert_mode(self) -> None:
+        self.app.vi_state.input_mode = InputMode.INSERT
+
+    def _look_for_conflicts(self) -> None:
+        """When a dialog opens, and as its keys are used, since the user may type in an editor meanwhile."""
+
+        async def look(dialog: Dialog) -> None:
+            dialog.hunks.conflicts = await approvals.conflicts(
+                conversation.engine, conversation.session, dialog.review
+            )
+
+        conversation, dialog = self.conversation, self.dialog
+        if dialog and dialog.review.changes_files and not (self._looking and not self._looking.done()):
+            self._looking = conversation.start(look(dialog))
+
     def _is_waiting(self, dialog: Dialog) -> bool:
         return any(review is dialog.review for review in self.conversation.session.state.waiting)
 
     def _note_key(self, _: object) -> None:
         self._last_key = time.monotonic()
+        if not self.buffer.text:
+            self._look_for_conflicts()
 
     def _give_back(self, text: str) -> None:
         self.buffer.insert_text(f"{text}\n" if self.buffer.text else text)
@@ -92,6 +116,8 @@ class Screen:
             review = state.waiting[0]
             if (diffs := conversation.following.transcript.diffs.get(review.approval.id)) is not None:
                 self._dialog = Dialog(review, diffs, state)
+                self._look_for_conflicts()
+                self.insert_mode()
         if self._timer:
             self._timer.cancel()
         if self.hint or conversation.job or ((conversation.busy or state.waiting) and not self._dialog):
@@ -119,6 +145,8 @@ class Screen:
     def _meaning(self) -> str:
         """What Enter would do with what is typed, where that is not plain."""
         text, state = self.buffer.text, self.conversation.session.state
+        if self._dialog and self._dialog.by_hunk:
+            return ""
         if text.startswith("!"):
             return f"Enter runs this in {styles.from_home(self.conversation.folder)}"
         if not text or text.startswith("/"):

@@ -1,5 +1,6 @@
 """A session's events as rows on the page, and the rows of what is still under way."""
 
+from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import unquote
 
@@ -17,8 +18,18 @@ from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, GOLD, GOOD, line
 from acp_server.text import plural
 
 MOST_PROMPT_ROWS, MOST_OUTPUT_ROWS, MOST_UNASKED_DIFF_ROWS, MOST_LIVE_CALLS = 20, 6, 40, 6
+MOST_DIFF_ROWS = 400  # a longer change is read hunk by hunk, or in the pager
 DIALOG_ROWS = 12  # what a dialog needs besides the thing that it asks about
 _GUTTER = ("  │ ", DIM)
+_EDIT_SIGNS: dict[ev.EditStatus, tuple[str, str]] = {
+    "applied": ("✓ ", GOOD),
+    "drafted": ("◌ ", ACCENT),
+    "partly_applied": ("◐ ", styles.WARNING),
+    "rejected": ("✗ ", BAD),
+    "conflict": ("! ", styles.WARNING),
+    "failed": ("✗ ", BAD),
+    "unknown": ("? ", styles.WARNING),
+}
 _SURFACES = {"editor": "the editor", "terminal": "another terminal", "cli": "the command line"}
 
 
@@ -27,8 +38,9 @@ def surface_name(surface: str) -> str:
 
 
 class Transcript:
-    def __init__(self, session: Session, page: Page, process: str) -> None:
-        self._session, self._page, self._process = session, page, process
+    def __init__(self, session: Session, page: Page, process: str, *, full: bool = False) -> None:
+        """With `full`, nothing is cut short, and it shows what dialogs asked."""
+        self._session, self._page, self._process, self._full = session, page, process, full
         self._reply: markdown.Stream | None = None
         self._thought = ""
         self._calls: dict[str, ToolCall] = {}  # unfinished
@@ -58,7 +70,11 @@ class Transcript:
             case ev.Proposed():
                 await self._proposed(Review(event.approval, event.asked))
             case ev.Decided() if (review := self._reviews.get(event.approval)) and review.asked:
+                review.take(event)
                 page.add(self._decided(review, event, width), "tools")
+            case ev.Revised() if review := self._reviews.get(event.approval):
+                review.take(event)
+                await self._revised(review, event)
             case ev.Kept():
                 page.add(styles.notice(f"Kept as a draft. {HOW_TO_ANSWER}", width), "notices")
             case ev.Notice(text, severity):
@@ -102,7 +118,8 @@ class Transcript:
             self._page.add(styles.notice(ending.text, self._page.width, "warning"))
 
     def _prompt(self, prompt: ev.Prompt, width: int) -> list[Text]:
-        rows = styles.clipped(said_by_user(typed_text(prompt.content), width), MOST_PROMPT_ROWS)
+        rows = said_by_user(typed_text(prompt.content), width)
+        rows = rows if self._full else styles.clipped(rows, MOST_PROMPT_ROWS)
         notes = [f"from {surface_name(prompt.surface)}"] if prompt.process != self._process else []
         for block in prompt.content:
             if isinstance(block, Attachment | Image):
@@ -120,8 +137,9 @@ class Transcript:
             return []  # calls that change the same file share one outcome
         self.last_output, self._last_edit = result.text, edit
         if edit:
-            sign = ("◌ ", ACCENT) if edit.status == "drafted" else sign
-            return styles.wrap("\n".join(edit_lines(edit)), width, sign)
+            return styles.wrap("\n".join(edit_lines(edit)), width, _EDIT_SIGNS[edit.status])
+        if self._full:
+            return styles.wrap(call.title or call.name, width, sign) + whole_output(result.text)
         if call.kind in ("edit", "delete", "move") and not result.failed:
             return styles.clipped(styles.wrap(result.text, width, sign), 3)
         rows = styles.clipped(styles.wrap(call.title or call.name, width, sign), 3)
@@ -141,14 +159,29 @@ class Transcript:
             return  # the draft's review will show the net change
         texts = await item_texts(self._session, review) if review.changes_files else {}
         self._reviews[approval.id], self.diffs[approval.id] = review, texts
-        rows = approval_rows.whole(review, texts, self._session.state.cwd, page.width)
-        if not review.asked:
+        rows = approval_rows.whole(
+            review, texts, self._session.state.cwd, page.width, None if self._full else MOST_DIFF_ROWS
+        )
+        if self._full:
+            page.add(rows if review.asked or texts else [])
+        elif not review.asked:
             page.add(styles.clipped(rows, MOST_UNASKED_DIFF_ROWS, " (/diff shows all)") if texts else [])
         elif texts or card_of(approval).body == "markdown" or len(rows) > page.height - DIALOG_ROWS:
             page.add(rows)
 
+    async def _revised(self, review: Review, event: ev.Revised) -> None:
+        from acp_server.agent.door.views.approval import item_texts
+
+        texts, width = await item_texts(self._session, review, [event.number]), self._page.width
+        self.diffs[event.approval].update(texts)
+        rows = styles.notice(f"Hunk {event.number + 1} was redone: {event.comment}", width)
+        rows += approval_rows.heading(event.item, self._session.state.cwd, width)
+        self._page.add(rows + approval_rows.diff(texts[event.number], width))
+
     def _decided(self, review: Review, event: ev.Decided, width: int) -> list[Text]:
         """Only what the call's result will not tell."""
+        from acp_server.agent.door.views.approval import verdict_word
+
         approval, elsewhere = review.approval, event.process != self._process
         who = f" from {surface_name(event.by)}" if elsewhere else ""
         if event.answer:
@@ -157,11 +190,18 @@ class Transcript:
         if event.grants:
             always = ", ".join(map(str, event.grants))
             return styles.notice(f"Always allowed in this workspace{who}: {always}", width)
-        if not elsewhere or event.verdict == "withdrawn":
+        answers = [one for one in review.decisions.values() if one.verdict != "withdrawn"]
+        others = dict.fromkeys(surface_name(one.by) for one in answers if one.process != self._process)
+        if review.undecided or not others:  # one row for all its hunks; until then the dialog counts them
             return []
-        some = f"{len(event.items)} of {plural(len(approval.items), 'hunk')} of "
-        what = some + approval.title if len(event.items) < len(approval.items) else approval.title
-        return styles.notice(f"{event.verdict.capitalize()}{who}: {what}", width)
+        counts = Counter(verdict_word(approval, one.verdict) for one in answers)
+        what = " and ".join(f"{word} {count}" for word, count in sorted(counts.items()))
+        what = (
+            next(iter(counts))
+            if list(counts.values()) == [len(approval.items)]
+            else f"{what} of {len(approval.items)}"
+        )
+        return styles.notice(f"{what.capitalize()} from {' and '.join(others)}: {approval.title}", width)
 
 
 def said_by_user(text: str, width: int) -> list[Text]:

@@ -31,9 +31,9 @@ def test_hunks_are_answered_one_by_one_and_with_a_reason(pane, world, model):
     assert "\x1b[31m- " in (styled := pane.text(styled=True)) and "\x1b[32m+ " in styled
     assert not changed(world)
     pane.press("Up", "Enter")
-    for hunk, typed in ((1, ""), (2, "1 of these must stay"), (3, "yes")):
-        pane.shows(f"Hunk {hunk} of 3")
-        pane.send(typed)
+    pane.shows("Hunk 1 of 3")
+    pane.send("yr1 of these must stay")
+    pane.send("y")
     assert pane.shows("Over.", "only partly applied").count("only partly applied") == 1
     assert changed(world) == ["new 2", "new 28"]
     assert "1 of these must stay" in model.requests[-1].news

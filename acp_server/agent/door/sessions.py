@@ -18,10 +18,12 @@ from acp_server.agent.session.pinning import belongs_in, check_root, check_works
 from acp_server.agent.session.session import Session, scratch_folder
 from acp_server.errors import BatonError
 from acp_server.events import INTERACTIVE, SOURCES, Mode, Titled
-from acp_server.store import sessions
+from acp_server.store import footprints, sessions
+from acp_server.store.footprints import Footprint
 from acp_server.store.sessions import SessionRow
 
 __all__ = [
+    "Footprint",
     "SessionRow",
     "belongs_in",
     "check_root",
@@ -110,6 +112,10 @@ async def search(
 
     sources = [source for source in SOURCES if source != "tool"]
     return await search(engine.store, query, workspace=workspace, sources=sources, limit=limit)
+
+
+async def footprints_of(engine: Engine, rows: Sequence[SessionRow]) -> dict[str, Footprint]:
+    return await engine.store.read(footprints.of, [row.id for row in rows])
 
 
 def activity(engine: Engine, row: SessionRow) -> Literal["idle", "running", "waiting"]:

@@ -12,6 +12,7 @@ from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models import providers
 from acp_server.store import sessions, titles
+from acp_server.workspace import overview
 from acp_server.workspace.roots import real_folder, workspace_of
 
 
@@ -35,7 +36,9 @@ def new_session(
     while (name := sessions.new_id(source)) in engine.sessions:
         pass
     session = engine.sessions[name] = Session(name, engine.store, engine.tasks, engine.models.fetched_keys)
-    session.hold(ev.Started(source, root, workspace_of(root), mode or settings.agent.mode, parent))
+    workspace = workspace_of(root)
+    branch = (git := overview.git_folder(workspace)) and overview.branch(git)
+    session.hold(ev.Started(source, root, workspace, mode or settings.agent.mode, parent, branch))
     if role:
         session.hold(ev.RoleSet(role))
     try:

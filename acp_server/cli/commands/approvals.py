@@ -26,6 +26,19 @@ def configure(parser: Parser) -> None:
     accept.add_argument("--always", action="store_true", help="allow the like in this workspace from now on")
     accept.set_defaults(accept=True)
     reject.set_defaults(accept=False, always=False, answer=[])
+    edit = add(
+        "edit", "hunk_actions.edit", "Edit a hunk or settle its conflict in $EDITOR; saving accepts it"
+    )
+    comment = add("comment", "hunk_actions.comment", "Have one hunk redone, while the rest keep waiting")
+    for action in (edit, comment):
+        action.add_argument("approval", type=words, help="its id, or the start of it")
+        action.add_argument("--hunk", type=options.count, metavar="N", help="numbered as `show` does")
+    comment.add_argument("comment", nargs="+", type=words, help="what should be different")
+    changes = add("changes", "hunk_actions.changes", "Put a session's applied changes up to keep or revert")
+    changes.add_argument(
+        "session", nargs="?", default="latest", type=words, help="the latest, if none is named"
+    )
+    changes.add_argument("--all", action="store_true", help="of all its turns, and not only the last")
 
 
 def _numbers(text: str) -> list[int]:

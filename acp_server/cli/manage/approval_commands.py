@@ -81,7 +81,8 @@ async def answer(args: Namespace, store: Store) -> int:
         row = await store.read(approvals.find, review.approval.id)
         output.print_json(await approval_trail.as_json(store, await store.read(audit.trail, row.seq)))
     else:
-        print(output.line(f"{'Accepted' if args.accept else 'Rejected'}: {review.approval.title}"))
+        yes, no = ("Kept", "Reverted") if review.approval.is_walk else ("Accepted", "Rejected")
+        print(output.line(f"{yes if args.accept else no}: {review.approval.title}"))
         for number in range(len(review.approval.items)):
             if len(review.approval.items) > 1 or (review.changes_files and number in review.results):
                 print(f"  hunk {number + 1}: {output.line(approval_trail.describe_result(review, number))}")

@@ -53,7 +53,8 @@ async def _masked(store: Store, trail: Trail) -> tuple[Trail, list[str]]:
         items[number] = redaction.to_review(known, approval, item, bases.get(getattr(item, "base", ""), []))
     proposed = replace(proposed, approval=replace(proposed.approval, items=tuple(items)))
     steps = [step._replace(event=redaction.to_share(secrets, step.event)) for step in trail.steps]
-    plans = [plan_text.item_text(item, bases.get(getattr(item, "base", ""))) for item in items]
+    shown = (plan_text.as_shown(approval, item, bases.get(getattr(item, "base", ""))) for item in items)
+    plans = [plan_text.item_text(*one) for one in shown]
     return trail._replace(proposed=proposed, steps=steps), plans
 
 
@@ -113,7 +114,7 @@ async def print_trail(store: Store, trail: Trail) -> None:
     for warning in (*approval.warnings, *error_warnings(approval.errors)):
         print(output.paint(output.line(f"⚠ {warning}"), output.YELLOW))
     path = ""
-    for number, (item, text) in enumerate(zip(approval.items, plans, strict=True)):
+    for number, (item, text) in enumerate(zip(plan_text.shown_items(approval), plans, strict=True)):
         if isinstance(item, FileItem) and item.path != path:
             print(output.paint(printable(plan_text.file_header(item, session.root)).rstrip(), output.BOLD))
             path = item.path
@@ -122,6 +123,9 @@ async def print_trail(store: Store, trail: Trail) -> None:
         for line in printable(text).removesuffix("\n").split("\n") if text else ():
             colour = _COLOURS.get(line[:1]) if isinstance(item, FileItem) else None
             print(output.paint(line, colour) if colour else line)
+        for _, _, event in trail.steps:
+            if isinstance(event, ev.Revised) and event.number == number:
+                print(output.paint(output.line(f"↻ redone after a comment: {event.comment}"), output.DIM))
         print(output.paint(f"→ {output.line(describe_result(review, number))}", output.YELLOW))
 
 
@@ -129,7 +133,10 @@ def describe_result(review: Review, number: int) -> str:
     """Who decided what and why, and what came of it."""
     if (decision := review.decisions.get(number)) is None:
         return "waiting"
-    parts = [f"{decision.verdict} by {decision.by}" + (f": {decision.reason}" if decision.reason else "")]
+    verdict = plan_text.verdict_word(review.approval, decision.verdict)
+    parts = [f"{verdict} by {decision.by}" + (f": {decision.reason}" if decision.reason else "")]
+    if decision.version:
+        parts.append("in their own version")
     if decision.answer:
         parts.append(f"answered: {decision.answer}")
     if decision.grants:

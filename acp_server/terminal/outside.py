@@ -1,0 +1,50 @@
+"""Handing the terminal to the user's editor or pager."""
+
+import asyncio
+import os
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+
+from prompt_toolkit.application import in_terminal
+
+from acp_server.errors import BatonError
+
+_OLD = (0, 0)  # a time that any save changes
+
+
+async def edit(name: str, text: str) -> str | None:
+    """None unless the user saved it and the editor ended well."""
+    command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    with tempfile.TemporaryDirectory(prefix="baton-") as folder:
+        path = Path(folder, name)
+        path.write_text(text, encoding="utf-8", newline="")
+        os.utime(path, _OLD)
+        if await _run([*_words(command), str(path)], "EDITOR") or not path.stat().st_mtime:
+            return None
+        return path.read_text(encoding="utf-8")
+
+
+async def page(text: str) -> bool:
+    """False where there is no pager."""
+    command = os.environ.get("PAGER") or ("less" if shutil.which("less") else "")
+    if words := _words(command):
+        options = ["-R", "-+F", "+G"] if Path(words[0]).stem == "less" else []
+        await _run([*words, *options], "PAGER", text.encode())
+    return bool(words)
+
+
+def _words(command: str) -> list[str]:
+    return shlex.split(command, posix=os.name != "nt")
+
+
+async def _run(words: list[str], variable: str, given: bytes | None = None) -> int | None:
+    async with in_terminal():
+        try:
+            stdin = None if given is None else asyncio.subprocess.PIPE
+            process = await asyncio.create_subprocess_exec(*words, stdin=stdin)
+        except OSError as error:
+            raise BatonError(f"Cannot start {words[0]}", error.strerror or "", f"set ${variable}") from error
+        await process.communicate(given)
+        return process.returncode
