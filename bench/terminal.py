@@ -27,6 +27,10 @@ class Terminal:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
 
+    def drain(self) -> None:
+        while select.select([self._descriptor], [], [], 0)[0]:
+            os.read(self._descriptor, 1 << 16)
+
     def seconds_to(self, wanted: str, typed: str = "") -> float:
         start, seen = time.perf_counter(), b""
         os.write(self._descriptor, typed.encode())

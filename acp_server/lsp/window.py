@@ -15,6 +15,7 @@ from acp_server.lsp.folders import Folders
 from acp_server.lsp.marks import Waiting
 from acp_server.lsp.panel import Panel
 from acp_server.lsp.publishing import Publisher
+from acp_server.lsp.scratch_files import ScratchFiles
 from acp_server.lsp.started_turns import StartedTurns
 from acp_server.workspace.roots import is_within
 
@@ -30,6 +31,7 @@ class Window:
         self.annotations = Annotations(self.documents, self.folders, engine.tasks, self.publisher.publish)
         self.panel = Panel(engine, client, self.documents, self.annotations)
         self.turns = StartedTurns(engine, client, self.annotations)
+        self.scratch = ScratchFiles(engine, client)
         self._pauses: dict[Document, asyncio.TimerHandle] = {}
 
     def start(self) -> None:

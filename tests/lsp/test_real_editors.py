@@ -221,3 +221,21 @@ async def test_helix_accepts_one_hunk_and_rejects_another(helix, agent, world, m
     await helix.press("g", "g", "x", "Space", "a", then="Baton: explain")
     await helix.press("Enter", then="hover on line 1")
     await helix.press("Space", "k", then="baton --resume")
+
+
+async def test_helix_edits_a_hunk_and_reverts_another(helix, agent, world):
+    world.write("a.py", TEXT)
+    helix.start("a.py")
+    turn = await agent.propose(edits("a.py", 2, 9))
+    await helix.press(then=r"● +3 +line 2")
+    await helix.press("]", "d", "Space", "a", then="Edit hunk")
+    await helix.press(*["Down"] * 6, "Enter", then=r"a\.py\.hunk")
+    await helix.press("A", " and mine", then="LINE 2 and mine")
+    await helix.press("Escape", then="NOR")
+    await helix.press(":wbc", "Enter", then=r"3 +LINE 2 and mine")
+    await helix.press("]", "d", "Space", "a", then="Accept hunk: → LINE 9")
+    await helix.press("Enter", then=r"10 +LINE 9")
+    assert "+LINE 2 and mine" in await turn.told()
+    await helix.press(":lsp-workspace-command baton.changes", "Enter", then="to keep or revert")
+    await helix.press("g", "e", "[", "d", "Space", "a", then="Revert hunk: → LINE 9")
+    await helix.press("Down", "Enter", then=r"10 +line 9")
