@@ -45,6 +45,11 @@ class LspClient:
     def is_neovim(self) -> bool:
         return self.name.startswith("Neovim")
 
+    @property
+    def opens_files(self) -> bool:
+        """Helix serves `window/showDocument` without saying so."""
+        return self.name.startswith("helix") or bool(self.capability("window.show_document.support"))
+
     def capability(self, name: str) -> Any:
         """By its dotted name as lsprotocol writes it; None if the editor does not have it."""
         found: Any = self.capabilities

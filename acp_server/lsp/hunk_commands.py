@@ -73,7 +73,7 @@ async def walk(window: Window, which: str) -> None:
         return window.client.say(offered)
     items = offered.approval.items
     first = next((item for item in items if isinstance(item, Edit)), None)
-    if first and window.client.capability("window.show_document.support"):
+    if first and window.client.opens_files:
         start = types.Position(first.hunk.start, 0)
         shown = types.ShowDocumentParams(
             uri_of(first.path), take_focus=True, selection=types.Range(start, start)

@@ -45,7 +45,7 @@ class ScratchFiles:
         path.write_text(text, encoding="utf-8", newline="")
         stamp = disk_changes.stamp(str(path))
         self._watching[path] = self._engine.tasks.start(self._watch(path, stamp, review, number, saved))
-        if self._client.capability("window.show_document.support"):
+        if self._client.opens_files:
             shown = types.ShowDocumentParams(uri_of(str(path)), take_focus=True)
             self._client.request(types.WINDOW_SHOW_DOCUMENT, shown)
             self._client.say(advice)

@@ -107,22 +107,26 @@ def diff(text: str, width: int, above: int = _CONTEXT, below: int = _CONTEXT) ->
             body.stylize("bold underline", *_differing(body.plain, other))
         number = "" if sign == "\\" else old if sign == "-" else new
         lead = line((f"  {number:>{digits}} ", DIM), (f"{sign} ", style))
-        rows += styles.fold(body, width, lead, line(" " * (digits + 3), (f"{sign} ", style)))
+        rows += styles.fold(body, width, lead, line(" " * (digits + 3), (f"{sign} ", style)), indent=True)
         old, new = old + (sign in " -"), new + (sign in " +")
     return rows
 
 
 def side_by_side(conflict: Sides, width: int) -> list[Text]:
-    """The user's lines beside Baton's."""
+    """The user's lines beside Baton's, or above them where they would not fit."""
     half = (width - 5) // 2
+    fits = all(line(one).cell_len <= half for one in f"{conflict.mine}\n{conflict.proposed}".split("\n"))
 
     def column(title: str, text: str, style: str) -> list[Text]:
         lines = text.removesuffix("\n").split("\n") if text else []
-        rows = [row for one in lines for row in styles.fold(line((one, style)), half)]
+        rows = [row for one in lines for row in styles.fold(line((one, style)), width - 2, indent=True)]
         return [line((title, BOLD)), *(rows or [line(("(no lines)", DIM))])]
 
     mine = column(f"Mine, from line {conflict.start + 1}", conflict.mine, styles.WARNING)
-    pairs = zip_longest(mine, column("Baton's", conflict.proposed, GOOD), fillvalue=Text())
+    batons = column("Baton's", conflict.proposed, GOOD)
+    if not fits:
+        return [line("  ", row) for row in (*mine, *batons)]
+    pairs = zip_longest(mine, batons, fillvalue=Text())
     return [line("  ", styles.cut(left, half, pad=True), (" │ ", DIM), right) for left, right in pairs]
 
 

@@ -33,7 +33,7 @@ class HunkReview:
         self.review, self._diffs, self._root = review, diffs, root
         self._card, self._items = card_of(review.approval), shown_items(review.approval)
         self.number: int | None = None  # the hunk on show; None past the last
-        self.conflicts: Mapping[int, Sides] = {}
+        self.conflicts: dict[int, Sides] = {}
         self.typing: Literal["reason", "comment"] | None = None
         self.redoing: set[int] = set()
         self._marks: dict[int, Answer] = {}
@@ -89,6 +89,12 @@ class HunkReview:
         counts = {f"to {yes}": accepted, f"to {no}": len(marks) - accepted, "left": len(self.unmarked)}
         return ", ".join(f"{count} {word}" for word, count in counts.items() if count)
 
+    @property
+    def in_sight(self) -> list[int]:
+        """The waiting hunks of the file on show."""
+        path = None if self.number is None else self._item(self.number).path
+        return [number for number in self.review.undecided if self._item(number).path == path]
+
     def _item(self, number: int) -> FileItem:
         item = self._items[number]
         assert isinstance(item, FileItem)
@@ -119,10 +125,7 @@ class HunkReview:
             line((title, _TITLE), self._state(), (f"  {self.tally()}", DIM)), width, ("? ", _TITLE)
         )
         head += (row for one in self.review.approval.warnings for row in styles.notice(one, width, "warning"))
-        keys = line("  ").join(
-            line((key, f"{ACCENT} {BOLD}"), (f"\N{NBSP}{what}", DIM)) for key, what in self.offered()
-        )
-        foot = styles.wrap(keys, width, "  ")
+        foot = _key_rows(self.offered(), width)
         body, room = self.subject(width), max(height - len(head) - len(foot) - 2, 2)
         if len(body) > room:
             self._scrolled = min(self._scrolled, len(body) - room)
@@ -161,3 +164,14 @@ class HunkReview:
         if marks := self.marks:
             found.append(("Enter", f"send {plural(len(marks), 'answer')}"))
         return [*found, ("Esc", "menu")]
+
+
+def _key_rows(keys: list[tuple[str, str]], width: int) -> list[Text]:
+    """A key stays on one row with what it does."""
+    rows = [Text()]
+    for key, what in keys:
+        entry = line("  ", (key, f"{ACCENT} {BOLD}"), (f" {what}", DIM))
+        if rows[-1] and rows[-1].cell_len + entry.cell_len > width:
+            rows.append(Text())
+        rows[-1].append_text(entry)
+    return rows

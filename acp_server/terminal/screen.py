@@ -17,6 +17,7 @@ from acp_server.agent.door import approvals
 from acp_server.terminal import status, styles, widgets
 from acp_server.terminal.controller import Controller
 from acp_server.terminal.dialog import Dialog
+from acp_server.terminal.hunk_review import HunkReview
 from acp_server.terminal.prompt_history import PromptHistory
 from acp_server.terminal.styles import DIM, GOLD, WARNING, line
 from acp_server.terminal.suggestions import Suggestions
@@ -83,14 +84,17 @@ class Screen:
     def _look_for_conflicts(self) -> None:
         """When a dialog opens, and as its keys are used, since the user may type in an editor meanwhile."""
 
-        async def look(dialog: Dialog) -> None:
-            dialog.hunks.conflicts = await approvals.conflicts(
-                conversation.engine, conversation.session, dialog.review
+        async def look(hunks: HunkReview, numbers: list[int]) -> None:
+            found = await approvals.conflicts(
+                conversation.engine, conversation.session, hunks.review, numbers
             )
+            hunks.conflicts = {n: one for n, one in hunks.conflicts.items() if n not in numbers} | found
 
         conversation, dialog = self.conversation, self.dialog
-        if dialog and dialog.review.changes_files and not (self._looking and not self._looking.done()):
-            self._looking = conversation.start(look(dialog))
+        if dialog and dialog.by_hunk:
+            conversation.start(look(dialog.hunks, dialog.hunks.in_sight))
+        elif dialog and dialog.review.changes_files and not (self._looking and not self._looking.done()):
+            self._looking = conversation.start(look(dialog.hunks, dialog.review.undecided))
 
     def _is_waiting(self, dialog: Dialog) -> bool:
         return any(review is dialog.review for review in self.conversation.session.state.waiting)

@@ -76,13 +76,22 @@ def _breaks(text: str, room: int) -> list[int]:
     return breaks
 
 
-def fold(text: Text, width: int, first: Part = "", rest: Part | None = None) -> list[Text]:
-    """As `wrap` for one line of code, which is broken anywhere and keeps every space."""
+def fold(
+    text: Text, width: int, first: Part = "", rest: Part | None = None, *, indent: bool = False
+) -> list[Text]:
+    """As `wrap` for one line of code, which is broken anywhere and keeps every space.
+
+    With `indent`, later rows begin beneath its first word, so that they do not read as less indented code.
+    """
     lead = line(first)
     hang = line(" " * lead.cell_len if rest is None else rest)
-    rows, at = [], 0
-    for piece in chop_cells(text.plain, max(width - lead.cell_len, NARROWEST)) or [""]:
-        rows.append(line(hang if at else lead, text[at : at + len(piece)] if piece else ""))
+    room = max(width - lead.cell_len, NARROWEST)
+    if text.cell_len <= room:
+        return [line(lead, text)]
+    depth = min(len(text.plain) - len(text.plain.lstrip(" ")), room // 2) if indent else 0
+    rows, at = [], depth
+    for piece in chop_cells(text.plain[depth:], room - depth):
+        rows.append(line(hang if rows else lead, " " * depth, text[at : at + len(piece)]))
         at += len(piece)
     return rows
 

@@ -26,7 +26,8 @@ async def test_hunks_are_shown_and_decided_one_by_one(lsp, agent, world):
 
     actions = await file.actions(5)
     assert [action["title"].partition(":")[0] for action in actions] == [
-        f"{verb} {scope}" for scope in ("hunk", "file", "all") for verb in ("Accept", "Reject")
+        *(f"{verb} {scope}" for scope in ("hunk", "file", "all") for verb in ("Accept", "Reject")),
+        *("Edit hunk", "Comment on hunk"),
     ]
     assert all(
         action["kind"] == "quickfix" and action.keys() == {"title", "kind", "command"} for action in actions

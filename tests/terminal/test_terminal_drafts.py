@@ -29,9 +29,9 @@ def test_it_is_reviewed_gone_on_from_kept_and_brought_back(pane, world, model):
     pane.send("/draft")
     pane.shows(ASKED)
     pane.press("Up", "Enter")
-    for hunk, typed in ((1, "too loud"), (2, "y")):
-        pane.shows(f"Hunk {hunk} of 2")
-        pane.send(typed)
+    pane.shows("Hunk 1 of 2")
+    pane.send("rtoo loud")
+    pane.send("y")
     pane.shows("Applied 1 of the draft's 2 changes", IDLE)
     pane.drops("file in the draft")
     assert capitals(world) == [9]

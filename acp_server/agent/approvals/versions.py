@@ -88,10 +88,10 @@ async def sides(files: Files, session: Session, review: Review, number: int) -> 
     return sides_in(review, number, await session.text(item.base), snapshot.text)
 
 
-async def conflicts(files: Files, session: Session, review: Review) -> dict[int, Sides]:
-    """The waiting items that cannot land as they are, but that the user can settle."""
+async def conflicts(files: Files, session: Session, review: Review, among: list[int]) -> dict[int, Sides]:
+    """Those waiting items that cannot land as they are, but that the user can settle."""
     by_path: dict[str, list[int]] = {}
-    for number in () if review.approval.drafted else review.undecided:
+    for number in () if review.approval.drafted else among:
         if isinstance(item := review.approval.items[number], Edit | Create):
             by_path.setdefault(item.path, []).append(number)
     found: dict[int, Sides] = {}

@@ -72,8 +72,8 @@ async def sides(engine: Engine, approval_id: str, number: int) -> Sides:
     return await versions.sides(Files(engine.store, engine.editor), session, review, number)
 
 
-async def conflicts(engine: Engine, session: Session, review: Review) -> dict[int, Sides]:
-    return await versions.conflicts(Files(engine.store, engine.editor), session, review)
+async def conflicts(engine: Engine, session: Session, review: Review, numbers: list[int]) -> dict[int, Sides]:
+    return await versions.conflicts(Files(engine.store, engine.editor), session, review, numbers)
 
 
 async def comment(engine: Engine, by: str, approval_id: str, number: int, text: str) -> "Redone":
