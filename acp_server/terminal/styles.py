@@ -89,7 +89,7 @@ def fold(
     if text.cell_len <= room:
         return [line(lead, text)]
     depth = min(len(text.plain) - len(text.plain.lstrip(" ")), room // 2) if indent else 0
-    rows, at = [], depth
+    rows, at = list[Text](), depth
     for piece in chop_cells(text.plain[depth:], room - depth):
         rows.append(line(hang if rows else lead, " " * depth, text[at : at + len(piece)]))
         at += len(piece)
