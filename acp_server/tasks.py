@@ -51,7 +51,7 @@ class Signal:
             _wake(future)
 
     async def wait(self, seconds: float | None = None, since: int | None = None) -> None:
-        """Until the next `fire`, or at once if `count` has moved on from `since`."""
+        """Wait for the next `fire`. Returns at once if `count` has moved on from `since`."""
         if since is not None and since != self.count:
             return
         loop = asyncio.get_running_loop()

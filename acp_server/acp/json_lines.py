@@ -60,7 +60,10 @@ class LinePeer:
             del self._asked[number]
 
     async def serve(self, handle: Handler) -> None:
-        """Until the other side closes. Requests still being handled then go on until `close`."""
+        """Handle messages until the other side closes.
+
+        Requests that are still being handled then go on until `close`.
+        """
         while (line := await self._line()) is not None:
             if not line.isspace():
                 self._receive(line, handle)

@@ -14,7 +14,10 @@ _FLUSH_SECONDS = 0.5
 
 @asynccontextmanager
 async def channel(limit: int) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.WriteTransport]]:
-    """From here on a stray `print`, or a child's output, goes to stderr. SIGTERM reads as the end of input."""
+    """Take standard input and output for the protocol.
+
+    From here on a stray `print`, or a child's output, goes to stderr, and SIGTERM reads as the end of input.
+    """
     incoming, outgoing = os.dup(0), os.dup(1)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
@@ -51,7 +54,7 @@ def _is_pipe(descriptor: int) -> bool:
 async def _through_threads(
     reader: asyncio.StreamReader, incoming: int, outgoing: int
 ) -> tuple[asyncio.WriteTransport, threading.Thread]:
-    """For what asyncio cannot watch: files, terminals, and pipes on Windows."""
+    """Read and write in threads, for what asyncio cannot watch: files, terminals, and pipes on Windows."""
     import socket
 
     ours, theirs = socket.socketpair()

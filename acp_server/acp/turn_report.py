@@ -56,7 +56,7 @@ class TurnReport:
                 self._heartbeat = self._heartbeat or self._opened.engine.tasks.start(self._send_heartbeats())
 
     async def _send_heartbeats(self) -> None:
-        """From the script's first approval on, for as long as a tool runs or a model request is open."""
+        """Tell the script that the turn is alive while a tool runs or a request is open, from its first approval on."""
         opened, state = self._opened, self._session.state
         while True:
             text = state.answer + "".join(state.said)

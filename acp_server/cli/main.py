@@ -54,7 +54,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def add_home_options(parser: argparse.ArgumentParser) -> None:
-    """For every parser, also those of a subcommand's own subcommands."""
+    """Add the options that choose the home. Every parser needs them, also those of nested subcommands."""
     unset = argparse.SUPPRESS
     parser.add_argument(
         "--home", metavar="PATH", default=unset, help="Baton's home (default: $BATON_HOME or ~/.baton)"

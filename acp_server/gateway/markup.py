@@ -98,5 +98,5 @@ def without_mentions(text: str) -> str:
 
 
 def without_fences(code: str) -> str:
-    """For platforms on which any three backticks end a code block."""
+    """Break up triple backticks in code, for platforms on which any three end a code block."""
     return re.sub("`{3,}", lambda run: _JOINER.join(run[0]), code)

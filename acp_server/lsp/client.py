@@ -51,7 +51,7 @@ class LspClient:
         return self.name.startswith("helix") or bool(self.capability("window.show_document.support"))
 
     def capability(self, name: str) -> Any:
-        """By its dotted name as lsprotocol writes it; None if the editor does not have it."""
+        """A client capability, by its dotted name as lsprotocol writes it; None if the editor does not have it."""
         found: Any = self.capabilities
         for part in name.split("."):
             found = getattr(found, part, None)

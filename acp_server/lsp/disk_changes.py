@@ -20,7 +20,7 @@ def stamp(path: str) -> Stamp:
 
 
 async def watch(stamps: Mapping[str, Stamp], changed: Callable[[str], None]) -> None:
-    """Until cancelled. `changed` reads the file again, and renews its entry in `stamps`."""
+    """Watch the files until cancelled. `changed` reads a file again, and renews its entry in `stamps`."""
 
     def look() -> None:
         for path in [path for path, known in stamps.items() if stamp(path) != known]:

@@ -33,6 +33,6 @@ class Folders:
         return self.around(path) or workspace_of(os.path.dirname(path))
 
     def uri_for(self, path: str) -> str:
-        """Through the link that the editor opened the folder by, or it would see a second file."""
+        """A file's URI, through the link by which the editor opened the folder, or it would see a second file."""
         real = self.around(path)
         return uri_of(os.path.join(self._spelt[real], os.path.relpath(path, real)) if real else path)

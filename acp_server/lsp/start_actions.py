@@ -38,7 +38,7 @@ def instruction(line: str) -> str:
 def offers(
     document: Document, params: types.CodeActionParams, last: int
 ) -> Iterator[tuple[str, types.Command]]:
-    """Each with its kind."""
+    """The actions to offer here, each with its code action kind."""
 
     def command(title: str, start: Start) -> types.Command:
         return types.Command(printable(shorten(title, 100)), START, arguments=[start])

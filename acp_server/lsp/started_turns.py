@@ -46,7 +46,7 @@ class StartedTurns:
         return StartedTurn(session, title, path, line, opens_reply)
 
     def start(self, started: StartedTurn, content: Sequence[Block] = ()) -> None:
-        """With no content, it takes up a parked turn."""
+        """Start a turn or, with no content, resume a parked one."""
         self.running[started.session.id] = started
         started.task = self._engine.tasks.start(self._run(started, content))
 
@@ -116,7 +116,7 @@ class StartedTurns:
             )
 
     def saved_note(self, session: Session, line: int, title: str, markdown: str) -> Note:
-        """It is kept with the session's other output, and goes when that does."""
+        """Save a note to a file in the session's output folder, which is removed with the session."""
         folder = sessions.output_folder(self._engine, session)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = folder / f"{title.lower().replace(' ', '-')}.md"

@@ -58,7 +58,7 @@ class LspTransport(JsonRPCProtocol):
     _exiting = False
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.WriteTransport) -> int:
-        """Until `exit` or the end of input. Returns the exit code that LSP asks for."""
+        """Handle messages until `exit` or the end of input. Returns the exit code that LSP asks for."""
         self._frames = _FrameWriter(writer)
         self.set_writer(self._frames, include_headers=False)
         try:

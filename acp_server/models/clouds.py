@@ -51,6 +51,6 @@ def routed(cloud: str, address: str, model: str, chosen: Dialect | None) -> tupl
 
 
 def _name_in(*variables: str) -> str:
-    """It becomes part of an address that credentials are sent to, so it may hold no slash."""
+    """Read a name for the cloud's address. Credentials are sent there, so the name may hold no slash."""
     values = (os.environ.get(name, "").strip() for name in variables)
     return next((value for value in values if re.fullmatch(r"[\w.:-]+", value)), "")

@@ -112,7 +112,7 @@ def tidy_address(address: str, dialect: Dialect) -> str:
 
 
 def find_endpoint(home: Path, settings: Settings, model: ModelRef, overrides: bool = True) -> Endpoint:
-    """Without `overrides`, the BATON_ variables are passed over."""
+    """The address and key for a model. Without `overrides`, the BATON_ variables are ignored."""
     provider, dialect = model.provider, dialect_of(settings, model.provider)
     if dialect == "local":
         return Endpoint(provider, dialect, "")

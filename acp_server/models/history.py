@@ -137,7 +137,7 @@ def _units(messages: list[Message]) -> Iterator[Unit]:
 
 
 def _alternating(messages: Sequence[Message]) -> Iterator[Message]:
-    """For models whose templates insist that the user and the model take turns."""
+    """Make user and model messages alternate, for models whose chat templates insist on that."""
     spoken = (each for each in messages if not isinstance(each, Reply) or each.text or each.calls)
     previous: type | None = None
     for kind, group in groupby(spoken, type):

@@ -44,7 +44,7 @@ class Response:
             raise self._error
 
     async def chunks(self) -> AsyncIterator[bytes]:
-        """All that has come since the last one, so a flood of small chunks costs little."""
+        """Yield the body, each time with all that has arrived since the last, so that many small chunks cost little."""
         while not self._ended or self._chunks:
             if count := len(self._chunks):
                 yield b"".join([self._chunks.popleft() for _ in range(count)])

@@ -76,7 +76,7 @@ def try_lock(path: Path) -> Lock | None:
 
 
 def is_held(path: Path) -> bool:
-    """Also clears away the file of a holder that died."""
+    """Whether a live process holds the lock. It also removes the file of a holder that died."""
     if not os.path.exists(path):
         return False
     if lock := try_lock(path):

@@ -18,7 +18,7 @@ _GLYPH = f"{_FLAG}|{_EMOJI}|."
 
 
 def clean(title: str, limit: int = LONGEST) -> str:
-    """Without control, zero-width and direction characters, and cut between whole glyphs."""
+    """The title without control, zero-width and direction characters, cut to `limit` between whole glyphs."""
     glyphs = re.findall(_GLYPH, " ".join(title[: limit * 20].split()))
     kept = ""
     for glyph in glyphs:

@@ -137,7 +137,7 @@ def _shared(one: str, other: str) -> int:
 
 
 def _differing(text: str, other: str) -> tuple[int, int]:
-    """Nothing, if little is left the same."""
+    """The part of a line that differs; nothing if the lines have little in common."""
     start = _shared(text, other)
     tail = _shared(text[start:][::-1], other[start:][::-1])
     same = len(text[:start].lstrip()) + tail

@@ -35,7 +35,10 @@ class Dialog:
         return self._card.is_draft and not self.by_hunk
 
     def is_prompt(self, typed: str) -> bool:
-        """Words typed under a draft go on from it. Only under one of its hunks are they a reason to reject."""
+        """Whether typed text is a new prompt.
+
+        It is under a draft, but under one of its hunks it is a reason to reject.
+        """
         return self.is_whole_draft and self.meant(typed) is None
 
     @property
@@ -47,7 +50,7 @@ class Dialog:
         return _PLACEHOLDERS[self._card.typed_text]
 
     def choices(self) -> list[tuple[str, Answer | None]]:
-        """None goes hunk by hunk."""
+        """The choices to show. None stands for "go hunk by hunk"."""
         approval = self.review.approval
         found: list[tuple[str, Answer | None]] = [
             (option.name.replace("`", ""), option.answer)

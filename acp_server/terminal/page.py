@@ -23,7 +23,7 @@ class Page:
         return shutil.get_terminal_size().lines
 
     def add(self, rows: Sequence[Text], group: object = None) -> None:
-        """After a blank row, unless the rows before were of the same `group`."""
+        """Add rows, after a blank row unless the rows before were of the same `group`."""
         if rows:
             gap = "\n" if group is None or group != self.group else ""
             self._unprinted.append(gap + styles.ansi(rows))
@@ -31,7 +31,7 @@ class Page:
             self.changed()
 
     def control(self, sequence: str) -> None:
-        """One of our own escape sequences."""
+        """Add an escape sequence that Baton itself made."""
         self._unprinted.append(sequence)
         self.changed()
 

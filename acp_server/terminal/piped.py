@@ -166,7 +166,7 @@ async def _prompts(given: str) -> AsyncIterator[list[Block]]:
 
 
 async def _read(read: Callable[[int], bytes]) -> bytes:
-    """In a thread that Ctrl-C need not wait for."""
+    """Read in a thread that Ctrl-C need not wait for."""
     loop, results = asyncio.get_running_loop(), asyncio.Queue[bytes]()
 
     def work() -> None:

@@ -179,7 +179,7 @@ class Transcript:
         self._page.add(rows + approval_rows.diff(texts[event.number], width))
 
     def _decided(self, review: Review, event: ev.Decided, width: int) -> list[Text]:
-        """Only what the call's result will not tell."""
+        """The rows for an answer. They say only what the call's result will not."""
         from acp_server.agent.door.views.approval import verdict_word
 
         approval, elsewhere = review.approval, event.process != self._process

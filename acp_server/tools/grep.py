@@ -74,7 +74,7 @@ class _Search:
         return name not in self.as_text and self.wanted(name) and not self.is_hidden(name)
 
     async def in_copies(self, texts: Mapping[str, str], sources: Mapping[str, str]) -> None:
-        """For a draft's own files, which may be too many for a run each. `sources` are paths."""
+        """Search a draft's own files in one run, since there may be many. `sources` are paths."""
         names = sorted([*texts, *sources])
         self.as_text.update(names)
 

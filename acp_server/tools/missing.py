@@ -35,7 +35,7 @@ async def missing(context: ToolContext, path: str) -> BatonError:
 
 
 def _named_like(wanted: str, paths: Iterable[str], least: int) -> list[str]:
-    """Those whose last part is at least that alike, in percent; the nearest as a whole first."""
+    """The paths whose file name is at least `least` percent alike, the closest whole path first."""
     from rapidfuzz.fuzz import ratio
 
     name = wanted.rpartition("/")[2].lower()

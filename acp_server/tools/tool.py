@@ -106,7 +106,7 @@ def describe(name: str, arguments: type[Struct]) -> ToolSpec:
 
 
 def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """Without references, which some providers refuse, and without words that only cost tokens."""
+    """The schema without references, which some providers refuse, and without words that only cost tokens."""
     schema = definitions[schema["$ref"]] if "$ref" in schema else schema
     lean = {key: value for key, value in schema.items() if key not in ("title", "default")}
     if "enum" in lean:

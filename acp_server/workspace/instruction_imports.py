@@ -17,7 +17,7 @@ _IMPORT = r"(?<![^\s(*])@((?:\\ |[^\s\0])+)"
 
 
 def imported_by(guide: Guide, within: str | None) -> tuple[list[Guide], list[str]]:
-    """Each file once, and what is wrong with those passed over. A word that names no file is only a word."""
+    """The imported files, each once, and what is wrong with those skipped. An `@word` that names no file is ignored."""
     todo, met, problems = [(guide, 0)], {guide.path}, []
     for importer, depth in todo:
         for path in _named_in(importer) if depth < DEEPEST else ():

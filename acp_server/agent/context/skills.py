@@ -106,6 +106,6 @@ def expanded(page: MarkdownFile, argument: str) -> str:
 
 
 def listing(skills: dict[str, MarkdownFile]) -> str:
-    """Only names go in the system prompt; the model reads a skill when it needs it."""
+    """The list of skills for the system prompt. The model reads a skill's text when it needs it."""
     rows = [f"- {one.name}: {one.description} ({one.path})" for one in skills.values() if not one.by_hand]
     return "\n".join(["Skills. When one fits the task, read its file and follow it:", *rows]) if rows else ""

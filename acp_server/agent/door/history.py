@@ -21,7 +21,7 @@ class LastTurns(NamedTuple):
 
 
 async def last_turns(engine: Engine, session: Session, count: int) -> LastTurns:
-    """Only the end of the log is read. Listen before the next await to miss nothing."""
+    """Read the last turns from the end of the log. To miss no event, add a listener before the next await."""
     row = await engine.store.read(sessions.get, session.id)
     first, earlier = await engine.store.read(log.last_turns, session.id, count)
     return LastTurns(row, earlier, await session.history(first))

@@ -12,7 +12,7 @@ __all__ = ["auth_status", "logout", "origin"]
 
 
 def simple_to_set_up() -> dict[str, Provider]:
-    """Those that need no more than a key or an address."""
+    """The providers that need no more than a key or an address."""
     return {name: one for name, one in BUILT_IN.items() if one.keys_page or name in LOCAL_SERVERS}
 
 

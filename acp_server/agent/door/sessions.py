@@ -46,7 +46,7 @@ def create(
     mode: Mode | None = None,
     title: str = "",
 ) -> Session:
-    """In memory until its first prompt. It opens even with no model set up; see `require_model`."""
+    """Make a session, which is stored only with its first prompt. It opens even with no model; see `require_model`."""
     if mode not in (None, "plan"):
         refuse_the_agent("choose the mode")
     loaded = roles.load(engine.home, role) if role else None
@@ -95,7 +95,7 @@ async def recent(
 
 
 async def for_picker(engine: Engine, limit: int, workspace: str | None) -> list[SessionRow]:
-    """The latest of editors and terminals, and however old, any that is pinned, runs or waits."""
+    """The latest editor and terminal sessions, and any older one that is pinned, running or waiting."""
     rows = {row.id: row for row in await recent(engine, limit, workspace)}
     notable = await engine.store.read(
         sessions.recent, limit=limit, subagents=False, notable=True, workspace=workspace
@@ -128,7 +128,7 @@ async def set_pinned(engine: Engine, session_id: str, pinned: bool) -> None:
 
 
 async def delete(engine: Engine, session_id: str) -> None:
-    """One that is already gone is no error."""
+    """Delete a session. It is no error if it is already gone."""
     if row := await row_of(engine, session_id):
         from acp_server.agent.session import deleting  # most processes never delete
 
@@ -141,7 +141,7 @@ def output_folder(engine: Engine, session: Session) -> Path:
 
 
 async def changes(engine: Engine, at_least_every: float | None = None) -> AsyncIterator[None]:
-    """At once, and then whenever any process may have changed what is stored."""
+    """Yield at once, and then whenever any process may have changed the store."""
     bell = engine.store.doorbell
     bell.listen()
     while True:
@@ -151,7 +151,7 @@ async def changes(engine: Engine, at_least_every: float | None = None) -> AsyncI
 
 
 def look_again(engine: Engine) -> None:
-    """Wake all in this process who follow `changes`."""
+    """Wake everything in this process that follows `changes`."""
     engine.store.doorbell.written.fire()
 
 

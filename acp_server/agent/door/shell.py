@@ -15,7 +15,10 @@ from acp_server.tools.shell.analysis import readonly
 
 
 async def run_command(handle: Handle, command: str, cwd: str, heard: Callable[[str], None]) -> process.Ran:
-    """It may run beside a turn. Keys are kept out of its environment, since what it prints is sent on."""
+    """Run the user's command, even during a turn.
+
+    Keys are kept out of its environment, since the model gets its output.
+    """
     engine, session, surface = handle.engine, handle.session, handle.surface
     spill = scratch_folder(engine.home, session.id) / f"{os.urandom(4).hex()}.log"
     environment = child_environment(engine.settings(session.state.root), surface) | readonly.QUIET_ENV

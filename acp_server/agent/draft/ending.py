@@ -22,7 +22,7 @@ async def offer_at_end(run: RunContext) -> list[ev.Event]:
 
 
 async def free_overlay(run: RunContext) -> None:
-    """So that the next process can have its cache."""
+    """Release the overlay, so that the next process can reuse its cached files."""
     if not run.resources.get(Jobs).running():
         async with run.draft.lock:
             await run.draft.unmount()

@@ -20,7 +20,7 @@ _MOST_SET_ASIDE = 5  # for one path
 
 
 async def users_content(files: Files, path: str) -> Content | None:
-    """With unsaved text as the bytes that saving it would write."""
+    """What the user has at the path. Unsaved text is given as the bytes that saving it would write."""
     content = await contents.present(files, path)
     if content is None or content.data is not None:
         return content

@@ -106,7 +106,10 @@ class DraftView(Files, frozen=True, kw_only=True):
 
 
 def _is_link(path: str, link: Content) -> BatonError:
-    """Where a path leads is judged on the disk, so a link that only the draft has is never followed."""
+    """The error for a link that only the draft has.
+
+    Paths are resolved on the disk, so such a link is never followed.
+    """
     return BatonError(
         f"{path} is a link to {os.fsdecode(link.data or b'')}", next="use the path that it leads to"
     )

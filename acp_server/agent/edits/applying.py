@@ -175,7 +175,7 @@ def _as_proposed(review: Review, numbers: Sequence[int], base: str, first: Edit 
 
 
 def _exact_bytes(snapshot: Snapshot) -> tuple[Stored | None, dict[str, str]]:
-    """Where line ends are mixed, the text alone does not say how a replaced line ended."""
+    """Keep the bytes of a file with mixed line ends, since its text does not say how a replaced line ended."""
     file = snapshot.on_disk
     if file is None or snapshot.unsaved or file.text.count("\r\n") in (0, file.text.count("\n")):
         return None, {}

@@ -130,7 +130,7 @@ async def _start(
 def _by_server(
     context: ToolContext, items: Sequence[FileItem]
 ) -> list[tuple[tuple[str, ...], list[FileItem]]]:
-    """Each group with its language's extensions, and without the items that no installed server is for."""
+    """Group items by language server, each group with its extensions. Items with no installed server are left out."""
     known = table.enabled(context.languages, context.environment)
     groups: dict[tuple[str, tuple[str, ...]], list[FileItem]] = {}
     for item in items:

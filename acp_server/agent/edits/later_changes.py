@@ -128,7 +128,7 @@ def _verb(change: Hunk, made: set[tuple[str, str]]) -> str:
 
 
 def describe(run: RunContext, path: str, changes: Sequence[Hunk], verbs: dict[Hunk, str]) -> tuple[str, bool]:
-    """Those of `changes` that have a verb, and whether all of their text is there."""
+    """Describe the `changes` that have an entry in `verbs`. Also returns whether all of their text is shown."""
     may_read = need_to_read(run.context(""), "read_file", path) is None
     rows, shift = [], 0
     for change in changes:

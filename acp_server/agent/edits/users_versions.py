@@ -18,7 +18,7 @@ class Difference(NamedTuple):
 
 
 async def differences(run: RunContext, review: Review, numbers: Iterable[int]) -> list[Difference]:
-    """Of those items that landed."""
+    """How the user's versions differ from the proposal, for those of these items that were applied."""
     found = []
     for number in (n for n in numbers if n in review.results and review.results[n].result == "done"):
         if (version := review.decisions[number].version) and version.proposed != version.after:

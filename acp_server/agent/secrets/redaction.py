@@ -108,7 +108,7 @@ def from_store(secrets: Secrets, event: T) -> T:
 
 
 def to_share(secrets: Secrets, event: Event) -> Event:
-    """For an export or the audit trail, where even what the user allowed is masked."""
+    """Mask an event for an export or the audit trail, including what the user allowed the model to see."""
     if isinstance(event, ev.Proposed):
         return replace(event, approval=_covered(from_store(secrets, event.approval), secrets.mask))
     if isinstance(event, ev.Revised):
@@ -117,7 +117,10 @@ def to_share(secrets: Secrets, event: Event) -> Event:
 
 
 def to_review(secrets: Secrets, approval: Approval, item: Item, masked_base: Sequence[str]) -> Item:
-    """For a question put outside the editor. New values of a secret file must be seen to be judged."""
+    """Mask an item for a review outside the editor.
+
+    New values in a secret file stay visible, so that they can be judged.
+    """
     if not isinstance(item, Edit):
         return with_texts(item, secrets.mask)
     old = tuple(masked_base[item.hunk.start : item.hunk.end])

@@ -26,7 +26,10 @@ def new_session(
     mode: ev.Mode | None = None,
     parent: str = "",
 ) -> Session:
-    """In memory until its first prompt. With no model set up it still opens, and the prompt says so."""
+    """Make a session, which is stored only with its first prompt.
+
+    It opens even with no model set up; the prompt then fails.
+    """
     if source not in ev.SOURCES:
         raise BatonError(
             f"Unknown source {source!r}", f"sources are {', '.join(ev.SOURCES)}", "choose one", "usage"
@@ -86,7 +89,7 @@ def opening_notes(engine: Engine, session: Session) -> list[str]:
 
 
 async def find(engine: Engine, name: str, folder: str | None = None) -> Session:
-    """By id, start of an id, title, or `latest`, which prefers the folder's workspace."""
+    """Find a session by id, start of an id, title, or `latest`, which prefers the folder's workspace."""
     row = await engine.store.read(sessions.find, name, workspace_of(folder) if folder else None)
     return await engine.open(row.id)
 

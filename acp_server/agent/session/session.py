@@ -139,7 +139,7 @@ class Session:
         return as_bytes(await self.text(digest))
 
     async def history(self, first: int = 0) -> list[Event]:
-        """All that a listener would have got. Add the listener before the next await to miss nothing."""
+        """The events that a listener would have got. To miss none, add the listener before the next await."""
         events: list[Event] = []
         while self.stored and first <= (last := self.cursor):
             for entry in await self.store.read(store_log.history, self.id, first=first, last=last):

@@ -103,7 +103,7 @@ class TaskHost:
             await session.changed.wait(_LOCK_SECONDS)
 
     def _own(self, surface: Surface) -> Surface:
-        """With nothing that ties it to the caller, who is about to go."""
+        """A copy of the surface with nothing that ties it to the caller, who is about to disconnect."""
         return Surface(surface.name, environment=surface.environment, mcp=surface.mcp, admit=self._admit)
 
     def _run(

@@ -22,7 +22,7 @@ _GO_ON = "Go on with the task from where you stopped."
 
 
 async def start_beside(engine: Engine, session: Session, surface: Surface, content: Sequence[Block]) -> str:
-    """In a new session with this one's folders, role and model. Returns its id."""
+    """Start a task in a new session with this one's folders, role and model. Returns its id."""
     state = session.state
     new = TaskSession(state.root, state.role, state.model, state.directories)
     return await _send(engine, _request(session, surface, new, content))

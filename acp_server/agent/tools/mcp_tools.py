@@ -56,7 +56,7 @@ async def servers_of(engine: Engine, session: Session, surface: Surface) -> list
 
 
 async def mcp_tools(run: RunContext, allowed: Callable[[str], bool]) -> list[Tool[Any]]:
-    """Those to describe in the request. The others go to `run.on_demand`."""
+    """The MCP tools to describe in the request. The others go to `run.on_demand`."""
     servers = [one for one in await servers_of(run.engine, run.session, run.surface) if not one.problem]
     tools = {one.name: [tool for tool in one.tools if allowed(tool.spec.name)] for one in servers}
     for server in servers:

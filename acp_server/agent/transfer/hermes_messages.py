@@ -75,7 +75,7 @@ class MessageConverter:
 
 
 def paired(messages: list[Message]) -> tuple[Message, ...]:
-    """Without calls that lack a result, or results that are not right after their call."""
+    """The messages without calls that lack a result, or results that are not right after their call."""
     kept: list[Message] = []
     for index, message in enumerate(messages):
         if isinstance(message, Reply):

@@ -49,7 +49,7 @@ class Repeats:
 
 
 def _rounds_left(latest: Sequence[_Exchange], size: int) -> int:
-    """For rounds of `size` replies, where `latest` has the newest first."""
+    """How many more times a cycle of `size` replies may repeat. `latest` has the newest first."""
     alike = next((n for n in range(size, len(latest)) if latest[n] != latest[n - size]), len(latest))
     return (MOST_FAILING if any(one.failed for one in latest[:size]) else MOST_PASSING) - alike // size
 

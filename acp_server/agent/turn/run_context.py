@@ -84,7 +84,7 @@ class RunContext(Struct, dict=True):
 
     @property
     def overlay(self) -> "Overlay | None":
-        """Where commands can see the draft, if there is one and this computer has such a thing."""
+        """The overlay in which commands see the draft; None without a draft, or where overlays are not available."""
         if not self.sees_draft or self.state.cwd != self.draft.record.root:
             return None
         from acp_server.workspace.draft.overlay import is_available

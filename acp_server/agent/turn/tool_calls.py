@@ -26,7 +26,7 @@ _PASSED_BY_EDITS = ("read", "search", "think")
 
 
 async def run_calls(run: RunContext) -> None:
-    """In order, except that neighbouring reads run together and edits are offered together."""
+    """Run a reply's calls in order, except that neighbouring reads run together and edits are offered together."""
     invocations, failures = [], []
     for call in run.turn.open_calls.values():
         try:

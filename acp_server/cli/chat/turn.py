@@ -56,7 +56,7 @@ def _mode(args: Namespace, opened: Any) -> str:
 
 
 def start_task(link: Link, session: str, mode: str, prompt: str) -> str:
-    """Its turn's id."""
+    """Start a background task, and return its turn's id."""
     content, extras = [{"type": "text", "text": prompt}], _extras(literal=True, mode=mode, background=True)
     reply = link.request("session/prompt", {"sessionId": session, "prompt": content, **extras})
     return str(_account(reply)["turn"])

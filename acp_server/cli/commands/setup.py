@@ -106,7 +106,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _offer_drafts(path: Path) -> None:
-    """Unless a mode was chosen before. The model is saved by now, so backing out loses nothing."""
+    """Offer draft mode, unless a mode was chosen before. The model is saved by now, so backing out loses nothing."""
     if "mode" in parse_toml(read_optional(path), path).get("agent", {}):
         return
     with suppress(KeyboardInterrupt, EOFError):

@@ -59,7 +59,7 @@ def width(text: str) -> int:
 
 
 def cut(text: str, most: int) -> str:
-    """At most so many columns wide, and cut between whole glyphs."""
+    """Cut text to at most `most` columns, between whole glyphs."""
     if width(text) <= most:
         return text
     glyphs: Iterable[str] = text
@@ -76,7 +76,7 @@ def cut(text: str, most: int) -> str:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], flexible: Sequence[str] = ()) -> None:
-    """Only `flexible` columns are cut to fit the window, so an id can always be copied."""
+    """Print a table. Only `flexible` columns are cut to fit the window, so an id can always be copied."""
     cells = [list(headings), *([line(cell) for cell in row] for row in rows)]
     widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
     giving = [headings.index(name) for name in flexible]

@@ -91,7 +91,9 @@ class Matrix:
             self.checked(response)
 
     async def _new_events(self, room: str, timeline: Any, since: str) -> list[Json]:
-        """With what the server left out of a long backlog, and without what was said before the bot was asked in."""
+        """A room's new events, including a backlog that the server left out, but nothing from before the bot was
+        invited.
+        """
         events = [event.source for event in timeline.events]
         if timeline.limited and self._arrival(events) is None:
             gap: list[Json] = []

@@ -132,7 +132,7 @@ class Slack:
         return missed
 
     async def _list(self, method: Callable[..., Awaitable[Any]], key: str, **arguments: str) -> list[Json]:
-        """Nothing where the app lacks the scope, or has left the chat."""
+        """Call a method that returns a list. It is empty if the app lacks the scope, or has left the chat."""
         while True:
             try:
                 with _translated(self._account):

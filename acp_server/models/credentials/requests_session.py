@@ -10,7 +10,10 @@ from acp_server.settings import NetworkSettings
 
 
 def session_for(network: NetworkSettings) -> Session:
-    """Only for https: a cloud's metadata server speaks plain HTTP, and is not behind our proxy."""
+    """A session with Baton's network settings for https only.
+
+    A cloud's metadata server speaks plain HTTP, and is not behind the proxy.
+    """
 
     class Adapter(HTTPAdapter):
         def build_connection_pool_key_attributes(self, *args: Any, **options: Any) -> Any:

@@ -72,7 +72,7 @@ def empty() -> str:
 
 
 def outputs(book: Notebook) -> list[tuple[str, str]]:
-    """By the cell's name. Pictures and other rich forms are only named."""
+    """The cells' outputs, each with its cell's name. Pictures and other rich forms are only named."""
     found = []
     for cell in book.cells:
         stored = cell.json.value.get("outputs")

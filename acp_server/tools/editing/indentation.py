@@ -49,7 +49,7 @@ def continued(text: str, start: int, old: str, new: str) -> str:
 def translation(
     text: str, pairs: Sequence[tuple[str, str]], old: list[str], new: list[str]
 ) -> Indents | None:
-    """For the lines of `new`, given the quoted and the real indentation of each line of `old`.
+    """Map the indents in `new` to the file's, given the quoted and the real indentation of each line of `old`.
 
     None if no one change of unit and depth explains the pairs.
     """

@@ -23,7 +23,7 @@ _WITH_DOTS = rf"{_REST}(?: of)?(?: [\w']+){{0,3}} {_CODE}.*|{_SAME}|no changes?|
 
 
 def refuse_placeholder(before: str, after: str) -> None:
-    """Only a new remark counts, and only in a change that takes text away."""
+    """Refuse a change that takes text away and adds a remark such as "rest unchanged" in its place."""
     old, new = ({line.strip() for line in text.split("\n")} for text in (before, after))
     if old - new - {""} and (remarks := sorted(filter(_is_placeholder, new - old))):
         reason = f"{remarks[0]!r} looks like a placeholder, and would replace the real text"

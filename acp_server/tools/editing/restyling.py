@@ -63,7 +63,7 @@ def _indents(text: str, real: list[str], old: list[str], new: list[str]) -> list
 
 
 def _indents_in_place(real: Sequence[str], old: Sequence[str], new: Sequence[str]) -> list[str]:
-    """With no rule to go by, only lines that stay where they are and change a little can be placed."""
+    """Indent lines when no general rule fits. That works only for lines that stay where they are and change little."""
     from rapidfuzz.fuzz import ratio
 
     if len(old) != len(new) or not all(

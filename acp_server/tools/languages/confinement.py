@@ -47,6 +47,6 @@ def command_line(
 
 
 def environment_for(known: KnownServer, inherited: Mapping[str, str], scratch: Path) -> dict[str, str]:
-    """Its build output stays out of the project, where nothing may change unasked."""
+    """A server's environment. It keeps build output out of the project, where nothing may change without approval."""
     own = {"CARGO_TARGET_DIR": str(scratch / "target"), "XDG_CACHE_HOME": str(scratch / "cache")}
     return without_credentials(inherited) | own | known.environment

@@ -21,7 +21,10 @@ Texts = Mapping[str, str | None]  # None where there is no such file
 
 
 async def check(context: ToolContext, change: Change) -> Findings:
-    """For files of one server. It is shown both states in turn, whichever of them the files now have."""
+    """Find the errors that a change adds, for one server's files.
+
+    The server is shown the texts before and after, whatever is on disk.
+    """
     before, after = change.before, change.after
     absent = {path for path in after if not os.path.exists(path)}  # now, as they may land during the check
     async with project_of(context, next(iter(after))) as project:

@@ -216,7 +216,7 @@ class RunningServer:
             await self._await_pushed(paths)
 
     async def diagnostics(self, paths: Collection[str]) -> dict[str, list[ServerDiagnostic]]:
-        """Of open documents, for the texts as they are now."""
+        """The diagnostics of open documents, for their present texts."""
         if self._pushes:
             await self._await_pushed(paths)
         if self._pushes:  # it may have registered for pulling meanwhile

@@ -38,7 +38,7 @@ class Found(NamedTuple):
 
 
 async def symbols_of(project: Project, path: str) -> list[Symbol]:
-    """Without what is local to a function."""
+    """A file's symbols, without those that are local to a function."""
 
     def walk(symbols: Iterable[DocumentSymbol], above: tuple[str, ...], depth: int) -> Iterator[Symbol]:
         for one in symbols:
@@ -70,7 +70,7 @@ async def references(project: Project, place: Site) -> list[Site]:
 
 
 def occurrences(text: str, name: str) -> Iterator[tuple[Position, str]]:
-    """Each with what stands before it on its line."""
+    """Each position of the name, with the text before it on its line."""
     pattern = whole_words([name])
     for number, line in enumerate(wire.split_lines(text)):
         if name in line:

@@ -41,7 +41,7 @@ def _fits(value: Any, shape: TypeAdapter[Any]) -> bool:
 
 
 def _tool(listed: Any) -> dict[str, Any] | None:
-    """Only what Baton uses. A tool with no name cannot be called."""
+    """A listed tool with only the fields that Baton uses; None if it has no name."""
     if not (isinstance(listed, dict) and isinstance(listed.get("name"), str) and listed["name"]):
         return None
     words = {key: listed[key] for key in ("name", "title", "description") if isinstance(listed.get(key), str)}

@@ -64,7 +64,7 @@ def _about_us(redirect: str) -> dict[str, object]:
 
 
 def signed_in(keeper: sign_ins.SignInKeeper, url: str, saved: sign_ins.SignIn) -> OAuthClientProvider:
-    """It renews its tokens by itself, and fails where that would take the user."""
+    """The OAuth client for a saved sign-in. It renews tokens by itself, and fails if the user must sign in again."""
 
     async def refuse() -> AuthorizationCodeResult:
         raise Unauthorized

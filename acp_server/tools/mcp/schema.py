@@ -10,7 +10,7 @@ _DEEPEST = 8
 
 
 def acceptable(schema: dict[str, Any]) -> dict[str, Any]:
-    """It may allow more than `schema` does; the server still checks each call."""
+    """A form of `schema` that providers accept. It may allow more; the server still checks each call."""
     top = {key: value for key, value in schema.items() if key not in _NOT_AT_THE_TOP}
     top = {key: value for key, value in top.items() if key != "$schema" or isinstance(value, str)}
     fields = {name: one if isinstance(one, dict) else {} for name, one in _properties(schema, schema).items()}

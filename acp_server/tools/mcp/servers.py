@@ -65,7 +65,7 @@ class McpConnection:
 
     @property
     def died(self) -> bool:
-        """It worked and then failed, or failed a while ago, so starting it again is worth a try."""
+        """Whether a restart is worth trying: it worked and then failed, or it failed a while ago."""
         worth_it = bool(self.tools) or time.monotonic() > self.deadline + RETRY_SECONDS
         return self._retired or (worth_it and (self._stopping or self.task.done()))
 

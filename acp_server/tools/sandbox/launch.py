@@ -88,14 +88,14 @@ def scratch_for(session_folder: Path) -> Path:
 
 
 def forget_scratch(session_folder: Path) -> None:
-    """To be called before the session's own folder is removed."""
+    """Remove the session's temporary folder. Call it before the session's own folder is removed."""
     if scratch := _scratch(session_folder):
         shutil.rmtree(scratch, ignore_errors=True)
     (session_folder / _SCRATCH_NOTE).unlink(missing_ok=True)
 
 
 def _scratch(session_folder: Path) -> Path | None:
-    """Nothing if the system has cleared it away, even if someone else has since taken its name."""
+    """The session's temporary folder; None if the system has cleared it away, even if someone else now has its name."""
     scratch = Path(read_optional(session_folder / _SCRATCH_NOTE))
     with suppress(OSError):
         found = scratch.lstat()

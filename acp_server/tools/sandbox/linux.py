@@ -73,7 +73,7 @@ def confined(argv: Sequence[str], cwd: str, layout: Layout, place: Sharing) -> l
 
 
 def _in_draft(layout: Layout, root: str, view: Folder) -> Layout:
-    """Without the paths that the draft has removed or replaced, which mounting on them would bring back."""
+    """The layout without the paths that the draft removed or replaced, since mounting on them would bring them back."""
 
     def is_there(path: str) -> bool:
         if path == root or not is_within(path, [root]):

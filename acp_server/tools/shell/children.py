@@ -20,7 +20,7 @@ def shell_argv(command: str) -> list[str]:
 
 
 def _in_thread(work: Callable[[], int], done: "asyncio.Future[int]") -> None:
-    """Not on the loop's executor, whose few threads long commands would use up."""
+    """Run `work` in a thread of its own. Long commands would use up the few threads of the loop's executor."""
 
     def wait() -> None:
         result = work()

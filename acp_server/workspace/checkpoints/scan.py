@@ -111,7 +111,7 @@ class Scanner:
                     self._note_file(path, found, old)
 
     def _look_at(self, git: Git, paths: set[str]) -> dict[str, tuple[os.stat_result, TreeEntry | None]]:
-        """Those that are there and may have changed, each with how it was. What is gone is forgotten."""
+        """The paths that exist and may have changed, each with its earlier entry. Those that are gone are forgotten."""
         present = {}
         self._ignored -= paths
         self._hard_links = {path: inode for path, inode in self._hard_links.items() if path not in paths}

@@ -11,7 +11,10 @@ from acp_server.workspace.files.differences import Differences
 def add_to(
     found: Differences, root: str, layer: str, tops: Collection[str], start: str, include_ignored: bool
 ) -> None:
-    """Those at or beneath `start`. Names are relative to the root, and `tops` are the outermost ignored ones."""
+    """Add the leftovers at or beneath `start`.
+
+    Names are relative to the root, and `tops` are the outermost ignored ones.
+    """
     upper = Folder(layer, ours=True)
     if any(name in tops for name in (start, *parents(start))):
         names = [start]

@@ -148,7 +148,7 @@ class Overlay:
         return path
 
     def names_in(self, folder: str) -> list[str]:
-        """Of the ignored files and folders that commands left there, and of the folders that lead to such."""
+        """The names of the ignored files and folders that commands left there, and of the folders that lead to them."""
         name, tops = "" if folder == self.root else self._name(folder), self._latest_manifest().ignored
         if not tops.isdisjoint([name, *parents(name)]):
             return Folder(str(self._layer.upper), ours=True).names(name)

@@ -41,7 +41,7 @@ class Content(Struct, frozen=True, dict=True):
         return hunks.with_lf(self.decoded.text) if self.decoded else self.known_text
 
     def with_text(self, text: str) -> "Content":
-        """In the same encoding and line ends. Lines that stay keep their very bytes."""
+        """This content with new text, in the same encoding and line ends. Unchanged lines keep their exact bytes."""
         if text == self.text:
             return self
         if self.decoded and self.text is not None:

@@ -71,7 +71,7 @@ def _roll_back(record: Path) -> None:
 
 
 def _is_half_written(found: bytes, old: bytes, new: bytes) -> bool:
-    """Each byte is the old or the new one for its place. Anything else was saved since, and stays."""
+    """Whether each byte is the old or the new one for its place. Otherwise the file was saved since, and must stay."""
     if found in (old, new) or not len(old) <= len(found) <= max(len(old), len(new)):
         return False
     padded_old, padded_new = old + new[len(old) :], new + old[len(new) :]

@@ -17,7 +17,7 @@ class RecentReads:
         self._kept: dict[str, tuple[tuple[int, int, int, int], bytes]] = {}
 
     def contents(self, paths: Iterable[str]) -> dict[str, bytes]:
-        """Without the files that are missing or cannot be read."""
+        """The files' bytes by path, leaving out those that are missing or unreadable."""
         found, kept, room, now = {}, {}, _MOST_KEPT, time.time_ns()
         for path in paths:
             with suppress(BatonError, OSError):

@@ -81,7 +81,7 @@ class Ripgrep:
             await process.communicate()
 
     async def paths(self, arguments: Sequence[str]) -> list[str]:
-        """For a run that prints only paths. They come in no order."""
+        """Run a search that prints only paths, and return them in no particular order."""
         found: list[str] = []
         async with aclosing(self.records(arguments, b"\0")) as batches:
             async for batch in batches:

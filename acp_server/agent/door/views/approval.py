@@ -85,7 +85,10 @@ class ApprovalCard(Struct, frozen=True, rename="camel"):
 def card_of(
     approval: Approval, *, waits: bool = True, buffers: Mapping[str, str] | None = None
 ) -> ApprovalCard:
-    """While a draft `waits`, its checks are judged against the files as they are, and these unsaved texts."""
+    """Build an approval's card.
+
+    While a draft `waits`, its checks are judged against the present files and `buffers`.
+    """
     if waits and isinstance(purpose := approval.purpose, DraftReview):
         approval = replace(approval, purpose=replace(purpose, checks=checks_now(approval, buffers)))
     heading, body, typed_text = _form(approval)

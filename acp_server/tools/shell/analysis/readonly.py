@@ -69,7 +69,10 @@ def only_read(
 
 
 def git_stays_covered(line: Parsed, cwd: str, roots: Sequence[str], env: Environment, *, vet: bool) -> bool:
-    """For a line that a grant or a role covers. With `vet`, the repository's settings are not trusted."""
+    """Whether a grant or role still covers the line's git commands.
+
+    With `vet`, the repository's settings are not trusted.
+    """
     cwd, roots = os.path.realpath(cwd), [os.path.realpath(root) for root in roots]
     return all(
         not _shadowed("git", place, roots, env)
