@@ -443,6 +443,26 @@ class Undone(Value, frozen=True, tag="undone"):
     partly: bool = False  # the rest of the turn can still be undone
 
 
+class Committed(Value, frozen=True, tag="committed"):
+    """The session's changes so far are in this git commit."""
+
+    commit: str
+
+
+class Finding(Value, frozen=True):
+    path: str
+    line: int  # from 1
+    text: str  # digest of the stored text that the line is in
+    severity: Literal["error", "warning"]
+    message: str
+
+
+class Reviewed(Value, frozen=True, tag="reviewed"):
+    """What a reviewer found, in the reviewer's own session."""
+
+    findings: tuple[Finding, ...]
+
+
 class Rewound(Value, frozen=True, tag="rewound"):
     """The model forgets this turn and all later ones."""
 
@@ -496,6 +516,8 @@ Event = (
     | Masked
     | Checkpointed
     | Undone
+    | Committed
+    | Reviewed
     | Rewound
     | Imported
 )

@@ -85,6 +85,12 @@ class TaskSettings(Section, frozen=True):
     idle_seconds: Annotated[float, Meta(ge=1)] = 300  # after which their process ends
 
 
+class NotifySettings(Section, frozen=True):
+    alerts: bool = True  # in terminals and editors
+    after_seconds: Annotated[float, Meta(ge=0)] = 30  # without a prompt or an answer, the user is elsewhere
+    command: tuple[str, ...] = ()  # a program and its first arguments
+
+
 class DisplaySettings(Section, frozen=True):
     resume_display: Literal["full", "minimal"] = "full"
     keys: Literal["emacs", "vi"] = "emacs"
@@ -170,6 +176,7 @@ class Settings(Section, frozen=True):
     agent: AgentSettings = AgentSettings()
     session: SessionSettings = SessionSettings()
     tasks: TaskSettings = TaskSettings()
+    notify: NotifySettings = NotifySettings()
     display: DisplaySettings = DisplaySettings()
     mcp: dict[str, McpServer] = field(default_factory=dict)
     hooks: HookSettings = HookSettings()

@@ -41,6 +41,7 @@ class ReplyExtras(Params, frozen=True):
 
     root: str = ""
     switch_to: str = ""
+    prefill: str = ""
     turn: str = ""
     stop: events.Stop = "completed"
     text: str = ""

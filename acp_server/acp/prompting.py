@@ -107,4 +107,4 @@ async def _show(opened: OpenSession, outcome: CommandResult) -> Json:
         sessions.check_workspace(target, opened.cwd)
         await opened.switch(target)
     opened.update(chunk("agent_message_chunk", f"{outcome.text}\n") | {"messageId": os.urandom(6).hex()})
-    return reply
+    return reply | {"_meta": {"baton": {"prefill": outcome.prefill}}} if outcome.prefill else reply

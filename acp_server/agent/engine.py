@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakValueDictionary
 
 from msgspec import Struct, field
@@ -26,6 +26,7 @@ from acp_server.tools.resources import Resources
 
 if TYPE_CHECKING:
     from acp_server.agent.draft.draft import Draft
+    from acp_server.tools.tool import Tool
     from acp_server.workspace.checkpoints.repository import Checkpoints
     from acp_server.workspace.files.client_files import ClientFiles
     from acp_server.workspace.files.editor_buffers import Editor
@@ -43,9 +44,10 @@ class Surface(Struct):
     mcp: Mapping[str, McpServer] = field(default_factory=dict)
     system: str | None = None  # the client's system prompt; None keeps the stored one
     override: bool = False
-    draft: "Draft | None" = None  # of the session that started this sub-agent
+    draft: "Draft | None" = None  # a sub-agent's: its parent's, or one that is merged into that
     leaving: bool = False  # set before cancelling, it parks a turn that waits on an approval
-    admit: Callable[[Session], Awaitable[None]] | None = None  # in the background, a turn waits for its place
+    admit: Callable[[Session], Awaitable[None]] | None = None  # between storing a turn and working on it
+    tools: "tuple[Tool[Any], ...]" = ()  # beside the usual ones
     id: str = field(default_factory=lambda: os.urandom(6).hex())
 
 

@@ -5,13 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from acp_server.agent.door.findings import Pin
+from acp_server.events import Finding
 from acp_server.lsp import disk_changes, marks
 from acp_server.lsp.documents import Document, Documents, Splice, saved_text
 from acp_server.lsp.folders import Folders
 from acp_server.lsp.marks import Mark, Waiting
 from acp_server.plans import Hunk
 from acp_server.tasks import Tasks
-from acp_server.workspace.diff.hunks import diff_lines, lines_of
+from acp_server.text import BOM
+from acp_server.workspace.diff.hunks import diff_lines, lines_of, with_lf
 
 
 class Note(NamedTuple):
@@ -32,6 +35,7 @@ class FileAnnotations:
     lines: Sequence[str]
     marks: list[Mark] = field(default_factory=list)
     note: Note | None = None
+    findings: list[tuple[int, Finding]] = field(default_factory=list)  # each with its present line
 
 
 class Annotations:
@@ -45,6 +49,7 @@ class Annotations:
         self._documents, self._folders, self._tasks, self._publish = documents, folders, tasks, publish
         self.waiting: dict[str, Waiting] = {}
         self.files: dict[str, FileAnnotations] = {}
+        self._pins: dict[str, list[Pin]] = {}
         self._stamps: dict[str, disk_changes.Stamp] = {}
         self._watched: set[str] = set()
         self._watching: asyncio.Task[None] | None = None
@@ -53,6 +58,14 @@ class Annotations:
         changed = set(waiting.values()) ^ set(self.waiting.values())
         self.waiting = waiting
         for path in sorted({path for one in changed for path in one.by_path}):
+            self._redraw(path)
+        self._watch()
+
+    def set_pins(self, pins: Sequence[Pin]) -> None:
+        old, self._pins = self._pins, {}
+        for pin in pins:
+            self._pins.setdefault(pin.finding.path, []).append(pin)
+        for path in sorted({*old, *self._pins}):
             self._redraw(path)
         self._watch()
 
@@ -89,13 +102,15 @@ class Annotations:
             text, file = document.text, FileAnnotations(document.uri, document.version, document.lines)
             file.note = old.note if old else None
         else:
-            if here:
+            if is_shown := bool(here or path in self._pins):
                 self._stamps[path] = disk_changes.stamp(path)
-            text = (saved_text(path) or "") if here else ""
+            text = (saved_text(path) or "") if is_shown else ""
             file = FileAnnotations(self._folders.uri_for(path), None, lines_of(text))
         file.marks = [mark for one in here for mark in marks.place(one, path, text)]
         file.marks.sort(key=lambda mark: mark.hunk.start)
-        if file.marks or file.note:
+        placed = ((pin.line_in(with_lf(text).removeprefix(BOM)), pin) for pin in self._pins.get(path, ()))
+        file.findings = [(line, pin.finding) for line, pin in placed if line is not None]
+        if file.marks or file.note or path in self._pins:
             self.files[path] = file
         self._publish(path, file)
 

@@ -83,6 +83,14 @@ def diagnostic(file: FileAnnotations, mark: Mark, encoding: str) -> types.Diagno
 
 def diagnostics(file: FileAnnotations, encoding: str) -> list[types.Diagnostic]:
     found = [diagnostic(file, mark, encoding) for mark in file.marks]
+    for line, finding in file.findings:
+        level = (
+            types.DiagnosticSeverity.Error
+            if finding.severity == "error"
+            else types.DiagnosticSeverity.Warning
+        )
+        place = _range(file, Hunk(line, (), ()), encoding)
+        found.append(types.Diagnostic(place, f"Review: {printable(finding.message)}", level, source=SOURCE))
     if note := file.note:
         message = f"{note.title} (hover to read): {printable(shorten(note.markdown, _LONGEST_NOTE))}"
         place = _range(file, Hunk(note.line, (), ()), encoding)

@@ -47,7 +47,7 @@ class Publisher:
         for path, file in due.items():
             if (old := self._uris.pop(path, file.uri)) != file.uri:
                 self._send(FileAnnotations(old, None, ()))
-            if file.marks or file.note:
+            if file.marks or file.note or file.findings:
                 self._uris[path] = file.uri
             self._send(file)
         if due and not self._refreshing:

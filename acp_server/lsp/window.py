@@ -4,9 +4,9 @@ import asyncio
 
 from lsprotocol import types
 
-from acp_server.agent.door import buffers, sessions
-from acp_server.agent.door.core import Engine
-from acp_server.lsp import waiting_approvals
+from acp_server.agent.door import buffers, findings, sessions
+from acp_server.agent.door.core import Engine, Session
+from acp_server.lsp import alerts, waiting_approvals
 from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.buffers import Buffers
 from acp_server.lsp.client import LspClient
@@ -38,9 +38,20 @@ class Window:
         engine = self.engine
         buffers.serve(engine, self.buffers)
         engine.tasks.start(waiting_approvals.follow(engine, self._wanted, self._show))
+        engine.tasks.start(alerts.listen(engine, self.client, self._open_sessions, self._wanted))
+        engine.tasks.start(self._pin_findings())
+
+    def _open_sessions(self) -> list[Session]:
+        return [one.session for one in self.panel.acp.opened.values()] + [
+            one.session for one in self.turns.running.values()
+        ]
+
+    async def _pin_findings(self) -> None:
+        async for pins in findings.follow(self.engine, self._wanted):
+            self.annotations.set_pins(pins)
 
     async def close(self) -> None:
-        """Turns that wait on an approval are parked, and others cancelled."""
+        """Turns that wait on an approval are parked, and others passed on or interrupted."""
         for pause in self._pauses.values():
             pause.cancel()
         await self.panel.acp.close()

@@ -37,9 +37,7 @@ class Controller:
     def __init__(self, engine: Engine, session: Session, page: Page, cwd: str) -> None:
         self.engine, self.page, self._cwd = engine, page, cwd
         self.following = Following(engine, session, page, ())
-        self._handle = Handle(
-            engine, session, startup.new_surface(), lambda event: self.following.take(event)
-        )
+        self.handle = Handle(engine, session, startup.new_surface(), lambda event: self.following.take(event))
         self.give_back: Callable[[str], None] = lambda _: None  # text that was not sent after all
         self.job: PendingInput | None = None
         self.held: list[str] = []  # sent, and waiting for the job before
@@ -61,7 +59,7 @@ class Controller:
 
     async def open(self, notes: Sequence[str]) -> None:
         await self._introduce(self.session, notes)
-        self._handle.open()
+        self.handle.open()
 
     async def _introduce(self, session: Session, notes: Sequence[str]) -> None:
         await self.following.drawn()
@@ -81,7 +79,7 @@ class Controller:
             task.cancel()
         await asyncio.gather(*self._jobs, return_exceptions=True)
         self._warn_of_unsent()
-        await self._handle.close()
+        await self.handle.close()
         await self.following.drawn()
         self.following.stop()
 
@@ -95,7 +93,7 @@ class Controller:
         async def in_order() -> None:
             for number, given in enumerate(answers):
                 if review.undecided or not number:  # the marks on its hunks may have left nothing to answer
-                    await self._handle.answer(review, given)
+                    await self.handle.answer(review, given)
 
         self.start(in_order())
 
@@ -104,13 +102,13 @@ class Controller:
         if self.job:
             self.job.task.cancel()
         elif self.busy:
-            self.start(self._handle.cancel())
+            self.start(self.handle.cancel())
 
     def take_back(self) -> bool:
         """The last prompt that still waits returns to be edited."""
-        for name in reversed(self._handle.queued):
+        for name in reversed(self.handle.queued):
             if name in self._prompts:
-                self._handle.submitted[name].cancel()
+                self.handle.submitted[name].cancel()
                 self.give_back(self._prompts.pop(name))
                 return True
         return False
@@ -135,7 +133,7 @@ class Controller:
         return task
 
     def _warn_of_unsent(self) -> None:
-        for typed in filter(None, map(self._prompts.get, self._handle.queued)):
+        for typed in filter(None, map(self._prompts.get, self.handle.queued)):
             self.following.say(styles.notice(f"Not sent: {typed}", self.page.width, "warning"))
 
     async def _send(self, typed: str, steer: bool) -> None:
@@ -160,20 +158,22 @@ class Controller:
             return self.following.say(styles.notice(copy_last_reply(session.state, self.page), width))
         if (command := await menus.completed(engine, session, typed)) is None:
             return None
-        outcome = await self._handle.interpret([Text(command)])
+        outcome = await self.handle.interpret([Text(command)])
         if outcome.prompt:
             return await self._submit(typed, outcome.prompt, steer)
         if outcome.review and (outcome.review.approval.is_draft or outcome.review.approval.is_walk):
             return None  # its diff is on the page already, and the command would come beneath that
         text = outcome.text + (menus.HELP if command.strip().lower() == "/help" else "")
         rows = transcript.said_by_user(typed, width)
+        if outcome.prefill:
+            self.give_back(outcome.prefill)
         target = outcome.switch_to
         if target is None or target is session:
             return self.following.say(rows + markdown.render(text, width))
         notes = [] if self._cwd else startup.restored(target, session.state.root)
         self.following.say(rows + markdown.render(text, width))
         self._warn_of_unsent()
-        switching = self._handle.switch(target, lambda one: self._introduce(one, notes))
+        switching = self.handle.switch(target, lambda one: self._introduce(one, notes))
         return await uninterrupted(switching, then_cancel=False)
 
     async def _submit(self, typed: str, content: Sequence[Block], steer: bool) -> None:
@@ -181,11 +181,11 @@ class Controller:
         if "@" in typed:
             from acp_server.agent.door.mentions import attachments
 
-            attached, notes = await attachments(self._handle, typed, self.folder)
+            attached, notes = await attachments(self.handle, typed, self.folder)
             content = [*content, *attached]
             for note in notes:
                 following.say(styles.notice(note, self.page.width, "warning"))
-        name, task = self._handle.submit(content, cwd=self._cwd, steer=steer)
+        name, task = self.handle.submit(content, cwd=self._cwd, steer=steer)
         self._prompts[name] = typed
 
         def done(_: object) -> None:
@@ -209,7 +209,7 @@ class Controller:
         sessions.check_root(self.session, self._cwd)
         rows, code = styles.wrap((command, styles.BOLD), self.page.width, ("! ", styles.GOLD)), None
         try:
-            code, job.output, _, _ = await run_command(self._handle, command, self.folder, heard)
+            code, job.output, _, _ = await run_command(self.handle, command, self.folder, heard)
         finally:
             rows += transcript.whole_output(job.output)
             self.following.say(rows + ([styles.line((f"  exit code {code}", styles.BAD))] if code else []))

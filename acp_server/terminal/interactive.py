@@ -15,8 +15,10 @@ from acp_server.agent.door.core import Engine, Session
 from acp_server.agent.door.views.draft import waiting_draft
 from acp_server.events import MODES
 from acp_server.terminal import picker, startup, styles, widgets
+from acp_server.terminal.alerts import Alerts
 from acp_server.terminal.controller import Controller
 from acp_server.terminal.keys import Controls
+from acp_server.terminal.leaving import may_leave
 from acp_server.terminal.page import Page
 from acp_server.terminal.screen import Screen
 from acp_server.terminal.styles import ACCENT, BOLD, DIM, GOLD, line
@@ -51,15 +53,32 @@ async def _run(args: Namespace) -> int:
         Controls(screen).bind(keys)
         if args.prompt:
             conversation.send(args.prompt)
-        _leave_on_signals(screen)
+        alerts, hung_up = Alerts(conversation), asyncio.Event()
+        screen.app.key_processor.after_key_press += alerts.dismiss
+        listening = engine.tasks.start(alerts.listen())
+        _leave_on_signals(screen, hung_up)
         try:
             with suppress(EOFError):
-                await screen.app.run_async(set_exception_handler=False)
+                await _until_the_user_leaves(screen, hung_up)
         finally:
+            listening.cancel()
+            alerts.dismiss()
             await conversation.close()
             page.add(_farewell(conversation.session, page.width))
             widgets.write(page.take())
     return 0
+
+
+async def _until_the_user_leaves(screen: Screen, hung_up: asyncio.Event) -> None:
+    tasks = screen.conversation.engine.tasks
+    while True:
+        await screen.app.run_async(set_exception_handler=False)
+        if hung_up.is_set():
+            return
+        asking = tasks.start(may_leave(screen.conversation), logged=False)
+        await asyncio.wait([asking, tasks.start(hung_up.wait())], return_when=asyncio.FIRST_COMPLETED)
+        if asking.cancel() or asking.result():
+            return
 
 
 async def _pick(engine: Engine, workspace: str) -> str:
@@ -78,10 +97,11 @@ async def _offer_setup(engine: Engine, session: Session) -> None:
     sessions.require_model(engine, session)  # raises, saying what is missing
 
 
-def _leave_on_signals(screen: Screen) -> None:
+def _leave_on_signals(screen: Screen, hung_up: asyncio.Event) -> None:
     """Closing the window is a way to quit, and parks a waiting approval as quitting does."""
 
     def leave() -> None:
+        hung_up.set()
         if job := screen.conversation.job:  # it may have a picker open
             job.task.cancel()
         if screen.app.is_running and not screen.app.is_done:

@@ -83,6 +83,9 @@ async def every_kind(world, model, editor):
     for command in ("/accept", "/mode ask"):
         await session.prompt(command)
     editor.answer = ALLOW
+    model.script(call("report_finding", path="prices.py", line=1, message="No test."), "Nearly right.")
+    await (await editor.new()).prompt("/review")
+    await session.prompt("/commit Mend the total")
     count = call("shell", command="seq 2000")  # the second output is sent as a repeat of the first
     model.script(count, count, "Counted.")
     await session.prompt("Count twice")

@@ -49,7 +49,10 @@ def test_it_is_listed_searched_and_exported_whole(world, version):
     restore(world, version)
     written = world.sql("SELECT session, body, life FROM events WHERE kind != 'imported' ORDER BY seq")
     rows = {row["title"]: row for row in report(world, "sessions", "list")}
-    assert rows.keys() - {"In the background"} == TITLES and rows["Every kind of event"]["pinned"]
+    assert (
+        rows.keys() - {"In the background", "Review of the changes since main"} == TITLES
+        and rows["Every kind of event"]["pinned"]
+    )
     assert rows["Every kind of event"]["id"] in ids(world, "search", "aardvark")
     assert rows["Every kind of event"]["id"] in ids(world, "search", "合计")
     assert [grant["scope"] for grant in report(world, "grants", "list")] == ["touch"]

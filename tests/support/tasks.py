@@ -7,7 +7,7 @@ from tests.support.world import wait_until
 def start(world, prompt, *steps, **options):
     """The task's id."""
     world.model.script(*steps, marker=prompt)
-    return ok(world.run("chat", "--background", prompt, **options)).strip()
+    return ok(world.run("chat", "--background", "--", prompt, **options)).strip()
 
 
 def rows(world):

@@ -279,7 +279,10 @@ def test_leaving_mid_turn_stops_it_and_names_what_was_not_sent(pane, model, worl
     pane.shows("◆ Half")
     pane.send("And then this")
     pane.shows("next step: And then this")
-    assert "Not sent: And then this" in pane.quit()
+    pane.press("C-d")
+    pane.shows("A turn is running")
+    pane.press("Enter")
+    assert "Not sent: And then this" in pane.ended()
     assert len(model.requests) == 1 and "◆ Half" in world.run("-c").stderr
 
 

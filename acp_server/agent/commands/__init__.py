@@ -35,6 +35,7 @@ class CommandResult(NamedTuple):
     prompt: tuple[Block, ...] = ()  # to submit in the command's place
     review: Review | None = None  # what it proposed; the session's log gets the reply once that is settled
     may_hold_secrets: bool = False  # then `text` is shown, and not stored
+    prefill: str = ""  # for the input field, to be edited and sent
 
 
 BUILT_IN = (
@@ -71,8 +72,15 @@ BUILT_IN = (
     SlashCommand(
         "background", "[task]", "Start a task in the background, or move this turn there", "tasks.background"
     ),
+    SlashCommand(
+        "commit", "[message]", "Commit this session's accepted changes, and no others", "git.commit"
+    ),
+    SlashCommand(
+        "review", "[base|clear]", "Have a fresh context review the draft or the branch", "git.review"
+    ),
     SlashCommand("handoff", "platform", "Move this session to a chat app", "handoff.handoff"),
 )
+_REPLACEABLE = ("commit", "review")  # many users have commands of their own by these names
 _SLASH = re.compile(r"\s*/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
 
 
@@ -80,14 +88,15 @@ def _own(engine: Engine, session: Session) -> tuple[dict[str, skills.MarkdownFil
     """The user's commands, and skills, which can be run by name too."""
     commands, problems = skills.user_commands(engine.home, session.state.root, session.state.workspace)
     pages = skills.discover(engine.home, session.state.root, session.state.workspace)[0] | commands
-    return {name: page for name, page in pages.items() if all(name != c.name for c in BUILT_IN)}, problems
+    taken = {command.name for command in BUILT_IN}.difference(_REPLACEABLE)
+    return {name: page for name, page in pages.items() if name not in taken}, problems
 
 
 def available(engine: Engine, session: Session) -> tuple[list[SlashCommand], list[str]]:
     """Every command, and what is wrong with the command files that were passed over."""
     pages, problems = _own(engine, session)
     return [
-        *BUILT_IN,
+        *(command for command in BUILT_IN if command.name not in pages),
         *(SlashCommand(page.name, page.hint, page.description) for page in pages.values()),
         *(
             SlashCommand(one.name, one.hint, one.description)
@@ -121,7 +130,8 @@ async def _interpret(
     if found is None:
         return CommandResult(prompt=tuple(content))
     name, argument = found[1].lower(), (found[2] or "").strip()
-    if command := next((command for command in BUILT_IN if command.name == name), None):
+    command = next((command for command in BUILT_IN if command.name == name), None)
+    if command and not (name in _REPLACEABLE and name in _own(engine, session)[0]):
         module, function = command.handler.split(".")
         await session.catch_up()
         outcome: CommandResult = await getattr(import_module(f"{__name__}.{module}"), function)(

@@ -13,7 +13,7 @@ from acp_server.agent import commands
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Listener, Session
 from acp_server.agent.session.state import Review
-from acp_server.agent.turn import prompts, queue
+from acp_server.agent.turn import handover, prompts, queue
 from acp_server.errors import BatonError
 from acp_server.messages import Block, typed_text
 
@@ -106,6 +106,13 @@ class Handle:
     def queued(self) -> list[str]:
         """The prompts from here that still wait, oldest first."""
         return [name for name in self.session.state.queue if name in self.submitted]
+
+    @property
+    def would_interrupt(self) -> bool:
+        """Whether closing now would cut a turn off, as it neither waits for an answer nor has a follower."""
+        session = self.session
+        is_working = session.running and session.state.turn and not session.state.waiting
+        return bool(is_working and not handover.heir_of(session, replace(self.surface, leaving=True)))
 
     def drop_queued(self) -> None:
         for name in self.queued:

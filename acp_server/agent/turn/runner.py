@@ -10,6 +10,7 @@ from acp_server.agent.approvals.proposing import review_of
 from acp_server.agent.context import system_prompt
 from acp_server.agent.context.orientation import Orientation
 from acp_server.agent.session import lifecycle, pinning, titles, upkeep
+from acp_server.agent.tasks.calling import Caller
 from acp_server.agent.turn import handover
 from acp_server.agent.turn.arguments import failure
 from acp_server.agent.turn.loop import work
@@ -156,7 +157,8 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
             # A draft's hunks can be answered while the agent goes on.
             settling.append(run.engine.tasks.start(standalone.settle(run)))
 
-    session.listeners.append(obey)
+    caller = Caller(run)
+    session.listeners += (obey, caller.hear)
     try:
         try:
             stop = await steps
@@ -188,6 +190,8 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
         return ended
     finally:
         session.listeners.remove(obey)
+        session.listeners.remove(caller.hear)
+        caller.stop()
         if settling:  # it must end before the lock is free
             await uninterrupted(asyncio.wait(settling), then_cancel=False)
         session.running = None
@@ -197,7 +201,7 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
 async def _close(run: RunContext, stop: Stop, why: str, error: BatonError | None = None) -> TurnEnded:
     session, state = run.session, run.state
     events = await _wind_up(run, why)
-    if state.is_drafting or state.draft_review:
+    if (state.is_drafting or state.draft_review) and not run.surface.draft:
         from acp_server.agent.draft.ending import offer_at_end
 
         await session.append(*events)

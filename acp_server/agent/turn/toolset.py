@@ -1,10 +1,10 @@
-"""The tools that a turn offers. The list is the same in every mode, so that requests stay cacheable."""
+"""The tools that a turn offers. Only draft mode adds one, so that requests stay cacheable across the others."""
 
 import re
 from typing import Any
 
 from acp_server.agent.approvals.policy import tool_rule
-from acp_server.agent.tools import research, search_sessions
+from acp_server.agent.tools import delegate, research, search_sessions
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.tools import (
     apply_patch,
@@ -32,13 +32,20 @@ _BUILT_IN: tuple[Tool[Any], ...] = (
     *(planning.UPDATE, planning.PROPOSE, ask_user.TOOL, remember.TOOL),
 )
 BUILT_IN_SPECS = (*(tool.spec for tool in _BUILT_IN), search_sessions.SPEC, research.SPEC)
-NAMES = (*(tool.spec.name for tool in _BUILT_IN), search_sessions.SPEC.name, research.SPEC.name)
+NAMES = (
+    *(tool.spec.name for tool in _BUILT_IN),
+    search_sessions.SPEC.name,
+    research.SPEC.name,
+    delegate.SPEC.name,
+)
 _PATCHING_MODELS = r"(?i)\b(?:gpt-(?:4\.1|[5-9]|oss)|codex)"  # those that OpenAI trained on `apply_patch`
 _PATCH_REPLACES = frozenset((edit_file.TOOL.spec.name, write_file.TOOL.spec.name))
 
 
 async def tools_for(run: RunContext) -> dict[str, Tool[Any]]:
-    tools = [*_BUILT_IN, search_sessions.tool(run), research.tool(run, NAMES)]
+    tools = [*_BUILT_IN, search_sessions.tool(run), research.tool(run, NAMES), *run.surface.tools]
+    if run.state.turn_mode == "draft":
+        tools.append(delegate.tool(run))
     role = run.state.role
 
     def offered(name: str) -> bool:

@@ -1,0 +1,83 @@
+"""Committing chosen contents through an index of our own, so that the user's stays theirs and their hooks run."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+
+from acp_server import events as ev
+from acp_server.agent.git.repository import Repository
+from acp_server.agent.session.session import scratch_folder
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.errors import BatonError
+from acp_server.tasks import uninterrupted
+from acp_server.tools.shell import process
+from acp_server.workspace.files.contents import Content
+from acp_server.workspace.files.merge import merge
+
+_UNDER_WAY = {
+    "MERGE_HEAD": "a merge is under way",
+    "CHERRY_PICK_HEAD": "a cherry-pick is under way",
+    "REVERT_HEAD": "a revert is under way",
+    "index.lock": "another git command is running",
+}
+
+
+async def check_at_rest(git: Repository) -> None:
+    for name, reason in _UNDER_WAY.items():
+        if os.path.exists(await git.git_path(name)):
+            raise BatonError("Cannot commit now", reason, "finish that first")
+    if await git.names("ls-files", "-uz"):
+        raise BatonError("Cannot commit now", "the index has conflicts", "resolve them first")
+
+
+async def commit(
+    run: RunContext, git: Repository, head: str, changes: Mapping[str, Content | None], message: str
+) -> str:
+    """Returns what git and the hooks printed."""
+    with tempfile.TemporaryDirectory(prefix="baton-commit-") as folder:
+        index, text = os.path.join(folder, "index"), os.path.join(folder, "message")
+        with suppress(FileNotFoundError):  # with its times, git need not read every file
+            shutil.copy2(await git.git_path("index"), index)
+        private = git.with_index(index)
+        await private.run("read-tree", *(("--reset", head) if head else ("--empty",)))
+        await private.stage(changes)
+        with open(text, "w", encoding="utf-8") as file:
+            file.write(message)
+        if await git.commit_id("HEAD") != head:
+            raise BatonError("Nothing was committed", "another commit was made meanwhile", "run it again")
+        spill = scratch_folder(run.engine.home, run.session.id) / f"{os.urandom(4).hex()}.log"
+        argv, children = [git.program, "commit", "--file", text], run.resources.get(process.Children)
+        try:
+            ran = await process.run(
+                children, argv, git.top, private.environment, None, lambda _: None, spill, run.session.secrets
+            )
+        finally:  # it may be cancelled in a hook that runs after the commit
+            is_made = await uninterrupted(_conclude(run, git, head, index))
+    if not is_made:
+        raise BatonError("Nothing was committed", ran.output.strip(), "mend that, and run it again")
+    return ran.output
+
+
+async def _conclude(run: RunContext, git: Repository, old: str, index: str) -> bool:
+    """If the commit was made, bring it into the user's index, beneath whatever they have staged."""
+    if (new := await git.commit_id("HEAD")) == old:
+        return False
+    before, after = await git.tree(old), await git.tree(new)
+    ours = await git.with_index(index).staged()
+    changed = [name for name in before.keys() | after.keys() if before.get(name) != after.get(name)]
+    if any(ours.get(name) != after.get(name) for name in changed):  # someone else's, made while a hook ran
+        return False
+    await run.session.append(ev.Committed(new))
+    staged, merged = await git.staged(), {}
+    for name in changed:
+        if staged.get(name) != after.get(name):
+            versions = [await git.content(name, tree.get(name)) for tree in (before, after, staged)]
+            merged[name] = merge(*versions).content
+    try:
+        await git.stage(merged)
+    except BatonError as error:
+        advice = "run `git restore --staged` on the commit's files"
+        raise BatonError("Committed, but your index does not show it", error.reason, advice) from error
+    return True

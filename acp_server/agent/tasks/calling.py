@@ -1,0 +1,122 @@
+"""Calling a user who is elsewhere. The process that runs the turn decides, so it happens once."""
+
+import asyncio
+import logging
+import os
+import time
+from typing import NamedTuple
+
+from acp_server import events as ev
+from acp_server.agent.session.session import Session
+from acp_server.agent.session.state import Review, State
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.errors import BatonError
+from acp_server.messages import typed_text
+from acp_server.store import calls
+from acp_server.text import plural, printable, shorten
+
+log = logging.getLogger(__name__)
+COMMAND_SECONDS = 10
+
+
+class Call(NamedTuple):
+    state: str  # waiting, ready, failed or done
+    title: str
+    message: str
+
+
+def call_of(session: Session, reason: str) -> Call | None:
+    """None for a question that has been answered meanwhile."""
+    state = session.state
+    prompt = next((prompt for _, prompt in reversed(state.marks.values())), None)
+    about = state.title or (typed_text(prompt.content) if prompt else session.id)
+    if reason == "waiting":
+        if (question := _question(state)) is None:
+            return None
+        title, detail = "Baton needs an answer", question.approval.title
+    elif reason == "failed":
+        title, detail = "Baton could not finish", ""
+    elif files := len(state.draft.files):
+        reason, title, detail = "ready", "Baton is ready for review", plural(files, "file")
+    else:
+        title, detail = "Baton has finished", ""
+    message = f"“{shorten(about, 60)}”" + (f": {shorten(detail, 120)}" if detail else "")
+    return Call(reason, title, printable(session.secrets.mask(message)))
+
+
+def _question(state: State) -> Review | None:
+    return next((one for one in state.waiting if one.approval.calls), None)
+
+
+class Caller:
+    """Hears a running turn. The user counts as elsewhere once they have not prompted or answered for a while."""
+
+    def __init__(self, run: RunContext) -> None:
+        self._run, self._user_at = run, time.monotonic()
+        self._in_background = False
+        self._is_wanted = not run.state.is_subagent
+        self._timer: asyncio.TimerHandle | None = None
+
+    def hear(self, event: ev.Event) -> None:
+        state = self._run.state
+        if state.turn and (state.turn.prompt.unattended or state.turn.prompt.origin == "chat"):
+            self._is_wanted = False  # a script waits for its turn, and a chat app has alerts of its own
+        if not self._is_wanted:
+            return
+        match event:
+            case ev.TurnMoved("background"):
+                self._in_background = True
+            case ev.Steered():
+                self._user_at = time.monotonic()
+            case ev.Decided() if (review := state.reviews.get(event.approval)) and review.asked:
+                if event.by != "baton":
+                    self._user_at = time.monotonic()
+            case ev.Proposed() if _question(state):
+                self.stop()
+                self._timer = asyncio.get_running_loop().call_later(self._patience(), self._call, "waiting")
+            case ev.TurnEnded(stop=stop) if stop not in ("cancelled", "interrupted") and not self._patience():
+                self._call("done" if stop == "completed" else "failed")
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _patience(self) -> float:
+        left = self._user_at + self._run.settings.notify.after_seconds - time.monotonic()
+        return 0 if self._in_background else max(left, 0)
+
+    def _call(self, reason: str) -> None:
+        run = self._run
+        if (call := call_of(run.session, reason)) is None:
+            return
+        if run.settings.notify.command:
+            run.engine.tasks.start(_run_command(run, call))
+        if run.settings.notify.alerts:
+            try:
+                calls.leave(run.engine.home, run.session.id, reason)
+            except (OSError, BatonError) as error:
+                log.warning("cannot call the user: %s", error)
+            run.engine.store.doorbell.ring()
+            run.engine.store.doorbell.written.fire()
+
+
+async def _run_command(run: RunContext, call: Call) -> None:
+    """No shell is involved, and neither text can begin with a dash."""
+    import subprocess
+
+    program, *words = run.settings.notify.command
+    facts = {"BATON_STATE": call.state, "BATON_SESSION": run.session.id, "BATON_ROOT": run.state.root}
+    try:
+        await asyncio.to_thread(
+            subprocess.run,
+            [os.path.expanduser(program), *words, call.title, call.message],
+            env=run.environment | facts,
+            cwd=run.engine.home,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            timeout=COMMAND_SECONDS,
+            check=True,
+        )
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        await run.session.append(ev.Notice(f"`notify.command` failed: {error}", "warning"))

@@ -1,0 +1,127 @@
+"""A sub-agent's draft: it starts as a copy of its parent's, and what it changes is merged back."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from acp_server import events as ev
+from acp_server.agent.draft.rebase import mend_folders
+from acp_server.agent.draft.record import DraftedPath, Update
+from acp_server.agent.session.session import Session
+from acp_server.agent.tools import subagents
+from acp_server.agent.turn.run_context import RunContext
+from acp_server.errors import BatonError
+from acp_server.messages import Text
+from acp_server.tasks import uninterrupted
+from acp_server.text import fenced
+from acp_server.tools.tool import ToolOutput
+from acp_server.workspace.diff import hunks
+from acp_server.workspace.draft import overlay
+from acp_server.workspace.files.contents import Content
+from acp_server.workspace.files.merge import merge
+from acp_server.workspace.roots import relative
+from acp_server.workspace.secrets.guard import is_secret
+
+_PROMPT = (
+    "You do one part of a task for another agent, in a private view of the working folder. Commands run in a sandbox "
+    "with no network. Change only what your part needs, test it, and end with a short report."
+)
+_WITHHELD = ("delegate", "research", "ask_user", "propose_plan", "remember")
+_MOST_NAMED, _LONGEST_CLASH = 50, 3000
+
+
+async def hand_over(run: RunContext, task: str, show: Callable[[str], None]) -> ToolOutput:
+    assert run.run_turn
+    if run.state.turn_mode != "draft" or run.state.cwd != run.state.root:
+        raise BatonError(
+            "Sub-agents edit only in draft mode, in the session's own folder", next="do it yourself"
+        )
+    child, surface = subagents.new(run, task, _role(run.state.role), "draft")
+    theirs = RunContext(run.engine, child, surface)
+    await run.sync_draft()
+    start = await _entries(run)
+
+    async def copy_draft(_: Session) -> None:
+        await theirs.draft.record.save(Update(dict(start)))
+
+    surface.admit = copy_draft
+    with run.engine.using(child):
+        surface.draft = theirs.draft  # so that it is never offered to the user
+        try:
+            report = await subagents.ask(run.engine, run.run_turn, child, surface, [Text(task)], show)
+        except BatonError as error:
+            report = ToolOutput(f"The sub-agent failed: {error}", failed=True)
+        finally:  # what a cancelled one did is kept too
+            outcome = await uninterrupted(_merge_back(run, theirs, start))
+    return replace(report, text=f"{report.text}\n\n{outcome}", events=())
+
+
+def _role(parent: ev.Role | None) -> ev.Role:
+    """The parent's own limits hold for it too."""
+    role = parent or ev.Role("")
+    withheld: list[tuple[str, ev.Rule]] = [(name, "deny") for name in _WITHHELD]
+    prompt = f"{role.prompt}\n\n{_PROMPT}".strip()
+    return ev.Role("sub-agent", prompt=prompt, tools=(*role.tools, *withheld), commands=role.commands)
+
+
+async def _entries(run: RunContext) -> dict[str, DraftedPath]:
+    record = run.draft.record
+    async with run.draft.lock:
+        return {path: entry for path in record.paths() if (entry := await record.get(path))}
+
+
+async def _merge_back(run: RunContext, theirs: RunContext, start: Mapping[str, DraftedPath]) -> str:
+    """Returns what the parent's model is told."""
+    child = theirs.session
+    if not any(isinstance(event, ev.Replied) for event in await child.history()):  # it may lack even the copy
+        await _dispose(theirs)
+        return "It changed nothing."
+    await theirs.sync_draft()
+    await run.sync_draft()
+    ended, update = await _entries(theirs), Update(warnings=list(child.state.draft.warnings))
+    merged, clashes = list[str](), list[str]()
+    async with run.draft.lock:
+        for path in sorted({*start, *ended}):
+            ours, name = await run.draft.entry(run.files, path, update), relative(path, run.state.root)
+            unchanged = DraftedPath(ours.base, ours.base)
+            last, first = ended.get(path, unchanged), start.get(path, unchanged)
+            old = merge(first.base, first.new, last.base).content  # the user may have typed since
+            if old == last.new:
+                continue
+            content, outcome = merge(old, last.new, ours.new)
+            update.paths[path] = DraftedPath(ours.base, content, ours.unread or last.unread)
+            if outcome == "conflict":
+                clashes.append(_clash(name, old, last.new, ours.new))
+            else:
+                merged.append(name)
+        await mend_folders(run.draft.record, update)
+        await run.draft.record.save(update, ev.Spent(child.state.spent, by_subagent=True))
+    await _dispose(theirs)
+    more = f" and {len(merged) - _MOST_NAMED:,} more" if len(merged) > _MOST_NAMED else ""
+    told = [f"Merged into your draft: {', '.join(merged[:_MOST_NAMED])}{more}."] if merged else []
+    told += clashes[:_MOST_NAMED]
+    told += [f"{len(clashes) - _MOST_NAMED:,} more files clash."] if len(clashes) > _MOST_NAMED else []
+    return (
+        "\n".join([*told, "Read these again before you edit them, and test the whole."])
+        if told
+        else "It changed nothing."
+    )
+
+
+async def _dispose(theirs: RunContext) -> None:
+    await theirs.engine.release(theirs.session.id)
+    await theirs.session.append(ev.Drafted(0, whole=True))
+    overlay.remove(theirs.engine.home, theirs.session.id)
+
+
+def _clash(name: str, old: Content | None, new: Content | None, ours: Content | None) -> str:
+    said = f"Clash in {name}: your draft changed the same part meanwhile, and that stays."
+    before, after, present = (content and content.text for content in (old, new, ours))
+    if is_secret(name) or not isinstance(after, str):
+        return f"{said} The sub-agent {'changed' if new else 'deleted'} the file."
+    if isinstance(before, str) and isinstance(present, str):
+        lost = [hunk for hunk, moved in hunks.merge(before, after, present) if not moved]
+    else:
+        lost = hunks.diff(before or "", after)
+    lines = "\n".join(map(hunks.unified, lost))
+    return f"{said} This was left out:\n{fenced(lines[:_LONGEST_CLASH], 'diff')}"

@@ -1,0 +1,39 @@
+"""Calls for the user's attention, as files that name a session. Whoever removes one is the one to show it."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from acp_server.home import private_folder
+
+_KEPT_SECONDS = 60
+
+
+def leave(home: Path, session: str, reason: str) -> None:
+    folder = private_folder(home / "calls")
+    for old in folder.iterdir():
+        with suppress(OSError):
+            if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
+                old.unlink()
+    unfinished = folder / f".{os.urandom(6).hex()}.{reason}"
+    unfinished.write_text(session, encoding="utf-8")
+    unfinished.rename(folder / unfinished.name[1:])
+
+
+def waiting(home: Path) -> set[str]:
+    with suppress(OSError):
+        return {name for name in os.listdir(home / "calls") if not name.startswith(".")}
+    return set()
+
+
+def read(home: Path, name: str) -> tuple[str, str]:
+    """Its session and its reason. Raises OSError once it is taken."""
+    return (home / "calls" / name).read_text(encoding="utf-8"), name.partition(".")[2]
+
+
+def take(home: Path, name: str) -> bool:
+    with suppress(OSError):
+        (home / "calls" / name).unlink()
+        return True
+    return False
