@@ -1,4 +1,4 @@
-"""`python -m bench [AREA...]` prints each area's figures as a Markdown table."""
+"""`python -m bench [AREA...]` prints each area's figures as a Markdown table. See also `bench.peers`."""
 
 import subprocess
 import sys
