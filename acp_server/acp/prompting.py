@@ -24,7 +24,7 @@ _STOP_REASONS: dict[Stop, str] = {
 }
 
 
-async def prompt(opened: OpenSession, params: wire.Prompt) -> Json:
+async def prompt(opened: OpenSession, params: wire.PromptParams) -> Json:
     task = asyncio.current_task()
     assert task
     opened.prompts.add(task)
@@ -46,7 +46,7 @@ async def cancel(opened: OpenSession) -> None:
         await opened.handle.cancel()
 
 
-async def _prompt(opened: OpenSession, params: wire.Prompt) -> Json:
+async def _prompt(opened: OpenSession, params: wire.PromptParams) -> Json:
     engine, session, handle, extras = opened.engine, opened.session, opened.handle, params.extras
     content = tuple(map(wire.block, params.prompt))
     if not extras.literal:

@@ -40,7 +40,7 @@ class Meta(Params, frozen=True):
     baton: Extras = Extras()
 
 
-class Request(Params, frozen=True, kw_only=True):
+class RequestParams(Params, frozen=True, kw_only=True):
     meta: Meta | None = field(default=None, name="_meta")
 
     @property
@@ -51,7 +51,7 @@ class Request(Params, frozen=True, kw_only=True):
 _NO_META = Meta()
 
 
-class Initialize(Request, frozen=True):
+class Initialize(RequestParams, frozen=True):
     protocol_version: int
     client_capabilities: dict[str, Any] | None = None
     client_info: dict[str, Any] | None = None
@@ -63,7 +63,7 @@ class Initialize(Request, frozen=True):
         return value is not None and value is not False
 
 
-class Authenticate(Request, frozen=True):
+class Authenticate(RequestParams, frozen=True):
     method_id: str
 
 
@@ -72,7 +72,7 @@ class Pair(Params, frozen=True):
     value: str
 
 
-class Server(Params, frozen=True):
+class McpServerParams(Params, frozen=True):
     name: str
     type: str = "stdio"
     command: str = ""
@@ -103,10 +103,10 @@ class SystemPrompt(Params, frozen=True):
         return "\n\n".join(entry.text for entry in blocks if isinstance(entry, Text))
 
 
-class NewSession(Request, frozen=True, kw_only=True):
+class NewSession(RequestParams, frozen=True, kw_only=True):
     cwd: str
     additional_directories: tuple[str, ...] | None = None
-    mcp_servers: tuple[Server, ...] | None = None
+    mcp_servers: tuple[McpServerParams, ...] | None = None
     system_prompt: SystemPrompt | None = None
 
     @property
@@ -118,16 +118,16 @@ class LoadSession(NewSession, frozen=True):
     session_id: str
 
 
-class ListSessions(Request, frozen=True):
+class ListSessions(RequestParams, frozen=True):
     cwd: str | None = None
     cursor: str | None = None
 
 
-class InSession(Request, frozen=True):
+class InSession(RequestParams, frozen=True):
     session_id: str
 
 
-class Prompt(InSession, frozen=True):
+class PromptParams(InSession, frozen=True):
     prompt: tuple[dict[str, Any], ...]
 
 

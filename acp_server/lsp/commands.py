@@ -14,7 +14,7 @@ from acp_server.lsp.answering import answer
 from acp_server.lsp.converter import parsed
 from acp_server.lsp.display import ANSWER, ON_ITEM
 from acp_server.lsp.documents import Document
-from acp_server.lsp.messages import AnswerArguments, ItemAction, Line, Message
+from acp_server.lsp.messages import AnswerArguments, ItemAction, Line, LspModel
 from acp_server.lsp.start_actions import START, Start
 from acp_server.lsp.window import Window
 from acp_server.messages import Text
@@ -31,7 +31,7 @@ SHOW, STOP, OPEN_NOTE, DISMISS_NOTE = (
 
 
 @frozen
-class ActionTarget(Message):
+class ActionTarget(LspModel):
     """Where the action was chosen, and the approval or session that it is about."""
 
     uri: str

@@ -13,7 +13,7 @@ from lsprotocol import converters, types
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage
 
 from acp_server.acp.wire import bad_params
-from acp_server.lsp.messages import Message, wire_name
+from acp_server.lsp.messages import LspModel, wire_name
 
 T = TypeVar("T")
 Hook = Callable[[Any, Any], Any]
@@ -44,7 +44,7 @@ def parsed(value: Any, shape: type[T]) -> T:
 
 
 def is_message(kind: Any) -> bool:
-    return isinstance(kind, type) and get_origin(kind) is None and issubclass(kind, Message)
+    return isinstance(kind, type) and get_origin(kind) is None and issubclass(kind, LspModel)
 
 
 def _known_or_raw(value: Any, kind: Any) -> Any:

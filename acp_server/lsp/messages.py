@@ -10,7 +10,7 @@ from acp_server.acp.views import ApprovalView
 Line = Annotated[int, Meta(ge=0)]
 
 
-class Message:
+class LspModel:
     """The base of our attrs classes, whose fields `converter.py` checks strictly."""
 
     __slots__ = ()
@@ -22,7 +22,7 @@ def wire_name(field: str) -> str:
 
 
 @frozen
-class InitializationOptions(Message):
+class InitializationOptions(LspModel):
     """`initializationOptions.baton`."""
 
     panel: bool = False
@@ -31,12 +31,12 @@ class InitializationOptions(Message):
 
 
 @frozen
-class DocumentParams(Message):
+class DocumentParams(LspModel):
     uri: str
 
 
 @frozen
-class HunkView(Message):
+class HunkView(LspModel):
     """Lines have no ends. An insertion has no `old` lines and goes before `line`."""
 
     approval_id: str
@@ -51,7 +51,7 @@ class HunkView(Message):
 
 
 @frozen
-class HunksParams(Message):
+class HunksParams(LspModel):
     """All waiting hunks of one file. `version` is null for a file that is not open."""
 
     uri: str
@@ -66,12 +66,12 @@ class WaitingApproval(ApprovalView, frozen=True):  # extends a view of ACP's, so
 
 
 @frozen
-class WaitingParams(Message):
+class WaitingParams(LspModel):
     approvals: tuple[WaitingApproval, ...]
 
 
 @frozen
-class PreviewParams(Message):
+class PreviewParams(LspModel):
     """With `approval_id`, only that approval's changes are shown."""
 
     uri: str
@@ -79,18 +79,18 @@ class PreviewParams(Message):
 
 
 @frozen
-class PreviewResult(Message):
+class PreviewResult(LspModel):
     before: str
     after: str
 
 
 @frozen
-class SaveResult(Message):
+class SaveResult(LspModel):
     saved: bool
 
 
 @frozen
-class Problem(Message):
+class Problem(LspModel):
     line: Line
     message: str
     severity: Annotated[int, Meta(ge=1, le=4)] = 1
@@ -98,7 +98,7 @@ class Problem(Message):
 
 
 @frozen
-class DiagnosticsResult(Message):
+class DiagnosticsResult(LspModel):
     """`watched` says that another language server has the file, so that errors are worth waiting for."""
 
     diagnostics: tuple[Problem, ...]
@@ -111,7 +111,7 @@ class FileProblem(Problem):
 
 
 @frozen
-class Selection(Message):
+class Selection(LspModel):
     uri: str
     start_line: Line
     end_line: Line
@@ -119,7 +119,7 @@ class Selection(Message):
 
 
 @frozen
-class EditorContext(Message):
+class EditorContext(LspModel):
     """`_meta.baton.editor` of `acp/session/prompt`."""
 
     active_file: str | None = None
@@ -130,7 +130,7 @@ class EditorContext(Message):
 
 
 @frozen
-class AnswerArguments(Message):
+class AnswerArguments(LspModel):
     """The one argument of the command `baton.answer`."""
 
     approval_id: str
@@ -139,7 +139,7 @@ class AnswerArguments(Message):
 
 
 @frozen
-class ItemAction(Message):
+class ItemAction(LspModel):
     """`mine` is the digest of the user's lines that `take` would overwrite, as they were when it was offered."""
 
     action: Literal["edit", "comment", "take", "reply"]

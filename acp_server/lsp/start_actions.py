@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from acp_server.lsp.display import SOURCE
 from acp_server.lsp.documents import Document
-from acp_server.lsp.messages import EditorContext, FileProblem, Line, Message, Selection
+from acp_server.lsp.messages import EditorContext, FileProblem, Line, LspModel, Selection
 from acp_server.text import printable, shorten
 
 START = "baton.start"
@@ -20,7 +20,7 @@ _COMMENT = re.compile(r"(?:#|//|--|;|%|/\*|\(\*|^\s*[*\"'])\s*baton:\s*(\S.*)", 
 
 
 @frozen
-class Start(Message):
+class Start(LspModel):
     """The one argument of `baton.start`. `text` is the diagnostic's message, the selection or the comment."""
 
     task: Literal["fix", "explain", "comment"]

@@ -14,7 +14,7 @@ from acp_server.agent.door.handle import Handle
 from acp_server.errors import explained
 from acp_server.messages import Block, Text
 from acp_server.tasks import uninterrupted
-from acp_server.terminal import markdown, menus, startup, styles, transcript
+from acp_server.terminal import markdown, menus, resuming, styles, transcript
 from acp_server.terminal.follower import Following
 from acp_server.terminal.page import Page
 from acp_server.terminal.recap import recap
@@ -37,7 +37,9 @@ class Controller:
     def __init__(self, engine: Engine, session: Session, page: Page, cwd: str) -> None:
         self.engine, self.page, self._cwd = engine, page, cwd
         self.following = Following(engine, session, page, ())
-        self.handle = Handle(engine, session, startup.new_surface(), lambda event: self.following.take(event))
+        self.handle = Handle(
+            engine, session, resuming.new_surface(), lambda event: self.following.take(event)
+        )
         self.give_back: Callable[[str], None] = lambda _: None  # text that was not sent after all
         self.job: PendingInput | None = None
         self.held: list[str] = []  # sent, and waiting for the job before
@@ -170,7 +172,7 @@ class Controller:
         target = outcome.switch_to
         if target is None or target is session:
             return self.following.say(rows + markdown.render(text, width))
-        notes = [] if self._cwd else startup.restored(target, session.state.root)
+        notes = [] if self._cwd else resuming.restored(target, session.state.root)
         self.following.say(rows + markdown.render(text, width))
         self._warn_of_unsent()
         switching = self.handle.switch(target, lambda one: self._introduce(one, notes))

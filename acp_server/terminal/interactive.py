@@ -14,7 +14,7 @@ from acp_server.agent.door import sessions
 from acp_server.agent.door.core import Engine, Session
 from acp_server.agent.door.views.draft import waiting_draft
 from acp_server.events import MODES
-from acp_server.terminal import picker, startup, styles, widgets
+from acp_server.terminal import picker, resuming, styles, widgets
 from acp_server.terminal.alerts import Alerts
 from acp_server.terminal.controller import Controller
 from acp_server.terminal.keys import Controls
@@ -41,7 +41,7 @@ def run(args: Namespace) -> int:
 
 async def _run(args: Namespace) -> int:
     async with Engine(args.home) as engine:
-        session, cwd, notes = await startup.open_session(engine, args, _pick)
+        session, cwd, notes = await resuming.open_session(engine, args, _pick)
         if not (session.stored or session.state.model):
             await _offer_setup(engine, session)
         page, keys = Page(), KeyBindings()

@@ -15,7 +15,7 @@ from acp_server.agent.door.handle import Handle, Submission
 from acp_server.agent.door.views.ending import ending_of
 from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Block, Text
-from acp_server.terminal import startup
+from acp_server.terminal import resuming
 from acp_server.terminal.stdin import LONGEST_PROMPT, prompt_text
 from acp_server.text import printable
 
@@ -25,11 +25,11 @@ _DENIED = ev.Unattended(False, "nobody can be asked, as the input is not a termi
 
 async def run(args: Namespace) -> int:
     async with Engine(args.home) as engine:
-        session, cwd, notes = await startup.open_session(engine, args, _cannot_pick)
+        session, cwd, notes = await resuming.open_session(engine, args, _cannot_pick)
         await _greet(engine, session, notes)
         printer = _Printer()
         # A parked turn would go on asking, and nobody is here to answer.
-        handle = Handle(engine, session, startup.new_surface(), printer.take).open(resume=False)
+        handle = Handle(engine, session, resuming.new_surface(), printer.take).open(resume=False)
         try:
             async for content in _prompts(args.prompt):
                 await _send(handle, printer, content, cwd)
@@ -54,7 +54,7 @@ async def _send(handle: Handle, printer: "_Printer", content: list[Block], cwd: 
     finally:
         history.remember_for_terminal(engine, session)
     if (target := result.switch_to) and target is not session:
-        notes = () if cwd else tuple(startup.restored(target, session.state.root))
+        notes = () if cwd else tuple(resuming.restored(target, session.state.root))
         await handle.switch(target, lambda one: _greet(engine, one, notes))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from acp_server import __version__
-from tests.models.test_setup import DOWN, ENTER, Terminal
+from tests.cli.test_setup import DOWN, ENTER, Terminal
 from tests.support.model import call
 from tests.support.steps import shell, turn
 from tests.support.world import BATON, until

@@ -14,7 +14,7 @@ from acp_server.tools import (
     glob,
     grep,
     move_file,
-    planning,
+    plan_tools,
     read_file,
     remember,
     web_fetch,
@@ -29,7 +29,7 @@ _BUILT_IN: tuple[Tool[Any], ...] = (
     *(edit_file.TOOL, write_file.TOOL, delete_file.TOOL, move_file.TOOL),
     *(lookup.TOOL, rename_symbol.TOOL),
     *(run_command.TOOL, jobs.TOOL, web_fetch.TOOL),
-    *(planning.UPDATE, planning.PROPOSE, ask_user.TOOL, remember.TOOL),
+    *(plan_tools.UPDATE, plan_tools.PROPOSE, ask_user.TOOL, remember.TOOL),
 )
 BUILT_IN_SPECS = (*(tool.spec for tool in _BUILT_IN), search_sessions.SPEC, research.SPEC)
 NAMES = (

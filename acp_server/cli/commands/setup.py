@@ -30,7 +30,7 @@ from acp_server.models.keys import store_key
 from acp_server.models.listings import Listing, still_served
 from acp_server.models.probe import list_models, refresh_listing, try_model
 from acp_server.models.providers import offered_models
-from acp_server.models.saving import with_changes
+from acp_server.models.settings_file import with_changes
 from acp_server.settings import Settings
 from acp_server.text import decode, printable, shorten
 

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from typing import Any
 
-from rich.console import Console
+from rich import get_console
 from rich.text import Text
 
 from acp_server.acp.connection import Json, RpcError
@@ -16,30 +16,31 @@ from acp_server.text import plural, printable
 from acp_server.workspace.diff.hunks import unified_text
 from acp_server.workspace.draft import overlay
 
-_console = Console(highlight=False)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def _step(text: str) -> None:
-    _console.print(Text(f"\n{text}", "bold"))
+    get_console().print(Text(f"\n{text}", "bold"))
 
 
 def _show(text: str, style: str = "") -> None:
     for line in printable(text).splitlines():
         indent = " " * (3 + len(line) - len(line.lstrip(" ")))
-        for row in Text(line.strip(), style).wrap(_console, max(_console.width - len(indent), 20)):
+        for row in Text(line.strip(), style).wrap(get_console(), max(get_console().width - len(indent), 20)):
             row.rstrip()
-            _console.print(Text(indent) + row)
+            get_console().print(Text(indent) + row)
 
 
 async def tell(stage: Stage) -> None:
     if stage.model:
-        _console.print(
+        get_console().print(
             Text(f"This demo uses your model, {printable(stage.model)}, in a scratch project and home.")
         )
     else:
-        _console.print("The model's replies here are scripted; `baton setup` chooses a real model.")
-        _console.print("All else is real, in a scratch project and home.")
+        get_console().print(
+            Text("The model's replies here are scripted; `baton setup` chooses a real model.")
+        )
+        get_console().print(Text("All else is real, in a scratch project and home."))
     try:
         _step("1. A test fails")
         await _run_test(stage)

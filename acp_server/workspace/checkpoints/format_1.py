@@ -6,12 +6,12 @@ import stat
 from pathlib import PurePosixPath
 
 from acp_server.workspace.checkpoints.git import Git, split
-from acp_server.workspace.checkpoints.tree import Difference, TreeEntry
+from acp_server.workspace.checkpoints.tree import TreeDifference, TreeEntry
 
 _NOT_KEPT = TreeEntry(0, why="it is ignored, secret or too large")
 
 
-def compare(git: Git, before: str, after: str) -> list[Difference]:
+def compare(git: Git, before: str, after: str) -> list[TreeDifference]:
     commits = git.read([before, after])
     old, new = (set(json.loads(commits[name].partition(b"\n\n")[2])) for name in (before, after))
     fields = split(git.run("diff-tree", "-r", "-z", "--no-renames", before, after))
@@ -25,12 +25,12 @@ def compare(git: Git, before: str, after: str) -> list[Difference]:
         return None if left_out.isdisjoint([path, *map(str, PurePosixPath(path).parents)]) else _NOT_KEPT
 
     found = {
-        path: Difference(path, _NOT_KEPT if path in old else None, _NOT_KEPT if path in new else None)
+        path: TreeDifference(path, _NOT_KEPT if path in old else None, _NOT_KEPT if path in new else None)
         for path in old ^ new
         if not path.endswith(("__pycache__", "_cache"))
     }
     for path, (was, now, old_name, new_name, _) in rows.items():
-        found[path] = Difference(path, entry(path, was, old_name, old), entry(path, now, new_name, new))
+        found[path] = TreeDifference(path, entry(path, was, old_name, old), entry(path, now, new_name, new))
     return [found[path] for path in sorted(found)]
 
 

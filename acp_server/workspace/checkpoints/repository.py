@@ -24,7 +24,7 @@ from acp_server.workspace.checkpoint_sealing import SealedObjects
 from acp_server.workspace.checkpoints import format_1, tree
 from acp_server.workspace.checkpoints.git import Git, GitFailed
 from acp_server.workspace.checkpoints.scan import Scanner, TooSlow, too_big
-from acp_server.workspace.checkpoints.tree import Difference, TreeEntry
+from acp_server.workspace.checkpoints.tree import TreeDifference, TreeEntry
 from acp_server.workspace.secrets.masking import Secrets
 
 T = TypeVar("T")
@@ -155,7 +155,7 @@ class Checkpoints:
         return name
 
     async def _compared(
-        self, before: str, after: str, then: Callable[[Git, list[Difference]], list[T]]
+        self, before: str, after: str, then: Callable[[Git, list[TreeDifference]], list[T]]
     ) -> list[T]:
         def job(git: Git) -> list[T]:
             if _holds(self._folder, before, after):
@@ -170,7 +170,7 @@ class Checkpoints:
 
         return [] if before == after else await self._locked(job)
 
-    def _with_bytes(self, git: Git, differences: list[Difference]) -> list[CheckpointChange]:
+    def _with_bytes(self, git: Git, differences: list[TreeDifference]) -> list[CheckpointChange]:
         kept = [one for one in differences if not one.why]
         entries = (entry for one in kept for entry in (one.before, one.after) if entry)
         sizes = {entry.content: entry.size for entry in entries if not entry.has_listing}

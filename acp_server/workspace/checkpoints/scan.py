@@ -12,7 +12,7 @@ from acp_server.store.objects import Objects
 from acp_server.workspace.checkpoints import tree
 from acp_server.workspace.checkpoints.git import Git
 from acp_server.workspace.checkpoints.ignore import IgnoreRules, Tracked, secrets_among
-from acp_server.workspace.checkpoints.seed import borrow
+from acp_server.workspace.checkpoints.seed import link_objects
 from acp_server.workspace.checkpoints.tree import Listing, TreeEntry
 from acp_server.workspace.checkpoints.watch import Watcher
 from acp_server.workspace.files.times import changed_ns, has_settled
@@ -211,7 +211,7 @@ class Scanner:
         if len(unread.keys() - tracked.keys()) > MAX_NEW_FILES:
             raise too_big(self._root, f"it has over {MAX_NEW_FILES:,} new files")
         large = (tracked.get(path, "") for path, entry in unread.items() if entry.size >= _WORTH_LINKING)
-        linked = set() if self.latest else borrow(git, set(large))
+        linked = set() if self.latest else link_objects(git, set(large))
         if sum(entry.size for path, entry in unread.items() if tracked.get(path) not in linked) > most_bytes:
             raise too_big(self._root, f"it has over {most_bytes >> 20:,} MB of new files")
         for path, entry in unread.items():

@@ -12,7 +12,7 @@ from pathlib import Path
 from acp_server.workspace.checkpoints.git import Git
 
 
-def borrow(git: Git, hashes: Collection[str]) -> set[str]:
+def link_objects(git: Git, hashes: Collection[str]) -> set[str]:
     """Hard-link these objects from the user's repository. Returns the hashes that the private git directory now has."""
     wanted = [name for name in hashes if len(name) == 40]  # not of a SHA-256 repository
     # Git's objects are read-only, and Windows removes no link to such a file.

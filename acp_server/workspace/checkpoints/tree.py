@@ -25,7 +25,7 @@ class TreeEntry(NamedTuple):
 Listing = dict[str, TreeEntry]
 
 
-class Difference(NamedTuple):
+class TreeDifference(NamedTuple):
     path: str  # from the root, with forward slashes
     before: TreeEntry | None
     after: TreeEntry | None
@@ -53,12 +53,12 @@ def load(objects: Objects, name: str) -> Listing:
     return {child: TreeEntry(*fields) for child, fields in json.loads(data).items()}
 
 
-def compare(objects: Objects, before: str, after: str, prefix: str = "") -> Iterator[Difference]:
+def compare(objects: Objects, before: str, after: str, prefix: str = "") -> Iterator[TreeDifference]:
     """The differences between two listings, by name, each folder before its contents. An empty hash means no folder."""
     old, new = (load(objects, name) if name else {} for name in (before, after))
     for name in sorted(old.keys() | new.keys()):
         was, now = old.get(name), new.get(name)
-        difference = Difference(prefix + name, was, now)
+        difference = TreeDifference(prefix + name, was, now)
         if difference.why:
             if not (was and now and (was.mode, was.stamp) == (now.mode, now.stamp)):
                 yield difference

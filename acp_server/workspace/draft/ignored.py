@@ -61,7 +61,7 @@ class Repository:
         return name in self._tracked.hashes
 
 
-class IgnoreRules:
+class DraftIgnoreRules:
     """Those of one tree. `enter` starts a program where `tree` is at the root's path."""
 
     def __init__(self, repository: Repository, tree: Folder, enter: Sequence[str] = ()) -> None:

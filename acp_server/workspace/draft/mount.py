@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from acp_server.workspace.draft.folder import Folder, child, is_file, is_folder, is_whiteout, parents
-from acp_server.workspace.draft.ignored import IgnoreRules, Repository
+from acp_server.workspace.draft.ignored import DraftIgnoreRules, Repository
 from acp_server.workspace.draft.namespace import Namespace
 from acp_server.workspace.files.contents import Content
 
@@ -62,8 +62,8 @@ class Mount:
         self.view = Folder(namespace.path(repository.root), ours=True)
         self.known: dict[str, Known] = {}
         self.new_folders: set[str] = set()  # made by commands, and kept even while they are empty
-        self._root_rules = IgnoreRules(repository, self.root)
-        self._view_rules = IgnoreRules(repository, self.view, namespace.enter(loopback=False))
+        self._root_rules = DraftIgnoreRules(repository, self.root)
+        self._view_rules = DraftIgnoreRules(repository, self.view, namespace.enter(loopback=False))
 
     def scan(self, given: Collection[str]) -> Scan:
         scan, todo = Scan({}, set(), set()), [""]

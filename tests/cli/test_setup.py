@@ -9,6 +9,7 @@ import tomllib
 
 import pytest
 
+from tests.models.asking import DIALECTS
 from tests.support.model import NAME, fail
 from tests.support.world import wait_until
 
@@ -30,6 +31,7 @@ def saved(world):
     return tomllib.loads((world.home / "config.toml").read_text())
 
 
+@pytest.mark.parametrize("dialect", DIALECTS)
 def test_setup_checks_saves_and_keeps_the_rest(fresh, model, dialect):
     fresh.configure('\ufeff# Mine\r\n[model]\r\neffort = "low" # cheap\r\n\r\n[agent]\r\nmax_steps = 7\r\n')
     done = set_up(fresh, "--dialect", dialect, key=f"\ufeff{model.key}\r\n")
