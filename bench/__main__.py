@@ -16,6 +16,7 @@ AREAS = (
     "lsp",
     "languages",
     "terminal",
+    "reviews",
     "chat",
     "nvim",
     "vscode",

@@ -10,7 +10,7 @@ import msgspec
 from acp_server import events as ev
 from acp_server.acp.connection import Json
 from acp_server.agent.door.core import Review
-from acp_server.agent.door.views.approval import card_of, item_text
+from acp_server.agent.door.views.approval import card_of, item_text, shown_items
 from acp_server.agent.door.views.draft import HOW_TO_ANSWER
 from acp_server.agent.door.views.edit import edit_lines
 from acp_server.agent.door.views.ending import ending_of
@@ -172,7 +172,7 @@ class Translator:
             self._reviews[approval.id] = Review(approval, event.asked)
             if approval.purpose and event.asked:
                 about = {"toolCallId": approval.id, "title": printable(approval.title), "kind": "edit"}
-                diffs = [diff for item in approval.items for diff in hunk_diff(item)]
+                diffs = [diff for item in shown_items(approval) for diff in hunk_diff(item)]
                 yield {"sessionUpdate": "tool_call", "status": "pending", "content": diffs} | about
             by_path: dict[str, list[Item]] = {}
             for item in approval.items:
@@ -199,7 +199,7 @@ class Translator:
 def _settled(review: Review) -> Json:
     items = review.approval.items
     done = [items[number] for number, finished in review.results.items() if finished.result == "done"]
-    status = "completed" if done else "failed"
+    status = "completed" if done or review.approval.is_walk else "failed"
     if not review.approval.is_draft:
         return _update(review.approval.id, status=status)
     if done:

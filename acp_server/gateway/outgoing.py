@@ -7,7 +7,7 @@ from acp_server import events as ev
 from acp_server.agent.door.chat_values import Button, Chat, Post
 from acp_server.agent.door.chats import takes_back
 from acp_server.agent.door.core import Review, Session
-from acp_server.agent.door.views.approval import card_of, plan_text
+from acp_server.agent.door.views.approval import card_of, plan_text, verdict_word
 from acp_server.agent.door.views.draft import HOW_TO_ANSWER, waiting_draft
 from acp_server.agent.door.views.ending import ending_of
 from acp_server.errors import BatonError
@@ -107,6 +107,9 @@ def _outcome(last: ev.Decided, review: Review | None) -> str:
     mixed = review and {"accepted", "rejected"} <= {
         decision.verdict for decision in review.decisions.values()
     }
+    if review and review.approval.is_walk:
+        word = "partly reverted" if mixed else verdict_word(review.approval, last.verdict)
+        return f"{word.capitalize()} by `{shorten(printable(last.by), 80)}`."
     verdict = "Partly accepted" if mixed else "Answered" if last.answer else last.verdict.capitalize()
     return f"{verdict} by `{shorten(printable(last.by), 80)}`."
 

@@ -34,17 +34,23 @@ class Dialog:
     def is_whole_draft(self) -> bool:
         return self._card.is_draft and not self.by_hunk
 
+    @property
+    def is_whole_walk(self) -> bool:
+        return self._card.is_applied and not self.by_hunk
+
     def is_prompt(self, typed: str) -> bool:
         """Whether typed text is a new prompt.
 
         It is under a draft, but under one of its hunks it is a reason to reject.
         """
-        return self.is_whole_draft and self.meant(typed) is None
+        return (self.is_whole_draft or self.is_whole_walk) and self.meant(typed) is None
 
     @property
     def placeholder(self) -> str:
         if self.by_hunk:
             return _HUNK_PLACEHOLDERS[self.hunks.typing]
+        if self.is_whole_walk:
+            return "or say what to do next, which keeps them"
         if self.is_whole_draft:
             return "or say what to do next, and the draft goes on"
         return _PLACEHOLDERS[self._card.typed_text]

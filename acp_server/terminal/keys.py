@@ -79,6 +79,9 @@ class Controls:
         elif dialog and dialog.is_prompt(buffer.text) and not buffer.text.startswith(("/", "!")):
             if self._conversation.session.state.turn:  # a command waits for this review
                 self._answer(Answer(False, keep=True))
+            elif dialog.hunks.marks:
+                self._screen.show_hint("Some hunks have marks: send those first, hunk by hunk")
+                return
             self._send(steer=True)
         elif dialog and not buffer.text.startswith(("/", "!")):
             self._answer(dialog.enter(self._take_typed()))
@@ -132,6 +135,8 @@ class Controls:
             dialog.hunks.typing = None
         elif dialog and dialog.by_hunk:
             dialog.by_hunk = False
+        elif dialog and dialog.is_whole_walk:
+            self._answer(Answer(True))
         elif dialog and dialog.is_whole_draft and not self._conversation.busy:
             self._answer(Answer(False, keep=True))
         else:

@@ -157,7 +157,7 @@ class Screen:
             return ""
         if self._dialog:
             if self._dialog.is_prompt(text):
-                return "Enter sends this, and the draft goes on"
+                return "Enter sends this" + (", and the draft goes on" if self._dialog.is_whole_draft else "")
             if self._dialog.is_question or self._dialog.meant(text) is not None:
                 return "Enter gives this answer"
             return "Enter rejects it, and tells the model why"

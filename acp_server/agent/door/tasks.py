@@ -100,7 +100,8 @@ async def discard(engine: Engine, session: Session, surface: Surface) -> None:
     await stop(engine, session, surface)
     await _offered(engine, session, surface)
     for waiting in session.state.open_reviews:
-        given = answering.Answer(False, reason="the task was discarded")
+        # Changes that are already applied stay.
+        given = answering.Answer(waiting.approval.is_walk, reason="the task was discarded")
         items = await answering.answer(engine, session, surface, waiting, given)
         await answering.wait_until_applied(engine, session, surface, waiting, items)
     if session.state.draft.files:
