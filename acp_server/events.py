@@ -341,7 +341,7 @@ class Finished(Value, frozen=True, tag="finished"):
 
 
 class Kept(Value, frozen=True, tag="kept"):
-    """A draft's review is put off: nobody is asked any more, and its hunks can still be answered."""
+    """The user put off a draft's review. Surfaces stop asking, but its hunks can still be answered."""
 
     approval: str
 
@@ -419,7 +419,7 @@ class Mask(Value, frozen=True):
 
 
 class Masked(Value, frozen=True, tag="masked"):
-    """A change to what the model is sent, and to nothing that the user sees."""
+    """Pruning: a change to what the model is sent. The user still sees everything."""
 
     results: tuple[Mask, ...] = ()
     images: tuple[str, ...] = ()  # notes in place of the oldest images in prompts

@@ -62,7 +62,7 @@ class Engine:
         self.upkeep: asyncio.Task[None] | None = None  # waiting for turns to stop coming
         self._owned: dict[Session, Resources] = {}
         self._users: Counter[Session] = Counter()
-        # Open while anyone holds them.
+        # Sessions stay open for as long as anything refers to them.
         self.sessions: WeakValueDictionary[str, Session] = WeakValueDictionary()
         self._checkpoints: dict[str, Checkpoints] = {}
         self._following = False
@@ -84,7 +84,7 @@ class Engine:
         return self._checkpoints[root]
 
     async def open(self, session_id: str) -> Session:
-        """By any full id of its line. The session stays up to date for as long as it is held."""
+        """Open a session by any full id that it has had. It stays up to date for as long as it is referenced."""
         if session := self.sessions.get(session_id):
             await session.catch_up()
             return session
@@ -99,7 +99,10 @@ class Engine:
         return session
 
     def resources_of(self, session: Session) -> Resources:
-        """What it owns in this process, until its last user leaves, it is deleted or the engine closes."""
+        """The session's resources in this process.
+
+        They end when its last user leaves, it is deleted or the engine closes.
+        """
         if session not in self._owned:
             self._owned[session] = Resources()
         return self._owned[session]

@@ -19,7 +19,7 @@ from acp_server.lsp.scratch_files import ScratchFiles
 from acp_server.lsp.started_turns import StartedTurns
 from acp_server.workspace.roots import is_within
 
-_PAUSE_SECONDS = 0.15  # in typing, before the work that a keystroke is spared
+_PAUSE_SECONDS = 0.15  # slow work waits for this pause in typing
 
 
 class Window:

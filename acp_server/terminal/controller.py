@@ -100,14 +100,14 @@ class Controller:
         self.start(in_order())
 
     def interrupt(self) -> None:
-        """Stop a command if one runs, else the turn. Queued prompts then have their turn."""
+        """Stop a command if one runs, else the turn. Queued prompts then run."""
         if self.job:
             self.job.task.cancel()
         elif self.busy:
             self.start(self.handle.cancel())
 
     def take_back(self) -> bool:
-        """The last prompt that still waits returns to be edited."""
+        """Take the last waiting prompt out of the queue, to be edited."""
         for name in reversed(self.handle.queued):
             if name in self._prompts:
                 self.handle.submitted[name].cancel()

@@ -81,7 +81,7 @@ class Handle:
         mode: ev.Mode | None = None,
         unattended: ev.Unattended | None = None,
     ) -> Submission:
-        """It runs when its place in the queue comes or, to `steer`, joins the running turn at its next step."""
+        """Queue a prompt or, with `steer`, have it join the running turn at its next step."""
         prompt = prompts.new_prompt(
             self.engine, self._acting(by), content, cwd=cwd, mode=mode, unattended=unattended
         )
@@ -92,7 +92,7 @@ class Handle:
         return Submission(prompt.id, task)
 
     async def answer(self, review: Review, given: "Answer", *, by: str = "") -> tuple[int, ...]:
-        """The items that this answer decided. A late one raises, and changes nothing."""
+        """Answer an approval, and return the items that this decided. A late answer raises, and changes nothing."""
         from acp_server.agent.approvals import answering
 
         return await answering.answer(self.engine, self.session, self._acting(by), review, given)
@@ -124,7 +124,7 @@ class Handle:
             await self.session.append(ev.Unqueued(prompt_id))
 
     async def cancel(self) -> None:
-        """Stop the session's turn, whichever process runs it. Queued prompts then have theirs."""
+        """Stop the session's turn, whichever process runs it. Queued prompts then run."""
         if not (self.session.state.turn or self.session.running) and self.submitted:
             next(iter(self.submitted.values())).cancel()  # it has not begun yet
         else:
@@ -142,8 +142,11 @@ class Handle:
                 self.open(resume=resume)
 
     async def close(self, *, park: bool = True) -> None:
-        """A turn that runs here is cancelled. With `park` it is left to be answered if it waits, passed on if
-        another surface follows it, and otherwise interrupted."""
+        """Close the session here.
+
+        A turn begun here is cancelled or, with `park`, parked if it waits for an answer. Another surface's turn goes
+        on.
+        """
         if not self.is_open:
             return
         self.is_open = False
