@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import tasks
-from tests.support.model import Gate, say, stall
+from tests.support.model import Gate, call, say, stall
 from tests.support.sample_draft import TEXT, capitals, change
 from tests.support.steps import read
 from tests.support.world import is_running, wait_until
@@ -28,7 +28,7 @@ def test_the_list_follows_its_tasks_and_opens_reviews_stops_and_discards_them(st
     nvim.see("● running", "s stop")
     nvim.press("/Ponder", "Enter")
     gate.open()
-    nvim.see("◆ ready for review", "1 file, +1 -1")
+    nvim.see("◆ ready for review", "1 file, +1 -1", "Baton: is ready for review: “")
     assert "Ponder" in nvim.value("vim.fn.getline('.')")
     nvim.press("Enter")
     nvim.see("Pondering")
@@ -41,6 +41,11 @@ def test_the_list_follows_its_tasks_and_opens_reviews_stops_and_discards_them(st
     nvim.see_no("○ stopped")
     nvim.press("r")
     nvim.see("▶ 1/1", "Shouted.")
+    model.script(call("report_finding", path="a.py", line=4, message="Too loud."), "One fault.")
+    nvim.command("Baton send /review")
+    assert nvim.wait("vim.tbl_map(function(d) return d.message end, vim.diagnostic.get(0))") == [
+        "Review: Too loud."
+    ]
     nvim.press("\\a")
     wait_until(lambda: capitals(world) == [3])
 

@@ -31,11 +31,18 @@ local function review_changed(path)
   end
 end
 
+--- The server calls a user who is elsewhere. This is for one who has only closed the panel.
 local function announce(approval)
-  if approval and not require("baton.panel").is_open() then
+  if approval and chats.find(approval.sessionId) and not require("baton.panel").is_open() then
     local how = approval.body == "diff" and ":Baton review" or ":Baton answer"
     text.inform(("waiting: %s (%s)"):format(text.shorten(approval.title, 30), how))
   end
+end
+
+--- On one line, since a longer message would stop a user who is typing at a hit-enter prompt.
+local function show_message(params)
+  local is_warning = params.type <= vim.lsp.protocol.MessageType.Warning
+  vim.notify(text.shorten(params.message, vim.v.echospace), vim.log.levels[is_warning and "WARN" or "INFO"])
 end
 
 local NOTIFICATIONS = {
@@ -45,6 +52,7 @@ local NOTIFICATIONS = {
   ["acp/_baton/tasks_changed"] = function(params)
     require("baton.tasks.list").show(params.tasks)
   end,
+  ["window/showMessage"] = show_message,
   ["baton/hunks"] = function(params)
     review_changed(waiting.set_hunks(params.uri, params.hunks))
   end,
@@ -74,11 +82,12 @@ for method, answer in pairs(REQUESTS) do
   end
 end
 
---- Neovim would make a buffer for each file of a review. The server says it again when one is opened.
+--- Hunks come as diagnostics too, but are drawn in place. What is left is the findings of `/review`.
 M.methods["textDocument/publishDiagnostics"] = function(err, params, context)
-  if vim.fn.bufexists(vim.uri_to_fname(params.uri)) == 1 then
-    vim.lsp.diagnostic.on_publish_diagnostics(err, params, context)
-  end
+  params.diagnostics = vim.tbl_filter(function(diagnostic)
+    return diagnostic.severity ~= vim.lsp.protocol.DiagnosticSeverity.Information
+  end, params.diagnostics)
+  vim.lsp.diagnostic.on_publish_diagnostics(err, params, context)
 end
 
 function M.stopped(why, on_purpose)

@@ -44,10 +44,7 @@ end
 
 local function greet(new, client)
   new.client = client
-  -- The change is drawn in place, so the server needs neither `K` nor the look of a diagnostic.
-  client.server_capabilities.hoverProvider = nil
-  local hidden = { virtual_text = false, virtual_lines = false, signs = false, underline = false }
-  vim.diagnostic.config(hidden, vim.lsp.diagnostic.get_namespace(client.id))
+  client.server_capabilities.hoverProvider = nil -- a change is drawn in place, so `K` is left to others
   local hello = {
     protocolVersion = 1,
     clientInfo = { name = "neovim", version = tostring(vim.version()) },
