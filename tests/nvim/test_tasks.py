@@ -49,6 +49,12 @@ def test_the_list_follows_its_tasks_and_opens_reviews_stops_and_discards_them(st
     nvim.press("\\a")
     wait_until(lambda: capitals(world) == [3])
 
+    tasks.start(world, "Look elsewhere", "Nothing there.", cwd=(other := world.repository("other")))
+    nvim.see("Nothing there.")
+    nvim.press("C-w", "b", "/Look else", "Enter", "Enter")
+    nvim.see("❯ Look elsewhere", "Nothing there.")
+    assert nvim.value("{ vim.fn.tabpagenr(), vim.fn.getcwd() }") == [2, str(other)]
+
 
 def test_a_turn_can_be_kept_running_on_quitting(start, world, model):
     world.write("a.py", TEXT)
