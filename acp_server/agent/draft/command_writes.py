@@ -40,6 +40,8 @@ async def take_in(
             continue
         if before is None and content and content.kind == stat.S_IFDIR:
             continue  # a new folder comes with the files in it
+        if before and content and _was_only_rewritten(before, content):
+            content = content.with_mode(before.mode)
         if entry is None and not DraftedPath(before, content).changes_nothing and (room := room - 1) < 0:
             left_out += 1
             continue
@@ -54,6 +56,12 @@ async def take_in(
     if seen:
         followed = tuple(landing for own in session.state.landings.values() for landing in own)
         update.events.append(ev.LandingsChecked(followed, tuple(seen)))
+
+
+def _was_only_rewritten(before: Content, after: Content) -> bool:
+    """Programs such as `git apply` make a file anew, with the umask's mode. Nobody meant to change that."""
+    same_type = before.kind == after.kind == stat.S_IFREG and not (before.mode ^ after.mode) & stat.S_IXUSR
+    return same_type and before.data != after.data and after.permissions in (0o644, 0o664, 0o755, 0o775)
 
 
 def _saved_before(path: str, since_ns: int) -> Content | None:

@@ -155,3 +155,9 @@ async def test_a_sub_agent_reads_the_draft(session, model):
     model.script(READ + shell("git diff"), lambda request: " ".join(request.results), marker="Look closely")
     await turn(session, call("research", task="Look closely"))
     assert "\tlast = 2" in model.last.news and "+last = 2" in model.last.news
+
+
+async def test_a_file_that_a_command_makes_anew_keeps_its_mode(session, world):
+    world.path("b.py").chmod(0o600)
+    await turn(session, shell("rm b.py; echo 'other = 2' > b.py"))
+    assert [item["plan"]["type"] for item in offered(world)["items"]] == ["edit"]
