@@ -171,7 +171,7 @@ class Approval(Value, frozen=True):
         return isinstance(self.purpose, Undo) and self.purpose.walk
 
     def with_item(self, number: int, item: Item) -> "Approval":
-        """What was found out about the old text does not hold for the new."""
+        """A copy with one item replaced. What was found out about the old text is dropped."""
         purpose = self.purpose
         if isinstance(purpose, DraftReview):
             purpose = replace(purpose, checks=tuple(replace(one, current=False) for one in purpose.checks))

@@ -48,14 +48,20 @@ def extend_path(home: Path, tasks: Tasks) -> None:
 
 
 def _use(inherited: list[str], of_shell: Iterable[str]) -> None:
-    """What the editor put before the system's folders, such as a virtual environment, stays first."""
+    """Merge the shell's PATH in.
+
+    What the editor put before the system's folders, such as a virtual environment, stays first.
+    """
     chosen = next((number for number, folder in enumerate(inherited) if folder in _SYSTEM), len(inherited))
     folders = (*inherited[:chosen], *filter(os.path.isabs, of_shell), *inherited[chosen:])
     os.environ["PATH"] = os.pathsep.join(dict.fromkeys(folders))
 
 
 async def _path_of(shell: str, inherited: list[str]) -> str:
-    """The answer is kept for every project, so the shell gets nothing of this one: no folder and no PATH."""
+    """Ask the user's shell for its PATH.
+
+    The answer is cached for all projects, so it gets neither this folder nor this PATH.
+    """
     import subprocess
     import tempfile
 

@@ -1,16 +1,16 @@
-"""Calling the user to this editor, with a message."""
+"""Alerting the user in this editor, with a message."""
 
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
-from acp_server.agent.door import calls
+from acp_server.agent.door import alerts
 from acp_server.agent.door.core import Engine, Session
 from acp_server.lsp.client import LspClient
 
 if TYPE_CHECKING:
-    from acp_server.agent.door.calls import Call
+    from acp_server.agent.door.alerts import Alert
 
 
 async def listen(
@@ -19,15 +19,17 @@ async def listen(
     open_sessions: Callable[[], Iterable[Session]],
     wanted: Callable[[str, str], bool],
 ) -> None:
-    def nearness(session: Session) -> calls.Nearness:
+    def nearness(session: Session) -> alerts.Nearness:
         if session in open_sessions():
             return "session"
         return "workspace" if wanted(session.state.root, session.state.workspace) else "elsewhere"
 
-    def show(session: Session, call: "Call") -> None:
-        is_announced = call.state == "ready" and not client.options.panel and nearness(session) != "elsewhere"
+    def show(session: Session, alert: "Alert") -> None:
+        is_announced = (
+            alert.state == "ready" and not client.options.panel and nearness(session) != "elsewhere"
+        )
         if not is_announced:  # with its hunks, by the publisher
-            level = types.MessageType.Warning if call.state == "failed" else types.MessageType.Info
-            client.say(f"{call.title.removeprefix('Baton ')}: {call.message}", level)
+            level = types.MessageType.Warning if alert.state == "failed" else types.MessageType.Info
+            client.say(f"{alert.headline}: {alert.message}", level)
 
-    await calls.listen(engine, nearness, show)
+    await alerts.listen(engine, nearness, show)

@@ -35,7 +35,7 @@ async def answer(
 
 @contextmanager
 def _saying_conclusion(window: Window, approval_id: str) -> Iterator[None]:
-    """The last answer to a draft or a walk brings word of what came of it, which no transcript here shows."""
+    """Show the message that concludes a draft's review or a walk, since these editors have no transcript for it."""
 
     def listen(event: Event) -> None:
         if isinstance(event, Notice | CommandReplied):

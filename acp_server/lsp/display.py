@@ -26,7 +26,7 @@ def answer_command(title: str, waiting: Waiting, option: str, items: Sequence[in
 
 
 def verbs(waiting: Waiting) -> tuple[tuple[str, str], ...]:
-    """Each with its option."""
+    """The labels of the answers, each with its option."""
     yes, no = ("Keep", "Revert") if waiting.review.approval.is_walk else ("Accept", "Reject")
     return (yes, "accept"), (no, "reject")
 

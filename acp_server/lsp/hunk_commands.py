@@ -61,7 +61,7 @@ def _comment(window: Window, about: tuple[Session, Review, int]) -> None:
 
 
 async def walk(window: Window, which: str) -> None:
-    """Of the latest session in the workspace of the file that was opened last."""
+    """Go through the applied changes of the latest session, in the workspace of the file that was opened last."""
     engine = window.engine
     if not (documents := list(window.documents)):
         raise BatonError("No file is open", "the workspace is not known", "open one of its files")

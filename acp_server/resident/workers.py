@@ -41,7 +41,7 @@ def connect(home: Path) -> socket.socket:
 
 
 def _start(home: Path) -> str:
-    """Returns what it wrote to stderr, which it closes once it listens."""
+    """Start a worker, and return what it wrote to stderr, which it closes once it listens."""
     import subprocess
 
     command = [sys.executable, "-P", "-m", "acp_server", "gateway", "run", "--worker", "--home", str(home)]

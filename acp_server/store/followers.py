@@ -11,7 +11,7 @@ def _path(home: Path, session: str, name: str) -> Path:
 
 
 def join(home: Path, session: str, name: str) -> Lock | None:
-    """None while another process looks whether it is held."""
+    """Register as a follower by taking a lock. None while another process is testing that lock."""
     return try_lock(_path(home, session, name))
 
 

@@ -48,7 +48,10 @@ def _decoder() -> msgspec.json.Decoder[Event]:
 
 
 def _body(event: Event) -> bytes:
-    """A plan holds its lines twice, and one line of a generated file can be megabytes long."""
+    """Encode an event for storage.
+
+    A plan holds its lines twice, and one line of a generated file can be megabytes long.
+    """
     body = encode(event)
     return (
         zlib.compress(body, 1) if isinstance(event, ev.Proposed) and len(body) > _WORTH_COMPRESSING else body

@@ -1,16 +1,16 @@
-"""Calling the user to this terminal: its bell, its title and a desktop notification."""
+"""Alerting the user in this terminal: its bell, its title and a desktop notification."""
 
 import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from acp_server.agent.door import calls
+from acp_server.agent.door import alerts
 from acp_server.agent.door.core import Session
 from acp_server.terminal import styles
 from acp_server.terminal.controller import Controller
 
 if TYPE_CHECKING:
-    from acp_server.agent.door.calls import Call
+    from acp_server.agent.door.alerts import Alert
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
@@ -21,35 +21,35 @@ class Alerts:
         self._has_title = False
 
     async def listen(self) -> None:
-        await calls.listen(self._conversation.engine, self._nearness, self._show)
+        await alerts.listen(self._conversation.engine, self._nearness, self._show)
 
     def dismiss(self, _: object = None) -> None:
         if self._has_title:
             self._has_title = False
             self._conversation.page.control(_RESTORE_TITLE)
 
-    def _nearness(self, session: Session) -> calls.Nearness:
+    def _nearness(self, session: Session) -> alerts.Nearness:
         own = self._conversation.session
         if session is own:
             return "session"
         return "workspace" if session.state.workspace == own.state.workspace else "elsewhere"
 
-    def _show(self, session: Session, call: "Call") -> None:
+    def _show(self, session: Session, alert: "Alert") -> None:
         page = self._conversation.page
         if session is not self._conversation.session:
-            text = f"{call.title}: {call.message}. Open it with /resume {session.id}"
+            text = f"{alert.title}: {alert.message}. Open it with /resume {session.id}"
             self._conversation.following.say(styles.notice(text, page.width))
         self.dismiss()
         self._has_title = True
-        page.control(f"{_SAVE_TITLE}\x1b]2;{call.title}\x07{notification(call, os.environ)}\a")
+        page.control(f"{_SAVE_TITLE}\x1b]2;{alert.title}\x07{notification(alert, os.environ)}\a")
 
 
-def notification(call: "Call", environment: Mapping[str, str]) -> str:
-    """Terminals that know both sequences would show it twice, so each gets one."""
+def notification(alert: "Alert", environment: Mapping[str, str]) -> str:
+    """The escape sequence for a desktop notification. Only one kind is sent, as some terminals would show both."""
     if "VTE_VERSION" in environment or environment.get("TERM", "").startswith(("foot", "rxvt")):
-        sequence = f"\x1b]777;notify;{call.title};{call.message}\x07"
+        sequence = f"\x1b]777;notify;{alert.title};{alert.message}\x07"
     else:
-        sequence = f"\x1b]9;{call.title}: {call.message}\x07"
+        sequence = f"\x1b]9;{alert.title}: {alert.message}\x07"
     if "TMUX" in environment:
         return "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
     return sequence

@@ -25,7 +25,7 @@ class HunkKeys:
         return dialog.hunks if dialog and dialog.by_hunk else None
 
     def bind(self, keys: KeyBindings) -> None:
-        """After the usual keys, so that these come first."""
+        """Add the bindings. Call it after the usual keys are bound, so that these take precedence."""
         single = Condition(lambda: bool(self._hunks and not self._hunks.typing))
         actions: dict[str, Callable[[HunkReview], None]] = {
             "<any> <bracketed-paste>": lambda _: None,

@@ -42,7 +42,7 @@ class HunkReview:
 
     @property
     def marks(self) -> dict[int, Answer]:
-        """A mark was for the text that it was made on, so a hunk that was redone since loses it."""
+        """The answers marked so far. A hunk that was redone since loses its mark, which was for the old text."""
         for number, _, _ in self.review.revisions[self._revisions :]:
             self._marks.pop(number, None)
         self._revisions = len(self.review.revisions)
@@ -65,7 +65,7 @@ class HunkReview:
         self._scrolled = max(self._scrolled + by, 0)
 
     def mark(self, answer: Answer, *, whole_file: bool = False, number: int | None = None) -> None:
-        """Then on to the next without a mark. A conflict is never accepted with its file."""
+        """Mark an answer, and move to the next hunk without one. A conflict is never accepted along with its file."""
         if (number := self.number if number is None else number) is None:
             return
         unmarked = self.unmarked

@@ -15,7 +15,7 @@ _OLD = (0, 0)  # a time that any save changes
 
 
 async def edit(name: str, text: str) -> str | None:
-    """None unless the user saved it and the editor ended well."""
+    """Have the user edit a text. None unless they saved it and the editor exited without an error."""
     command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
     with tempfile.TemporaryDirectory(prefix="baton-") as folder:
         path = Path(folder, name)
@@ -27,7 +27,7 @@ async def edit(name: str, text: str) -> str | None:
 
 
 async def page(text: str) -> bool:
-    """False where there is no pager."""
+    """Show a text in the user's pager. False if there is none."""
     command = os.environ.get("PAGER") or ("less" if shutil.which("less") else "")
     if words := _words(command):
         options = ["-R", "-+F", "+G"] if Path(words[0]).stem == "less" else []

@@ -9,7 +9,7 @@ from functools import cache
 
 from acp_server.errors import BatonError
 from acp_server.tools.access import is_private, need_to_read
-from acp_server.tools.grep_search import MOST_ROWS, Grep, Rows, Search
+from acp_server.tools.grep_search import MOST_ROWS, Grep, GrepSearch, Rows
 from acp_server.tools.missing import missing
 from acp_server.tools.search_notes import Skipped
 from acp_server.tools.tool import LONGEST_RESULT, Tool, ToolContext, ToolOutput, describe
@@ -39,7 +39,7 @@ async def _run(context: ToolContext, arguments: Grep) -> ToolOutput:
         path = os.path.join(folder, name)
         return bool(in_glob(name)) and (path == target or not is_private(context, path))
 
-    search = Search(ripgrep, arguments, wanted)
+    search = GrepSearch(ripgrep, arguments, wanted)
     start = [""] if folder == target else [os.path.basename(target)]
     listing = Listing(folder, start)
     search.is_hidden = lambda name: own.hides(os.path.join(folder, name))
@@ -102,7 +102,7 @@ def _passed_over(listing: Listing, wanted: Callable[[str], bool]) -> list[str]:
 
 
 async def _in_buffers(
-    context: ToolContext, search: Search, listing: Listing, others: list[str], unsaved: list[str]
+    context: ToolContext, search: GrepSearch, listing: Listing, others: list[str], unsaved: list[str]
 ) -> None:
     """Search unsaved buffers. Ignore files apply to them too."""
     names = {listing.real_path(name): name for name in others} if unsaved else {}

@@ -39,7 +39,7 @@ class Grep(Struct):
     include_ignored: bool = False
 
 
-class Search:
+class GrepSearch:
     """The matches so far, by path relative to ripgrep's folder."""
 
     def __init__(self, ripgrep: Ripgrep, arguments: Grep, wanted: Callable[[str], bool]) -> None:

@@ -31,7 +31,10 @@ _KINDS = {stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
 
 
 def status(review: Review, number: int) -> Status:
-    """Of the item as it is shown, so an applied change is `accepted` when kept and `rejected` when reverted."""
+    """An item's status as it is shown.
+
+    A change that was already applied is `accepted` if kept and `rejected` if reverted.
+    """
     finished, decision = review.results.get(number), review.decisions.get(number)
     if decision is None:
         return "waiting"

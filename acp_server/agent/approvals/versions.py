@@ -33,7 +33,7 @@ class Sides(NamedTuple):
 
     @property
     def to_edit(self) -> str:
-        """A conflict has both sides, between the markers that editors know from git."""
+        """The text for the user to edit. A conflict has both sides, between the markers that editors know from git."""
         if not self.conflict:
             return self.proposed
         mine, batons = (
@@ -43,7 +43,10 @@ class Sides(NamedTuple):
 
     @property
     def file_name(self) -> str:
-        """For `to_edit`. With its own suffix, a formatter would take a part of a file for a whole, and dedent it."""
+        """A name for the file that holds `to_edit`.
+
+        With the real suffix, a formatter would take the excerpt for a whole file, and dedent it.
+        """
         return os.path.basename(self.path) + ("" if self.text is None else ".hunk")
 
     def is_unsettled(self, typed: str) -> bool:
@@ -54,7 +57,7 @@ class Sides(NamedTuple):
         return hunks.apply(self.text or "", [Hunk(self.start, own, new)])
 
     def as_lines(self, typed: str) -> str:
-        """Text from an input box may lack the line end that keeps it from running into the next line."""
+        """Add the final line end that text from an input box may lack."""
         typed = hunks.with_lf(typed)
         last = self.proposed or self.mine
         ends = last.endswith("\n") or not self.whole(self.proposed).endswith(self.proposed)
@@ -109,7 +112,7 @@ async def conflicts(files: Files, session: Session, review: Review, among: list[
 
 
 def sides_in(review: Review, number: int, base: str, text: str) -> Sides:
-    """Of a hunk, given the text that it was proposed against and the present one."""
+    """Both sides of a hunk, given the text that it was proposed against and the present one."""
     item = review.approval.items[number]
     assert isinstance(item, Edit)
     if hunk := place(review, [number], base, text)[number]:

@@ -15,7 +15,10 @@ _MENTION = r"(?<![^\s(])@([\w.-]+):(\S+)"
 
 
 async def prompt(call: CommandCall, name: str) -> tuple[Block, ...]:
-    """Empty if no server has one of this name. Words fill its arguments in order, and the last takes the rest."""
+    """Fetch a server's prompt; empty if none has this name.
+
+    Words fill its arguments in order, and the last takes the rest.
+    """
     servers = await servers_of(call.engine, call.session, call.surface)
     if (server := next((one for one in servers if name in one.prompts), None)) is None:
         return ()

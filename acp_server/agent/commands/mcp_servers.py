@@ -19,7 +19,7 @@ _ACTIONS = ("login", "logout", "restart")
 
 
 class SignInsUnderWay(Tasks):
-    """They end with the session."""
+    """The sign-ins that a session has started. They end with the session."""
 
 
 async def mcp(call: CommandCall) -> CommandResult:

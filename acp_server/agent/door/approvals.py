@@ -87,7 +87,7 @@ async def comment(engine: Engine, by: str, approval_id: str, number: int, text: 
 
 
 async def walk(engine: Engine, by: str, session: Session, which: str) -> Review | str:
-    """Put applied changes up to keep or revert, or say why there are none."""
+    """Offer applied changes for review, each to keep or revert. A string says why there are none."""
     from acp_server.agent.undo.walk import begin
 
     return await begin(engine, session, Surface(by), which)

@@ -20,7 +20,7 @@ class Pin(NamedTuple):
     in_draft: bool  # so its line may not be in the user's file yet
 
     def line_in(self, text: str) -> int | None:
-        """From 0. None once the line has been changed."""
+        """The finding's line in this text, from 0; None once that line has been changed."""
         line, offset = self.finding.line - 1, 0
         for change in hunks.diff(self.text, text):
             if line < change.start:
@@ -32,7 +32,7 @@ class Pin(NamedTuple):
 
 
 async def follow(engine: Engine, wanted: Callable[[str, str], bool]) -> AsyncIterator[list[Pin]]:
-    """Those of the reviews whose root and workspace are `wanted`, whenever they change."""
+    """Yield the pinned findings whenever they change, for the reviews whose root and workspace are `wanted`."""
     known: list[findings.ReviewRow] = []
     async for _ in changes(engine):
         try:

@@ -1,4 +1,4 @@
-"""For the resident process, which alone runs background tasks."""
+"""Running background tasks, for the resident process. No other process does."""
 
 from acp_server.agent.engine import Engine
 from acp_server.agent.tasks.host import TaskHost

@@ -28,7 +28,7 @@ async def listed(engine: Engine, workspace: str | None = None) -> tuple[TaskView
 
 
 async def watch(engine: Engine, workspace: str | None = None) -> AsyncIterator[tuple[TaskView, ...]]:
-    """The list at once, and again whenever it differs."""
+    """Yield the list of tasks at once, and again whenever it changes."""
     bell, shown = engine.store.doorbell, None
     bell.listen()
     while True:
@@ -66,7 +66,7 @@ async def _read(engine: Engine, workspace: str | None) -> tuple[tuple[TaskView, 
 
 
 async def stop(engine: Engine, session: Session, surface: Surface) -> None:
-    """Returns once its turn has ended. Its draft stays."""
+    """Stop a task, and return once its turn has ended. Its draft stays."""
     if (turn := session.state.turn) is None:
         return
     await queue.cancel(engine, session, surface)

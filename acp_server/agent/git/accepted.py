@@ -63,7 +63,7 @@ async def on_top_of(
 
 
 async def _steps(run: RunContext) -> tuple[list[PathChange | Move], list[str]]:
-    """Those since the session's last commit, but for what was undone."""
+    """The session's changes since its last commit, without those that were undone."""
     entries = await run.engine.store.read(log.history, run.session.id, kinds=(*history.KINDS, "committed"))
     last = max((seq for seq, _, event in entries if isinstance(event, ev.Committed)), default=0)
     events = [
@@ -103,7 +103,7 @@ def _replayed(
 
 
 def _as_in_git(content: Content | None) -> Content | None:
-    """Git knows no folders, and of permissions only whether a file can be run."""
+    """The content as git records it: no folders, and of permissions only whether a file can be run."""
     if content is None or content.kind == stat.S_IFDIR:
         return None
     return content.with_mode(mode_in_git(content)) if content.permissions else content

@@ -60,11 +60,11 @@ class Repository(NamedTuple):
         return os.fsdecode(await self.run(*words, feed=feed, fine=fine)).removesuffix("\n")
 
     async def names(self, *words: str, feed: bytes = b"", fine: tuple[int, ...] = (0,)) -> list[str]:
-        """Of a command that is given `-z`."""
+        """Run a git command that is given `-z`, and return the names that it prints."""
         return os.fsdecode(await self.run(*words, feed=feed, fine=fine)).split("\0")[:-1]
 
     async def commit_id(self, name: str) -> str:
-        """Empty if there is none, as for HEAD before the first commit."""
+        """The commit that a name stands for; empty if there is none, as for HEAD before the first commit."""
         return await self.line(
             "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", fine=(0, 1)
         )
@@ -81,14 +81,14 @@ class Repository(NamedTuple):
         return {name: Blob(int(about.split()[0], 8), about.split()[1]) for about, name in rows}
 
     async def content(self, name: str, blob: Blob | None) -> Content | None:
-        """As a checkout would write it."""
+        """A blob's content as a checkout would write it."""
         if blob is None:
             return None
         how = ("blob",) if stat.S_ISLNK(blob.mode) else ("--filters", f"--path={name}")
         return Content(await self.run("cat-file", *how, blob.id), blob.mode)
 
     async def stage(self, changes: Mapping[str, Content | None]) -> None:
-        """In one write to the index."""
+        """Stage these changes in one write to the index."""
         rows = []
         for name, content in changes.items():
             data = b"" if content is None else content.data or (content.text or "").encode()

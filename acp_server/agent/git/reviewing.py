@@ -38,7 +38,7 @@ class ReportFinding(Struct):
 
 
 async def change_to_review(run: RunContext, base: str) -> tuple[str, str]:
-    """What it is called, and its diff. Secret files are left out."""
+    """A name for the change, and its diff. Secret files are left out."""
     if run.state.draft.files and not base and (review := await standalone.offer_draft(run, ask=False)):
         items = review.approval.items
         numbers = [n for n in review.undecided if not is_secret(getattr(items[n], "path", ""))]

@@ -1,1 +1,1 @@
-"""Work that goes on while the user is elsewhere: background tasks, the list of them, and calling the user."""
+"""Work that goes on while the user is elsewhere: background tasks, the list of them, and alerts."""

@@ -1,4 +1,4 @@
-"""Calling a user who is elsewhere. The process that runs the turn decides, so it happens once."""
+"""Alerting a user who is elsewhere. The process that runs the turn decides, so it happens once."""
 
 import asyncio
 import logging
@@ -12,36 +12,40 @@ from acp_server.agent.session.state import Review, State
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.messages import typed_text
-from acp_server.store import calls
+from acp_server.store import alert_files
 from acp_server.text import plural, printable, shorten
 
 log = logging.getLogger(__name__)
 COMMAND_SECONDS = 10
 
 
-class Call(NamedTuple):
+class Alert(NamedTuple):
     state: str  # waiting, ready, failed or done
-    title: str
+    headline: str  # such as "needs an answer"
     message: str
 
+    @property
+    def title(self) -> str:
+        return f"Baton {self.headline}"
 
-def call_of(session: Session, reason: str) -> Call | None:
-    """None for a question that has been answered meanwhile."""
+
+def alert_for(session: Session, reason: str) -> Alert | None:
+    """The alert to show; None if it was for a question that has been answered meanwhile."""
     state = session.state
     prompt = next((prompt for _, prompt in reversed(state.marks.values())), None)
     about = state.title or (typed_text(prompt.content) if prompt else session.id)
     if reason == "waiting":
         if (question := _question(state)) is None:
             return None
-        title, detail = "Baton needs an answer", question.approval.title
+        headline, detail = "needs an answer", question.approval.title
     elif reason == "failed":
-        title, detail = "Baton could not finish", ""
+        headline, detail = "could not finish", ""
     elif files := len(state.draft.files):
-        reason, title, detail = "ready", "Baton is ready for review", plural(files, "file")
+        reason, headline, detail = "ready", "is ready for review", plural(files, "file")
     else:
-        title, detail = "Baton has finished", ""
+        headline, detail = "has finished", ""
     message = f"“{shorten(about, 60)}”" + (f": {shorten(detail, 120)}" if detail else "")
-    return Call(reason, title, printable(session.secrets.mask(message)))
+    return Alert(reason, headline, printable(session.secrets.mask(message)))
 
 
 def _question(state: State) -> Review | None:
@@ -49,7 +53,7 @@ def _question(state: State) -> Review | None:
 
 
 class Caller:
-    """Hears a running turn. The user counts as elsewhere once they have not prompted or answered for a while."""
+    """Follows a running turn. The user counts as elsewhere once they have not prompted or answered for a while."""
 
     def __init__(self, run: RunContext) -> None:
         self._run, self._user_at = run, time.monotonic()
@@ -73,9 +77,11 @@ class Caller:
                     self._user_at = time.monotonic()
             case ev.Proposed() if _question(state):
                 self.stop()
-                self._timer = asyncio.get_running_loop().call_later(self._patience(), self._call, "waiting")
+                self._timer = asyncio.get_running_loop().call_later(
+                    self._patience(), self._raise_alert, "waiting"
+                )
             case ev.TurnEnded(stop=stop) if stop not in ("cancelled", "interrupted") and not self._patience():
-                self._call("done" if stop == "completed" else "failed")
+                self._raise_alert("done" if stop == "completed" else "failed")
 
     def stop(self) -> None:
         if self._timer:
@@ -85,31 +91,31 @@ class Caller:
         left = self._user_at + self._run.settings.notify.after_seconds - time.monotonic()
         return 0 if self._in_background else max(left, 0)
 
-    def _call(self, reason: str) -> None:
+    def _raise_alert(self, reason: str) -> None:
         run = self._run
-        if (call := call_of(run.session, reason)) is None:
+        if (alert := alert_for(run.session, reason)) is None:
             return
         if run.settings.notify.command:
-            run.engine.tasks.start(_run_command(run, call))
+            run.engine.tasks.start(_run_command(run, alert))
         if run.settings.notify.alerts:
             try:
-                calls.leave(run.engine.home, run.session.id, reason)
+                alert_files.add(run.engine.home, run.session.id, reason)
             except (OSError, BatonError) as error:
-                log.warning("cannot call the user: %s", error)
+                log.warning("cannot alert the user: %s", error)
             run.engine.store.doorbell.ring()
             run.engine.store.doorbell.written.fire()
 
 
-async def _run_command(run: RunContext, call: Call) -> None:
-    """No shell is involved, and neither text can begin with a dash."""
+async def _run_command(run: RunContext, alert: Alert) -> None:
+    """Run `notify.command`. No shell is involved, and neither text can begin with a dash."""
     import subprocess
 
     program, *words = run.settings.notify.command
-    facts = {"BATON_STATE": call.state, "BATON_SESSION": run.session.id, "BATON_ROOT": run.state.root}
+    facts = {"BATON_STATE": alert.state, "BATON_SESSION": run.session.id, "BATON_ROOT": run.state.root}
     try:
         await asyncio.to_thread(
             subprocess.run,
-            [os.path.expanduser(program), *words, call.title, call.message],
+            [os.path.expanduser(program), *words, alert.title, alert.message],
             env=run.environment | facts,
             cwd=run.engine.home,
             stdin=subprocess.DEVNULL,

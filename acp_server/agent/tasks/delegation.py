@@ -57,7 +57,7 @@ async def hand_over(run: RunContext, task: str, show: Callable[[str], None]) -> 
 
 
 def _role(parent: ev.Role | None) -> ev.Role:
-    """The parent's own limits hold for it too."""
+    """The sub-agent's role. The parent's own restrictions apply to it too."""
     role = parent or ev.Role("")
     withheld: list[tuple[str, ev.Rule]] = [(name, "deny") for name in _WITHHELD]
     prompt = f"{role.prompt}\n\n{_PROMPT}".strip()

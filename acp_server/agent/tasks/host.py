@@ -132,7 +132,7 @@ class TaskHost:
         return task
 
     async def _admit(self, session: Session) -> None:
-        """First come, first served. A task that waits for an answer takes up no place."""
+        """Wait for a free place, in order of arrival. A task that waits for an answer takes up no place."""
         most = self._engine.settings().tasks.at_once
 
         def has_place() -> bool:

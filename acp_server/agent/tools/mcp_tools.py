@@ -47,7 +47,7 @@ def start_in_background(engine: Engine, session: Session, surface: Surface) -> N
 
 
 async def servers_of(engine: Engine, session: Session, surface: Surface) -> list[McpConnection]:
-    """Once each has started, failed or had its time."""
+    """The session's MCP servers, once each has started, failed or timed out."""
     claim, servers = _claim(engine, session), _servers(engine, session, surface)
     await _wait(session, claim, servers)
     if not claim.closed:

@@ -33,7 +33,7 @@ async def ask(
     content: Sequence[Block],
     show: Callable[[str], None] = lambda _: None,
 ) -> ToolOutput:
-    """Its report. `show` gets the title of each call that it makes."""
+    """Run a sub-agent and return its report. `show` gets the title of each call that it makes."""
 
     def show_progress(event: ev.Event) -> None:
         if isinstance(event, ev.Replied) and event.reply.calls:

@@ -18,7 +18,7 @@ def promised_to(session: Session) -> str:
 
 
 def heir_of(session: Session, surface: Surface) -> str:
-    """Who gets the turn if this surface lets go of it. A script's turn ends with its script."""
+    """The surface that takes the turn over if this one lets go of it. A script's turn ends with its script."""
     turn = session.state.turn
     if turn is None or turn.cancel_asked or turn.prompt.unattended:
         return ""

@@ -39,7 +39,7 @@ def _command() -> list[str]:
 
 
 def offer(*, interactive: bool) -> None:
-    """Nothing is installed without a yes."""
+    """Offer to install ripgrep. Nothing is installed unless the user agrees."""
     if _find("rg"):
         return
     command = _command()

@@ -40,7 +40,7 @@ class Backlog:
         self._bookmark = _Bookmark()
 
     async def catch_up(self, connection: object, then: Timed | None = None) -> None:
-        """`then` has just come. It waits for those before it, or the bookmark would move past them."""
+        """Deliver missed messages before `then`, which has just come. Otherwise the bookmark would move past them."""
         async with self._lock:
             if connection != self._connection:
                 saved = await self._inbox.bookmark(self._account)

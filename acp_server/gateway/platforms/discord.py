@@ -106,7 +106,7 @@ class _Client(discord.Client):
         )
 
     async def _own_role(self, guild: discord.Guild) -> int | None:
-        """The one that Discord made for the bot. Any other is shared with people."""
+        """The role that Discord made for the bot. Any other is shared with people."""
         roles = guild.roles or await guild.fetch_roles()  # they come a moment after the connection
         return next(
             (one.id for one in roles if one.tags and self.user and one.tags.bot_id == self.user.id), None

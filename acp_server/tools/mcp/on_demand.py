@@ -60,7 +60,10 @@ def _search_tool(servers: Sequence[str], tools: Mapping[str, Tool[Any]]) -> Tool
 
 
 def _matching(query: str, specs: Sequence[ToolSpec]) -> list[ToolSpec]:
-    """The best first. A rare word counts for more than a common one, and one in a name for most."""
+    """The tools that match, the best first.
+
+    A rare word counts for more than a common one, and one in a name for most.
+    """
     if named := [spec for spec in specs if spec.name in re.findall(r"[\w-]+", query)]:
         return named
     scores = Counter[int]()

@@ -50,7 +50,10 @@ def output_of(
 
 
 def _repeats(structured: Any, parts: Sequence[str]) -> bool:
-    """Servers are asked to give their data as text too, and some wrap a plain value as `result`."""
+    """Whether the text only repeats the structured data.
+
+    Servers are asked to send both, and some wrap a value as `result`.
+    """
 
     def decoded(part: str) -> Any:
         with suppress(msgspec.DecodeError, RecursionError):

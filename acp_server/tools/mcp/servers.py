@@ -160,7 +160,7 @@ class McpConnection:
             self._wake.set()
 
     async def _list(self, client: "Client") -> None:
-        """Trouble with prompts or resources must not cost the tools."""
+        """List what the server offers. A failure with prompts or resources must not lose the tools."""
         has = client.server_capabilities
 
         async def extras(offered: object, list_page: Callable[..., Awaitable[Any]], kind: str) -> list[Any]:

@@ -10,7 +10,7 @@ from acp_server.errors import BatonError
 
 
 class SignIn(msgspec.Struct):
-    """Both in the SDK's own form."""
+    """A server's OAuth client and tokens, both in the SDK's own form."""
 
     client: dict[str, Any]
     tokens: dict[str, Any]

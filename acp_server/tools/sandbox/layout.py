@@ -43,7 +43,7 @@ def lay_out(roots: Sequence[str], found: Sequence[Found], home: str, scratch: st
     if os.path.isdir(logs) and _access(rules, logs) == "none":  # cut output points there
         rules[logs] = "read"
     # Outer paths come first and a rule only ever narrows, so no link can reopen what is closed.
-    for path, access in sorted((os.path.realpath(spelt), access) for spelt, access in found):
+    for path, access in sorted((os.path.realpath(given), access) for given, access in found):
         if os.path.exists(path) and _access(rules, path) in ("write", "read" if access == "none" else ""):
             rules[path] = access
     # What is guarded for where it lies must not be moved away along with its folder.

@@ -29,7 +29,7 @@ _CACHES_WITHOUT_GIT = (
 _PIPE_BYTES = 4096  # the least that a pipe holds
 
 
-class Repository:
+class RepositoryRules:
     """What is the same in the root and in its view: the tracked files, and the rules kept outside the tree."""
 
     def __init__(self, folder: Path, root: str) -> None:
@@ -64,7 +64,7 @@ class Repository:
 class DraftIgnoreRules:
     """Those of one tree. `enter` starts a program where `tree` is at the root's path."""
 
-    def __init__(self, repository: Repository, tree: Folder, enter: Sequence[str] = ()) -> None:
+    def __init__(self, repository: RepositoryRules, tree: Folder, enter: Sequence[str] = ()) -> None:
         self._repository, self._tree, self._enter = repository, tree, enter
         self._answers: dict[str, tuple[int, dict[tuple[str, bool], bool]]] = {}  # by folder, with its rules
         self._rules: dict[str, int] = {}

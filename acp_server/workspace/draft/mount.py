@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from acp_server.workspace.draft.folder import Folder, child, is_file, is_folder, is_whiteout, parents
-from acp_server.workspace.draft.ignored import DraftIgnoreRules, Repository
+from acp_server.workspace.draft.ignored import DraftIgnoreRules, RepositoryRules
 from acp_server.workspace.draft.namespace import Namespace
 from acp_server.workspace.files.contents import Content
 
@@ -55,7 +55,7 @@ def is_opaque(upper: Folder, name: str) -> bool:
 
 
 class Mount:
-    def __init__(self, namespace: Namespace, repository: Repository, upper: str) -> None:
+    def __init__(self, namespace: Namespace, repository: RepositoryRules, upper: str) -> None:
         self.namespace, self._repository = namespace, repository
         self.root = Folder(repository.root, ours=False)
         self.upper = Folder(upper, ours=True)

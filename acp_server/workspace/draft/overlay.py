@@ -20,7 +20,7 @@ from acp_server.store.locks import Lock
 from acp_server.workspace.draft import changes, layer, leftovers, packages, showing
 from acp_server.workspace.draft.folder import Folder, is_file, is_folder, is_whiteout, parents
 from acp_server.workspace.draft.full_disk import make_room
-from acp_server.workspace.draft.ignored import Repository
+from acp_server.workspace.draft.ignored import RepositoryRules
 from acp_server.workspace.draft.layer import Layer, Manifest
 from acp_server.workspace.draft.layer import remove as remove
 from acp_server.workspace.draft.mount import Mount, is_opaque
@@ -87,7 +87,7 @@ class Overlay:
     def __init__(self, home: Path, session: str, root: str) -> None:
         self.root, self._home, self._session = root, home, session
         self._layer = Layer(home, session, root)
-        self._repository: Repository | None = None
+        self._repository: RepositoryRules | None = None
         self._mount: Mount | None = None
         self._lock: Lock | None = None
         self._manifest = Manifest()
@@ -206,7 +206,7 @@ class Overlay:
             self._unmount()
             raise
         if not self._repository or self._repository.git.folder.parent != self._layer.folder:
-            self._repository = Repository(self._layer.folder / "git", self.root)
+            self._repository = RepositoryRules(self._layer.folder / "git", self.root)
         return Mount(namespace, self._repository, str(self._layer.upper))
 
     def _written(self) -> Written:

@@ -33,8 +33,10 @@ def touches_guarded(parsed: Parsed, cwd: str, home: str, logs: str = "") -> str:
     own += [logs] if logs else []
     named = [*parsed.mentions, *(word for words in parsed.commands for word in _arguments(words))]
     for word in dict.fromkeys(path for whole in named for path in candidate_paths(whole)):
-        spelt = re.sub(r"\$\{?(BATON_HOME|HOME|PWD)\b\}?", r"\1", word, count=1) if word[0] == "$" else ""
-        start, slash, rest = spelt.partition("/")
+        with_variable = (
+            re.sub(r"\$\{?(BATON_HOME|HOME|PWD)\b\}?", r"\1", word, count=1) if word[0] == "$" else ""
+        )
+        start, slash, rest = with_variable.partition("/")
         known = {"BATON_HOME": home, "HOME": "~", "PWD": "."}.get(start)
         for place in places:
             paths = [*located(known + slash + rest if known else word, place)]

@@ -66,14 +66,14 @@ def scopes_of(commands: Sequence[Words]) -> Iterator[tuple[Words, str]]:
 
 
 def _prefix(words: Words) -> str:
-    spelt = (program(words), *words[1:])
+    normal = (program(words), *words[1:])
     start = 0
     while launcher := next(
-        (size for size in (1, 2) if _LAUNCHERS.fullmatch(" ".join(spelt[start : start + size]))), 0
+        (size for size in (1, 2) if _LAUNCHERS.fullmatch(" ".join(normal[start : start + size]))), 0
     ):
         start += launcher
     for end in range(start + 1, min(start + 3, len(words)) + 1):
-        prefix = shlex.join(spelt[start:end])
+        prefix = shlex.join(normal[start:end])
         if _PREFIXES.fullmatch(prefix) and not any(_widens(prefix, word) for word in words[end:]):
             return shlex.join(words[:end])
     return ""

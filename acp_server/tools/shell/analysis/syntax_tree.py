@@ -70,8 +70,11 @@ def search(script: str) -> Iterator[tuple[Kind, Words, int]]:
                 yield "script", _backticks(body), level
         elif node.type == "command_substitution" and re.match(r"(?s)`.*\\`", text(node)):
             yield "script", _backticks(text(node)), level
-        heir, more = _stray_words(node, more)
-        todo += [(child, level + (node.type in _NESTED), more * (child == heir)) for child in children[::-1]]
+        owner, more = _stray_words(node, more)
+        todo += [
+            (child, level + (node.type in _NESTED), more if child == owner else [])
+            for child in children[::-1]
+        ]
 
 
 def _stray_words(node: "Node", inherited: list["Node"]) -> tuple["Node | None", list["Node"]]:

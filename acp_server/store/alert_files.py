@@ -1,4 +1,4 @@
-"""Calls for the user's attention, as files that name a session. Whoever removes one is the one to show it."""
+"""Alerts for the user, as files that name a session. Whoever removes one is the one to show it."""
 
 import os
 import time
@@ -10,8 +10,8 @@ from acp_server.home import private_folder
 _KEPT_SECONDS = 60
 
 
-def leave(home: Path, session: str, reason: str) -> None:
-    folder = private_folder(home / "calls")
+def add(home: Path, session: str, reason: str) -> None:
+    folder = private_folder(home / "alerts")
     for old in folder.iterdir():
         with suppress(OSError):
             if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
@@ -23,17 +23,17 @@ def leave(home: Path, session: str, reason: str) -> None:
 
 def waiting(home: Path) -> set[str]:
     with suppress(OSError):
-        return {name for name in os.listdir(home / "calls") if not name.startswith(".")}
+        return {name for name in os.listdir(home / "alerts") if not name.startswith(".")}
     return set()
 
 
 def read(home: Path, name: str) -> tuple[str, str]:
-    """Its session and its reason. Raises OSError once it is taken."""
-    return (home / "calls" / name).read_text(encoding="utf-8"), name.partition(".")[2]
+    """An alert's session and its reason. Raises OSError once it is taken."""
+    return (home / "alerts" / name).read_text(encoding="utf-8"), name.partition(".")[2]
 
 
 def take(home: Path, name: str) -> bool:
     with suppress(OSError):
-        (home / "calls" / name).unlink()
+        (home / "alerts" / name).unlink()
         return True
     return False
