@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,7 +17,10 @@ _OLD = (0, 0)  # a time that any save changes
 
 async def edit(name: str, text: str) -> str | None:
     """Have the user edit a text. None unless they saved it and the editor exited without an error."""
-    command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not (chosen or sys.stdin.isatty()):
+        raise BatonError("Cannot open an editor", "there is no terminal", "set $EDITOR", "usage")
+    command = chosen or ("notepad" if os.name == "nt" else "vi")
     with tempfile.TemporaryDirectory(prefix="baton-") as folder:
         path = Path(folder, name)
         path.write_text(text, encoding="utf-8", newline="")
