@@ -72,3 +72,12 @@ def refusal(review: Review, number: int) -> str:
     if decision.verdict == "withdrawn":
         return f"withdrawn before the user answered{reason}"
     return f"rejected by the user{reason}" if review.asked else f"refused by {decision.by}{reason}"
+
+
+async def fail_unfinished(run: RunContext, review: Review, why: str) -> None:
+    """Give a result to the accepted items that will not be carried out now."""
+    name = review.approval.id
+    if begun := tuple(number for number in review.unfinished if number in review.begun):
+        await run.session.append(Finished(name, begun, "unknown", f"{why} while it was under way"))
+    if review.unfinished:
+        await run.session.append(Finished(name, tuple(review.unfinished), "failed", f"{why} first"))

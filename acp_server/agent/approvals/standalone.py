@@ -1,15 +1,20 @@
 """Approvals that no tool call raised: an undo, and a draft's review. They can wait outside any turn."""
 
+import asyncio
 import os
 from collections.abc import Sequence
 
 from acp_server import events as ev
+from acp_server.agent.approvals.proposing import fail_unfinished
 from acp_server.agent.draft import answers
 from acp_server.agent.draft import review as draft_review
 from acp_server.agent.edits.applying import apply_accepted
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.plans import DraftReview
+from acp_server.tasks import uninterrupted
+
+_CANCEL_CHECK_SECONDS = 0.5
 
 
 async def settle(run: RunContext) -> None:
@@ -25,7 +30,7 @@ async def settle(run: RunContext) -> None:
 async def _settle(run: RunContext) -> None:
     while reviews := run.state.to_settle:
         review, purpose = reviews[0], reviews[0].approval.purpose
-        await apply_accepted(run, review)
+        await _apply_unless_cancelled(run, review)
         await answers.take_in(run, review)
         if review.undecided or review.unfinished or review.is_ahead_of_draft:
             continue
@@ -37,6 +42,24 @@ async def _settle(run: RunContext) -> None:
             assert purpose
             closing = conclusion(run, review, purpose)
         await run.session.append(*closing, ev.Settled(review.approval.id))
+
+
+async def _apply_unless_cancelled(run: RunContext, review: Review) -> None:
+    """A turn needs the draft's lock to end, so once it is cancelled a frozen editor is not waited for."""
+    if not (turn := run.session.running) or not review.unfinished:
+        return await apply_accepted(run, review)
+    landing = asyncio.create_task(apply_accepted(run, review))
+    try:
+        cancelled = False
+        while not (landing.done() or (cancelled and turn.cancelling())):
+            cancelled = bool(turn.cancelling())  # one more wait, so that a healthy editor can finish
+            await asyncio.wait([landing], timeout=_CANCEL_CHECK_SECONDS)
+    finally:
+        if landing.cancel():
+            await uninterrupted(asyncio.wait([landing]))
+    if not landing.cancelled():
+        return landing.result()
+    return await fail_unfinished(run, review, "the turn was stopped")
 
 
 async def withdraw(run: RunContext, why: str, *, drafts: bool = False) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 from acp_server import events as ev
-from acp_server.agent.approvals.proposing import review_of
+from acp_server.agent.approvals.proposing import fail_unfinished, review_of
 from acp_server.agent.context import system_prompt
 from acp_server.agent.context.orientation import Orientation
 from acp_server.agent.session import lifecycle, pinning, titles, upkeep
@@ -224,15 +224,7 @@ async def _wind_up(run: RunContext, why: str) -> list[Event]:
     ]:
         await session.append(*withdrawn)
     for review in own:
-        begun = tuple(number for number in review.unfinished if number in review.begun)
-        if begun:
-            await session.append(
-                ev.Finished(review.approval.id, begun, "unknown", f"{why} while it was under way")
-            )
-        if review.unfinished:
-            await session.append(
-                ev.Finished(review.approval.id, tuple(review.unfinished), "failed", f"{why} first")
-            )
+        await fail_unfinished(run, review, why)
         if review.changes_files and not run.turn.open_calls.keys().isdisjoint(review.approval.calls):
             from acp_server.agent.edits.planning import report
 
