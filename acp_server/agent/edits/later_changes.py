@@ -122,9 +122,10 @@ def _lines(hunk: Hunk) -> tuple[str, str]:
 
 def _verb(change: Hunk, made: set[tuple[str, str]]) -> str:
     old, new = _lines(change)
-    if (new, old) in made:
-        return "Your hunk was undone"
-    return "Your hunk was put back" if (old, new) in made else "Changed"
+    undone, put_back = (new, old) in made, (old, new) in made
+    if undone == put_back:  # both, once /undo has written the hunk's reverse
+        return "Changed"
+    return "Your hunk was undone" if undone else "Your hunk was put back"
 
 
 def describe(run: RunContext, path: str, changes: Sequence[Hunk], verbs: dict[Hunk, str]) -> tuple[str, bool]:

@@ -270,7 +270,10 @@ def fold(state: State, event: Event) -> None:
         case ev.Settled(approval):
             state.reviews.pop(approval, None)
         case ev.Undone(skipped=False):
-            state.landings, state.seen = {}, {}
+            # A buffer may be unsaved, the undo's own writes included, and a command must still wait for it.
+            written = state.landings if event.approval else {}  # format 1 did not record what an undo wrote
+            state.landings = {path: own for path, own in written.items() if own[-1].in_buffer}
+            state.seen = {}
         case ev.Imported():
             state.landings, state.seen, state.instructed = {}, {}, None
         case ev.Compacted(summary=summary, kept=kept):

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, assert_never
 
 from msgspec import Struct, field
@@ -20,6 +21,7 @@ from acp_server.workspace.roots import from_storable, is_within, relative
 from acp_server.workspace.secrets.guard import is_secret
 
 _FOLDER = Content(b"", stat.S_IFDIR)
+_TARGET = ("-t", "--target-directory")
 
 
 class PathChange(NamedTuple):
@@ -117,12 +119,26 @@ async def _add_command(run: RunContext, ran: CommandRun, found: PathChanges) -> 
 
 
 def _moved_in(commands: tuple[str, ...], root: str) -> Iterator[str]:
-    """What `mv` was told to take from outside the root, where no checkpoint sees it go."""
+    """What `mv`, or `cp` and `rm`, were told to take from outside the root, where no checkpoint sees it go."""
     from acp_server.tools.shell.analysis.parser import parse
-    from acp_server.tools.shell.analysis.paths import located
+    from acp_server.tools.shell.analysis.paths import folders, located
     from acp_server.tools.shell.analysis.wrappers import program
 
-    for words in (words for command in commands if "mv" in command for words in parse(command).commands):
-        for word in words[1:-1] if program(words) == "mv" else ():
-            if not is_within(located(os.path.expandvars(word), root)[0], [root]):
-                yield word
+    for line in (parse(command).commands for command in commands if "mv" in command or "cp" in command):
+        places = folders([tuple(map(os.path.expandvars, words)) for words in line], root) or [root]
+        removed = {word for words in line if program(words) == "rm" for word in words[1:]}
+        for words in (words for words in line if program(words) in ("mv", "cp")):
+            for word in _sources(words):
+                paths = (located(os.path.expandvars(word), place)[0] for place in places)
+                if (program(words) == "mv" or word in removed) and not all(
+                    is_within(p, [root]) for p in paths
+                ):
+                    yield word
+
+
+def _sources(words: Sequence[str]) -> list[str]:
+    """The operands of `mv` or `cp` without the target, which is the last unless an option names it."""
+    operands = [
+        word for before, word in pairwise(words) if before not in _TARGET and not word.startswith("-")
+    ]
+    return operands if any(word.startswith(_TARGET) for word in words) else operands[:-1]

@@ -10,7 +10,7 @@ from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.undo import changes, history
 from acp_server.agent.undo.history import UndoEntry, UndoHistory
-from acp_server.agent.undo.reversal import reverse
+from acp_server.agent.undo.reversal import Reversal, reverse
 from acp_server.messages import typed_text
 from acp_server.plans import Approval, FileItem, Move, Undo
 from acp_server.store import log
@@ -40,7 +40,7 @@ async def propose(
     if not (items := reversal.plan.in_order()):
         if purpose.walk:
             return "\n".join(["None of those changes can be reverted now.", *warnings])
-        return await _nothing_to_do(run, entries, purpose, warnings, restorable=bool(steps))
+        return await _nothing_to_do(run, entries, purpose, warnings, reversal if steps else None)
     names = _names(items, root)
     doubtful = _some(sorted(relative(path, root) for path in reversal.by_commands))
     asks = bool(doubtful or (purpose.rewind_to and left))  # the model would forget what stays in place
@@ -66,21 +66,28 @@ async def propose(
 
 
 async def _nothing_to_do(
-    run: RunContext, entries: Sequence[UndoEntry], purpose: Undo, warnings: Sequence[str], *, restorable: bool
+    run: RunContext,
+    entries: Sequence[UndoEntry],
+    purpose: Undo,
+    warnings: Sequence[str],
+    tried: Reversal | None,
 ) -> str:
+    """`tried` is None where the turns recorded nothing that could be put back."""
     skipped = [ev.Undone(turn, purpose.redo, skipped=True) for turn in purpose.turns]
     if purpose.rewind_to:
         rewound = _rewound(run, purpose)
-        await run.session.append(*([] if restorable else skipped), *_rewinding(run, purpose))
+        await run.session.append(*([] if tried else skipped), *_rewinding(run, purpose))
         return "\n".join([*warnings, rewound])
     word = purpose.verb.lower()
-    if not restorable:
+    if not tried:
         await run.session.append(*skipped)
         advice = f"`/{word}` again goes on to the turn before."
     elif entries[-1].root not in ("", run.state.root):
         advice = f"That turn worked in {entries[-1].root}. `/{word} skip` passes over it."
-    else:
+    elif tried.may_be_elsewhere or not tried.left:
         advice = f"If its changes are on another branch, go there first. `/{word} skip` passes over it."
+    else:
+        advice = f"`/{word} skip` passes over this turn."
     return "\n".join([f"Nothing was {word}ne.", *warnings, advice])
 
 

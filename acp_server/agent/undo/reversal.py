@@ -4,6 +4,7 @@ import os
 import stat
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import Struct, field
 
@@ -19,12 +20,19 @@ from acp_server.workspace.roots import check_links, from_storable
 
 _CHANGED = "it was changed since, and those changes stay"
 _ABSENT = "that change is not there now"
+_TAKEN = "it is gone, or its other name is taken"
+_ONLY_IN_EDITOR = "it was never saved, and Baton cannot close an editor's buffer; close it without saving"
 
 
 class Reversal(Struct):
     plan: NetChange = field(default_factory=NetChange)
     left: dict[str, str] = field(default_factory=dict)  # why each of these paths is not put back in full
     by_commands: set[str] = field(default_factory=set)
+
+    @property
+    def may_be_elsewhere(self) -> bool:
+        """Whether the files are not as the turn left them, as on another branch."""
+        return any(why in (_ABSENT, _CHANGED, _TAKEN) for why in self.left.values())
 
 
 async def reverse(files: Files, steps: Sequence[PathChange | Move], *, expect_all: bool) -> Reversal:
@@ -54,13 +62,15 @@ async def reverse(files: Files, steps: Sequence[PathChange | Move], *, expect_al
         elif wanted[step.to] and not wanted[step.path]:
             wanted[step.path], wanted[step.to], problem = wanted[step.to], None, ""
         else:
-            problem = "it is gone, or its other name is taken"
+            problem = _TAKEN
         if problem and found.left.get(step.path, _ABSENT) == _ABSENT:
             found.left[step.path] = problem
     _keep_folders_in_use(now, wanted, {item.path for item in found.plan.items})
     for path, content in now.items():
         if content and content.data is None and wanted[path] is None:
-            found.left[path] = "it has unsaved changes in an editor"
+            found.left[path] = (
+                "it has unsaved changes in an editor" if os.path.lexists(path) else _ONLY_IN_EDITOR
+            )
         else:
             found.plan.add(path, content, wanted[path])
     planned = {from_storable(item.path) for item in found.plan.items}
@@ -81,7 +91,7 @@ def _move_back(found: Reversal, step: Move) -> None:
     if os.path.lexists(step.to) and not disk.is_taken(step.path, moving=step.to):
         found.plan.items.append(Move(step.to, step.path))
     else:
-        found.left[step.to] = "it is gone, or its other name is taken"
+        found.left[step.to] = _TAKEN
 
 
 def _revert(now: Content | None, change: PathChange) -> tuple[Content | None, str]:
@@ -99,5 +109,19 @@ def _keep_folders_in_use(
         folder, after = now[path], wanted[path]
         if folder and folder.kind == stat.S_IFDIR and not (after and after.kind == stat.S_IFDIR):
             inside = (os.path.join(path, name) for name in os.listdir(path))
-            if any(wanted.get(one, True) and one not in moved for one in inside):
+            staying = [one for one in inside if wanted.get(one, True) and one not in moved]
+            if len(staying) == 1 and staying[0] not in now and (cache := _bytecode(staying[0])):
+                now |= cache
+                wanted |= dict.fromkeys(cache)
+            elif staying:
                 wanted[path] = folder
+
+
+def _bytecode(folder: str) -> dict[str, Content | None]:
+    """A `__pycache__` with its files. Left behind, it keeps its parent importable as an empty package."""
+    if os.path.basename(folder) == "__pycache__" and not os.path.islink(folder):
+        with suppress(BatonError, OSError):
+            files = [os.path.join(folder, name) for name in os.listdir(folder)]
+            if all(file.endswith(".pyc") and os.path.isfile(file) for file in files):
+                return {path: contents.on_disk(path) for path in (folder, *files)}
+    return {}
