@@ -41,7 +41,10 @@ class Secrets(Struct, frozen=True):
 
     def spans(self, text: str, secret_file: bool = False) -> list[Span]:
         found: list[Span] = []
-        for value in self.keys + self.others:
+        values = self.keys + self.others
+        if "\0" in text:  # UTF-16 that was taken byte by byte, as from `cat`, is as good as the value
+            values += tuple(map("\0".join, values))
+        for value in values:
             if value[:_REVEALING_PREFIX] in text:
                 found += _occurrences(value, text)
         if self.by_shape and len(text) >= 10:

@@ -217,3 +217,10 @@ async def test_a_checkpoint_holds_no_key_yet_brings_it_back(editor, model, world
     await session.prompt("/undo")
     await until(path.exists)
     assert path.read_bytes() == data and model.key not in stored(world) and TOKEN not in stored(world)
+
+
+async def test_the_key_in_a_utf_16_file_is_masked_in_a_commands_output(editor, model, world):
+    world.write("settings.ini", f"key={model.key}\r\n".encode("utf-16"))
+    await turn(await editor.new(), shell("cat settings.ini; touch made"))
+    assert MASK.search(model.last.news) and model.key not in model.last.news.replace("\0", "")
+    assert model.key not in stored(world).replace("\\x00", "").replace("\\\\u0000", "")
