@@ -1,6 +1,7 @@
 """A conversation in a form that no provider owns. Dialects translate it when a request is made."""
 
 import binascii
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -25,9 +26,9 @@ class Image(Value, frozen=True, tag="image"):
 
 def image_type(start: bytes) -> str | None:
     """Providers refuse a whole request over one false image, so the content decides and not the name."""
-    signatures = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
+    signatures = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8[79]a", b"(?s)RIFF....WEBP")  # WAV and AVI are RIFF too
     return next(
-        (mime for mime, mark in zip(IMAGE_TYPES, signatures, strict=True) if start.startswith(mark)), None
+        (mime for mime, mark in zip(IMAGE_TYPES, signatures, strict=True) if re.match(mark, start)), None
     )
 
 

@@ -10,7 +10,7 @@ from acp_server.tools.access import need_to_read
 from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.missing import missing
 from acp_server.tools.tool import Part, Tool, describe
-from acp_server.workspace.diff.hunks import with_lf
+from acp_server.workspace.diff import hunks
 
 
 class EditFile(Struct):
@@ -38,9 +38,12 @@ class MultiEdit(Struct):
 
 
 async def rewrite(
-    changes: ChangeSet, named: str, quoted: Iterable[str], edit: Callable[[str, str], str]
+    changes: ChangeSet, named: str, quoted: Iterable[str], edit: Callable[[str, str], str], every: str = ""
 ) -> None:
-    """Plan a change to a file that exists. `edit` gets its text, a notebook's as cells, and its path."""
+    """Plan a change to a file that exists. `edit` gets its text, a notebook's as cells, and its path.
+
+    All occurrences of `every` are to change, also those that the file has gained since the model read it.
+    """
     context = changes.context
     path, off_limits = changes.locate(named), need_to_read(context, "read_file", named)
     if off_limits and path not in context.seen:
@@ -51,8 +54,11 @@ async def rewrite(
     # Permission to read it did not cover what was added since.
     if off_limits and change.base != change.current:
         raise BatonError(f"{path} has changed since you saw it", next="read it again")
-    if change.base not in (None, change.current) and not all(part in change.text for part in quoted):
-        change.catch_up()
+    if change.base is not None and change.base != change.current:
+        news = hunks.diff(change.base, change.current or "") if every else ()
+        gained = any(every in "".join(hunk.new) for hunk in news)
+        if gained or not all(part in change.text for part in quoted):
+            change.catch_up()
     change.text = _edited(path, change.text, edit)
 
 
@@ -70,14 +76,14 @@ def _edited(path: str, text: str, edit: Callable[[str, str], str]) -> str:
 async def _plan(changes: ChangeSet, arguments: EditFile) -> None:
     from acp_server.tools.editing.replacing import replaced
 
-    old, new = (with_lf(text.removeprefix(BOM)) for text in (arguments.old_text, arguments.new_text))
+    old, new = (hunks.with_lf(text.removeprefix(BOM)) for text in (arguments.old_text, arguments.new_text))
 
     def edit(text: str, path: str) -> str:
         if not old and text:
             raise BatonError("old_text is empty", next="quote the text to replace, or use write_file")
         return replaced(text, old, new, name=path, everywhere=arguments.replace_all)
 
-    await rewrite(changes, arguments.path, [old], edit)
+    await rewrite(changes, arguments.path, [old], edit, old if arguments.replace_all else "")
 
 
 def _parts(arguments: MultiEdit) -> list[Part]:

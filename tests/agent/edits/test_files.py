@@ -250,3 +250,24 @@ async def test_a_folder_that_becomes_a_link_during_review_is_not_followed_out(mo
     world.path("folder").symlink_to(outside)
     question.answer(ALLOW)
     assert (await running).calls[0]["status"] == "failed" and not (outside / "a.txt").exists()
+
+
+async def test_replace_all_covers_what_was_added_since_the_read(model, world, editor):
+    world.write("a.txt", "run()\nstop()\n")
+    session = await editor.new()
+    model.script(read(), "Read.")
+    await session.prompt("Look")
+    world.write("a.txt", "run()\nstop()\nmine = run()\n")
+    model.script(
+        call("edit_file", path="a.txt", old_text="run()", new_text="go()", replace_all=True), "Done."
+    )
+    await session.prompt("Rename it")
+    assert world.read("a.txt") == "go()\nstop()\nmine = go()\n"
+
+
+async def test_only_webp_among_riff_files_is_sent_as_an_image(model, world, editor):
+    world.write("sound.webp", b"RIFF\n\0\0\0WAVEfmt \0\0")
+    world.write("picture.webp", b"RIFF\n\0\0\0WEBPVP8 \0\0")
+    model.script(call("read_file", path="sound.webp"), call("read_file", path="picture.webp"), "Done.")
+    await (await editor.new()).prompt("Look")
+    assert [len(request.images) for request in model.requests] == [0, 0, 1]
