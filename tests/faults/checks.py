@@ -23,6 +23,7 @@ class Outcome:
     sent_with_yes: set[str] = field(default_factory=set)
     typed: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)  # unsaved lines, where the file changed beneath them
+    tasks_started: int = 0
     kills: Counter = field(default_factory=Counter)
     crashes: list[str] = field(default_factory=list)
     # Read afterwards
@@ -266,6 +267,8 @@ def figures(outcome):
     counts["prompts acknowledged"] = len(outcome.prompts)
     counts["prompts that steered"] = len(outcome.of("steered"))
     counts["answers confirmed"] = len(outcome.answers_confirmed)
+    counts["background tasks started"] = outcome.tasks_started
+    counts.update(f"turns moved: {event['to']}" for event in outcome.of("turn_moved"))
     counts["compactions"] = len(outcome.of("compacted"))
     counts["lines typed"] = len(outcome.typed)
     counts["writes to a buffer"] = sum(e.get("landing", {}).get("in_buffer", 0) for e in outcome.of("begun"))

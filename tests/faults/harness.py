@@ -22,6 +22,8 @@ from collections import Counter
 from contextlib import suppress
 from random import Random
 
+from acp_server.gateway.control import running_pid
+from acp_server.resident import workers
 from tests.faults import checks, users
 from tests.faults.buffer import Buffer
 from tests.faults.checks import Answer, Outcome
@@ -29,7 +31,16 @@ from tests.faults.script import FILES, LAST, ORIGINAL, PROMPT, RUNS, Script
 from tests.support.model import ScriptedModel
 from tests.support.world import BATON, World
 
-ONE_OF_EACH = (users.acp, users.panel, users.lsp, users.terminal, users.gateway, users.chat, users.approvals)
+ONE_OF_EACH = (
+    users.acp,
+    users.panel,
+    users.lsp,
+    users.terminal,
+    users.gateway,
+    users.chat,
+    users.approvals,
+    users.tasks,
+)
 FURTHER = (users.panel, users.acp, users.chat, users.terminal)
 DIALECTS = ("openai", "anthropic", "responses")
 WRITERS, KILLS_A_ROUND = len(ONE_OF_EACH), 100
@@ -66,6 +77,7 @@ class Run:
             await self._enough.wait()
             for task in tasks:
                 task.cancel()
+        await self.world.arun("gateway", "stop")
         self.buffer.save()
         await self._prompt_each_session_again()
         return self._gather()
@@ -76,7 +88,11 @@ class Run:
             try:
                 await user(life)
                 code = await life.process.wait() if life in self._living else 0
-                refused = code == 1 and user in (users.chat, users.approvals)  # cancelled, cut off or late
+                refused = code == 1 and user in (
+                    users.chat,
+                    users.approvals,
+                    users.tasks,
+                )  # cancelled, cut off or late
                 if code and not (life.killed or refused or (code == 3 and user is users.chat)):
                     self.outcome.crashes.append(f"{life.kind} ended by itself with {code}")
             finally:
@@ -104,9 +120,19 @@ class Run:
     def kill(self, life):
         if life in self._living and not life.killed and not self._enough.is_set() and _kill(life.process):
             life.killed = True
-            self.outcome.kills[life.kind] += 1
-            if self.outcome.kills.total() >= self._kills:
-                self._enough.set()
+            self._count_kill(life.kind)
+
+    def kill_workers(self):
+        for folder in workers.folders(self.world.home):
+            with suppress(ProcessLookupError):
+                if not self._enough.is_set() and (pid := running_pid(folder)):
+                    os.kill(pid, signal.SIGKILL)
+                    self._count_kill("worker")
+
+    def _count_kill(self, kind):
+        self.outcome.kills[kind] += 1
+        if self.outcome.kills.total() >= self._kills:
+            self._enough.set()
 
     def new_prompt(self):
         return f"prompt-{next(self._numbers)}"
@@ -180,7 +206,11 @@ def _kill(process):
 
 def play(folder, seed, kills, writers=WRITERS):
     async def one_round(world):
-        return await Run(world, seed, kills, writers).play()
+        world.configure("[tasks]\nidle_seconds = 5\n")  # for a worker that was still starting at the end
+        try:
+            return await Run(world, seed, kills, writers).play()
+        finally:
+            world.run("gateway", "stop")
 
     with ScriptedModel() as model:
         return asyncio.run(one_round(World(folder, model)))

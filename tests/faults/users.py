@@ -233,6 +233,22 @@ async def chat(life):
             life.run.hear(name)
 
 
+async def tasks(life):
+    """They run in the gateway while that lives, and else in a worker, which is killed too."""
+    session, name = life.random.choice(life.run.sessions), life.run.new_prompt()
+    if is_new := life.random.random() < 0.5:
+        await life.start("chat", "--background", "--session", session, name)
+    else:  # this also moves a turn that runs in another process
+        await life.start("tasks", "continue", session)
+    await life.read_text()
+    if await life.process.wait() == 0:
+        life.outcome.tasks_started += 1
+        if is_new:
+            life.run.hear(name)
+    await life.pause(life.run.longest_life / 4)
+    life.run.kill_workers()
+
+
 async def approvals(life):
     await life.pause(1)
     if answer := life.run.choose_answer(life.random, whole=True):
