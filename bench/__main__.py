@@ -18,6 +18,7 @@ AREAS = (
     "terminal",
     "reviews",
     "chat",
+    "background",
     "nvim",
     "vscode",
 )
