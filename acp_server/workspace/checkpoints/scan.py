@@ -25,6 +25,7 @@ MAX_IGNORED_ENTRIES = 500  # looked at in each ignored folder, nearest first
 LISTING_SECONDS = 30.0
 
 _CACHES = frozenset(("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".DS_Store"))
+_RESERVED = (".baton", ".vscode", ".git")  # the sandbox holds these names with empty folders for a while
 _WORTH_LINKING = 4096  # bytes
 _JUNCTION = 0xA0000003  # a link on Windows that passes for a folder
 # A file may have become a link or a pipe since we looked.
@@ -129,6 +130,9 @@ class Scanner:
             except OSError:
                 self._set(path, TreeEntry(0, why=_UNREADABLE))
             else:
+                if path in _RESERVED and stat.S_ISDIR(found.st_mode) and self._is_empty(path):
+                    self._set(path, None)
+                    continue
                 if name == ".git":
                     self._set(path, TreeEntry(stat.S_IFMT(found.st_mode), why="it is git's own"))
                     if not self._tracked.knows(folder):
@@ -140,6 +144,14 @@ class Scanner:
                 if not (old and old.ctime and _is_as_read(old, found)):
                     present[path] = (found, old)
         return present
+
+    def _is_empty(self, folder: str) -> bool:
+        """Or gone already. It is watched, as it counts once it holds something."""
+        self._watcher.add(folder, report_as=folder)
+        try:
+            return not os.listdir(f"{self._root}/{folder}")
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
 
     def _check_time(self, git: Git) -> None:
         git.check_not_stopped()

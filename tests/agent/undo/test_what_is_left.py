@@ -60,3 +60,23 @@ async def test_a_file_brought_in_from_outside_stays(editor, world, command):
     await turn(session, shell(command))
     assert "all that is left of" in (await session.prompt("/undo")).text
     assert world.read("only.md") == "the only copy\n"
+
+
+async def test_the_names_that_the_sandbox_reserves_are_no_changes(editor, world):
+    session = await editor.new(mode="auto")
+    await turn(session, shell("touch made"))
+    await turn(session, shell("sh -c true"))
+    said = (await session.prompt("/undo")).text
+    assert "Cannot restore" not in said and not world.exists("made")
+
+
+async def test_an_empty_folder_of_such_a_name_counts_once_it_is_filled(editor, world):
+    world.path(".vscode").mkdir()
+    session = await editor.new()
+    await turn(session, shell("touch made"))
+    await turn(session, shell("echo {} > .vscode/a.json"))
+    await turn(session, shell("echo [] > .vscode/a.json"))
+    await session.prompt("/undo")
+    assert world.read(".vscode/a.json") == "{}\n"
+    await session.prompt("/undo")
+    assert not world.exists(".vscode/a.json") and world.exists("made")
