@@ -11,7 +11,7 @@ from acp_server.errors import BatonError
 from acp_server.store import alert_files
 
 if TYPE_CHECKING:
-    from acp_server.agent.tasks.calling import Alert as Alert
+    from acp_server.agent.tasks.alerting import Alert as Alert
 
 Nearness = Literal["session", "workspace", "elsewhere"]  # what the surface has open
 _HEAD_STARTS: dict[Nearness, float] = {"session": 0, "workspace": 0.4, "elsewhere": 0.8}  # seconds
@@ -24,7 +24,7 @@ async def listen(
     """Show alerts until cancelled. Those from before it began are ignored."""
 
     async def take(name: str) -> None:
-        from acp_server.agent.tasks.calling import alert_for
+        from acp_server.agent.tasks.alerting import alert_for
 
         with suppress(OSError, BatonError):  # another took it, or its session is gone
             session_id, reason = alert_files.read(engine.home, name)

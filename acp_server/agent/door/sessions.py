@@ -14,7 +14,7 @@ from acp_server.agent.session.lifecycle import (
     sweep,
     take_after,
 )
-from acp_server.agent.session.pinning import belongs_in, check_root, check_workspace
+from acp_server.agent.session.root_checks import belongs_in, check_root, check_workspace
 from acp_server.agent.session.session import Session, scratch_folder
 from acp_server.errors import BatonError
 from acp_server.events import INTERACTIVE, SOURCES, Mode, Titled

@@ -3,7 +3,7 @@
 import time
 
 from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session import pinning
+from acp_server.agent.session import root_checks
 from acp_server.agent.session.between_turns import between_turns
 from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
@@ -48,7 +48,7 @@ async def _check(engine: Engine, session: Session, platform: str) -> None:
         raise BatonError(f"{platform} has no home channel", "the session has nowhere to go", advice)
     if not session.stored:
         raise BatonError("Nothing to hand off", "the session has no prompt yet", "send a prompt first")
-    pinning.check_root(session)
+    root_checks.check_root(session)
 
 
 async def _wait(engine: Engine, session: Session, number: int) -> tuple[str, str]:

@@ -9,8 +9,8 @@ from acp_server import events as ev
 from acp_server.agent.approvals.proposing import fail_unfinished, review_of
 from acp_server.agent.context import system_prompt
 from acp_server.agent.context.orientation import Orientation
-from acp_server.agent.session import lifecycle, pinning, titles, upkeep
-from acp_server.agent.tasks.calling import Caller
+from acp_server.agent.session import lifecycle, root_checks, titles, upkeep
+from acp_server.agent.tasks.alerting import Alerter
 from acp_server.agent.turn import handover
 from acp_server.agent.turn.arguments import failure
 from acp_server.agent.turn.loop import work
@@ -30,7 +30,7 @@ async def start(run: RunContext, prompt: ev.Prompt) -> TurnEnded:
     await session.catch_up()
     if state.turn and prompt.id in state.turn.joined:  # steered in just as its holder died
         return await close_abandoned(run, "its process ended") or TurnEnded(prompt.id, "interrupted")
-    pinning.check_root(session, prompt.cwd)
+    root_checks.check_root(session, prompt.cwd)
     orientation = None if session.stored else Orientation(run, prompt.cwd or state.root)
     events: list[Event] = [] if state.model else [ev.ModelSet(lifecycle.first_model(run.engine, session))]
     events += system_prompt.instruct(run)
@@ -120,7 +120,7 @@ def _is_wanted_now(run: RunContext) -> bool:
 
 
 def _is_parked(run: RunContext) -> bool:
-    """It stopped at a question to the user, and nothing that cannot be repeated was under way."""
+    """Whether the turn stopped at a question to the user, with nothing unrepeatable under way."""
     reviews = [
         r
         for r in (*run.state.reviews.values(), *run.turn.draft_reviews.values())
@@ -157,8 +157,8 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
             # A draft's hunks can be answered while the agent goes on.
             settling.append(run.engine.tasks.start(standalone.settle(run)))
 
-    caller = Caller(run)
-    session.listeners += (obey, caller.hear)
+    alerter = Alerter(run)
+    session.listeners += (obey, alerter.hear)
     try:
         try:
             stop = await steps
@@ -190,8 +190,8 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
         return ended
     finally:
         session.listeners.remove(obey)
-        session.listeners.remove(caller.hear)
-        caller.stop()
+        session.listeners.remove(alerter.hear)
+        alerter.stop()
         if settling:  # it must end before the lock is free
             await uninterrupted(asyncio.wait(settling), then_cancel=False)
         session.running = None
@@ -226,7 +226,7 @@ async def _wind_up(run: RunContext, why: str) -> list[Event]:
     for review in own:
         await fail_unfinished(run, review, why)
         if review.changes_files and not run.turn.open_calls.keys().isdisjoint(review.approval.calls):
-            from acp_server.agent.edits.planning import report
+            from acp_server.agent.edits.reporting import report
 
             await report(run, review)
     await run.checkpointer.close()

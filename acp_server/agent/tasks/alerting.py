@@ -52,7 +52,7 @@ def _question(state: State) -> Review | None:
     return next((one for one in state.waiting if one.approval.calls), None)
 
 
-class Caller:
+class Alerter:
     """Follows a running turn. The user counts as elsewhere once they have not prompted or answered for a while."""
 
     def __init__(self, run: RunContext) -> None:
