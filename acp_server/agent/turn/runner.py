@@ -62,7 +62,7 @@ async def close_abandoned(run: RunContext, why: str) -> TurnEnded | None:
     if not run.state.turn:
         return None
     await _land(run)
-    return await uninterrupted(_close(run, "interrupted", why))
+    return await uninterrupted(_close(run, "interrupted", why if _is_parked(run) else "its process ended"))
 
 
 async def take_over(run: RunContext, *, resume: bool) -> None:

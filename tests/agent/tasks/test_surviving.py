@@ -81,3 +81,13 @@ async def test_a_question_moves_with_its_turn(launch, world, model):
     await world.arun("approvals", "accept", row["approvalId"])
     await until(lambda: has(world, session.id, "turn_ended"))
     assert world.read("c.py") == "new\n" and rows(world)[session.id]["detail"] == "Done."
+
+
+async def test_a_killed_turn_is_not_blamed_on_the_next_prompt(launch, world, model):
+    session = await (editor := await launch()).new()
+    model.script(say("Half") + stall(), "Again.")
+    session.start("Go.")
+    await session.shows("Half")
+    await editor.kill()
+    await world.arun("chat", "--session", session.id, "Once more")
+    assert "its process ended" in (await (await launch()).load(session.id)).shown
