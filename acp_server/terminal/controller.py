@@ -144,6 +144,7 @@ class Controller:
             assert task
             self.held.remove(typed)
             self.job = PendingInput(typed, task)
+            self.page.changed()  # the frame for the key may have been drawn before this began
             try:
                 await (self._shell(self.job) if typed.startswith("!") else self._interpret(typed, steer))
             except asyncio.CancelledError:

@@ -40,7 +40,8 @@ def test_an_editor_that_stops_reading_holds_nobody_up(world, model, command, fra
         assert character, server.stderr.read()
     send("session/prompt", {"sessionId": "s", "prompt": [{"type": "text", "text": "Talk"}]}, 2)
     wait_until(lambda: model.requests)
-    assert ok(world.run("chat", "--session", "s", "Go on")) == "Next.\n"
+    done = world.run("chat", "--session", "s", "Go on")  # it may say on stderr that it waits for that turn
+    assert (done.returncode, done.stdout) == (0, "Next.\n")
     assert len(model.last.replies[-1]) == 2_000_000
     server.stdin.close()
     server.wait(PATIENCE)

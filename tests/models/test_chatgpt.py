@@ -128,11 +128,11 @@ def test_from_signing_in_to_signing_out(world, model, openai):
 async def test_a_token_is_renewed_once_and_a_later_sign_in_keeps_the_registration(tmp_path, openai):
     first = await openai.sign_in(tmp_path)
     store_account(tmp_path, replace(first, expires=0))
-    grants = await asyncio.gather(*(chatgpt.grant(tmp_path, DIRECT, "") for _ in range(3)))
+    grants = await asyncio.gather(*(chatgpt.fetch(tmp_path, DIRECT, "") for _ in range(3)))
     assert {grant.key for grant in grants} == {"access-token-2"}
     store_account(tmp_path, replace(first, expires=0))
     with pytest.raises(BatonError, match="baton setup"):
-        await chatgpt.grant(tmp_path, DIRECT, "")
+        await chatgpt.fetch(tmp_path, DIRECT, "")
     assert not stored_account(tmp_path).refresh_token
     await openai.sign_in(tmp_path)
     assert (openai.query["client_id"], openai.query["ext_agent_host_id"]) == ("oaiapp_1", first.host_id)

@@ -47,7 +47,7 @@ def test_a_prompt_taken_for_a_name_is_pointed_out(world, model):
 
 
 def test_the_terminals_options_before_a_command_are_refused(world):
-    refused(world.run("--mode", "plan", "chat", "Hello"), 2, "does not take those options")
+    refused(world.run("--in", ".", "chat", "Hello"), 2, "does not take those options")
 
 
 def test_help_is_not_a_prompt(world):

@@ -14,9 +14,9 @@ _KEPT_OUTPUT, _KEPT_CHECKS, _KEPT_WARNINGS = 8000, 20, 20
 _MODE_NOTES: dict[Mode, str] = {
     "plan": "Plan mode is on: edits and most commands are refused. Study the code, then call propose_plan.",
     "draft": "Draft mode is on: your edits, and all that your commands write, go into a private view of the working "
-    "folder, which the user reviews when you finish. Commands run in a sandbox, with no network and a read-only "
-    ".git. Work to the end, and run the project's checks last, on the final text.",
-    "auto": "Commands run in a sandbox, with writes only in the working folder, and no network unless you ask.",
+    "folder, which the user reviews when you finish. Where there is a sandbox, commands have no network and a "
+    "read-only .git. Work to the end, and run the project's checks last, on the final text.",
+    "auto": "Where there is a sandbox, commands write only in the working folder, with no network unless you ask.",
 }
 
 
