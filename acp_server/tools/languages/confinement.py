@@ -9,6 +9,7 @@ from acp_server.tools.languages.table import KnownServer
 from acp_server.tools.sandbox import launch
 from acp_server.tools.sandbox.guarded_files import GuardedFiles
 from acp_server.tools.tool import Need
+from acp_server.workspace.draft.namespace import Namespace
 from acp_server.workspace.programs import without_credentials
 
 
@@ -31,7 +32,7 @@ def need_to_run(known: KnownServer) -> Need:
 
 
 def command_line(
-    known: KnownServer, root: str, home: Path, scratch: Path, guarded: GuardedFiles
+    known: KnownServer, root: str, home: Path, scratch: Path, guarded: GuardedFiles, view: Namespace | None
 ) -> list[str]:
     """The command that starts a server.
 
@@ -40,7 +41,7 @@ def command_line(
     """
     if not launch.available():
         return list(known.command)
-    sandbox = launch.Sandbox(guarded, (), [root], home, scratch, home / "languages")
+    sandbox = launch.Sandbox(guarded, (), [root], home, scratch, home / "languages", launch.Sharing(view))
     # The sandbox gives its commands no input, so the server's goes in by another descriptor.
     confined = sandbox.wrap(["/bin/sh", "-c", 'exec "$@" <&7 7<&-', "sh", *known.command], root)
     return ["/bin/sh", "-c", 'exec "$@" 7<&0', "sh", *confined]

@@ -10,6 +10,7 @@ from acp_server.text import shorten
 from acp_server.tools.languages import symbols, wire
 from acp_server.tools.languages.pool import project_of
 from acp_server.tools.languages.project import Project, whole_words
+from acp_server.tools.languages.server_view import differences
 from acp_server.tools.tool import ToolContext
 from acp_server.workspace.diff import hunks
 
@@ -27,7 +28,7 @@ async def check(context: ToolContext, change: Change) -> Findings:
     """
     before, after = change.before, change.after
     absent = {path for path in after if not os.path.exists(path)}  # now, as they may land during the check
-    async with project_of(context, next(iter(after))) as project:
+    async with project_of(context, next(iter(after)), other_files=_has_other_files(change)) as project:
         project.assume(change.drafted)
         await project.read_unsaved()
         await project.show((), before)
@@ -40,6 +41,12 @@ async def check(context: ToolContext, change: Change) -> Findings:
     caused = added([_carried(one, change) for one in gone], added(old, new))
     fixed = [one for one in gone if added(new, [_carried(one, change)])]
     return Findings(caused, fixed, len(users[MOST_USERS:]))
+
+
+def _has_other_files(change: Change) -> bool:
+    """Whether it matters which files there are. A new file alone is not worth starting a second server for."""
+    differing = differences({**change.drafted, **change.after})
+    return bool(differing) and (len({*change.drafted, *change.after}) > 1 or not all(differing.values()))
 
 
 def _carried(error: Diagnostic, change: Change) -> Diagnostic:
@@ -101,6 +108,8 @@ def _without_false_alarms(
     project: Project, errors: Iterable[Diagnostic], changed: Texts, absent: set[str]
 ) -> list[Diagnostic]:
     """Some servers cannot import a file that they are shown but that is not on the disk."""
+    if project.server.has_view:
+        return list(errors)
     texts = {**project.texts, **changed}
     unwritten = [
         _module(path)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from acp_server.tools.languages import wire
 from acp_server.tools.languages.connection import ServerConnection
 from acp_server.tools.languages.disk_changes import CREATED
+from acp_server.tools.languages.server_view import ServerView
 from acp_server.tools.languages.table import KnownServer, language_id
 from acp_server.tools.languages.wire import Position, Range, ServerDiagnostic
 
@@ -69,8 +70,8 @@ class _TsReply(Struct):
 class RunningServer:
     """Those who share it take turns, and each first shows it the texts that their session sees."""
 
-    def __init__(self, known: KnownServer, root: str) -> None:
-        self.known, self.root = known, root
+    def __init__(self, known: KnownServer, root: str, view: ServerView | None) -> None:
+        self.known, self.root, self.view = known, root, view
         self._folders = [{"uri": wire.uri_of(root), "name": os.path.basename(root)}]
         self.connection = ServerConnection(
             known.name,
@@ -144,6 +145,11 @@ class RunningServer:
     # Documents
 
     @property
+    def has_view(self) -> bool:
+        """Whether the files that it finds are those that it is shown, whatever the disk has."""
+        return self.view is not None and self.view.is_whole
+
+    @property
     def unsaved(self) -> list[str]:
         return [path for path, document in self._documents.items() if not document.saved]
 
@@ -153,6 +159,8 @@ class RunningServer:
 
     def disk_changed(self, changes: Mapping[str, int]) -> None:
         self._generation += 1
+        if self.view:
+            self.view.touch_folders()
         folders = {}
         for path in changes.keys() & self._documents.keys():  # servers ignore the disk under an open document
             self._close(path)
@@ -165,9 +173,13 @@ class RunningServer:
 
     def show(self, texts: Mapping[str, str | None], unsaved: Collection[str]) -> None:
         """From now on it sees these texts, and the disk's for all others. None is a file that is not there."""
-        # LSP cannot hide a file, so an empty one stands for it.
+        if self.view and (changes := self.view.show(texts)):
+            self.disk_changed(changes)
+        # LSP cannot hide a file, so without a view an empty one stands for it.
         wanted = {
-            path: text or "" for path, text in texts.items() if text is not None or os.path.isfile(path)
+            path: text or ""
+            for path, text in texts.items()
+            if text is not None or (not self.has_view and os.path.isfile(path))
         }
         others = [path for path in self._documents if path not in wanted]
         for age, path in enumerate(reversed(others)):

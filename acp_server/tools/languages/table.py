@@ -40,6 +40,7 @@ class KnownServer(Struct, frozen=True):
     environment: dict[str, str] = field(default_factory=dict)
     # The codes of "no such module", where the server looks for modules on the disk alone.
     missing_module: tuple[str, ...] = ()
+    needs_files: bool = False  # it imports no document that is not a file too, so it may get a `ServerView`
     reports_status: bool = False  # it says when it has loaded the project, by `experimental/serverStatus`
 
 
@@ -53,6 +54,7 @@ KNOWN = (
         "pip install ty",
         _PYTHON_PROJECT,
         missing_module=("import-not-found", "unresolved-import"),
+        needs_files=True,
     ),
     *(
         KnownServer(
@@ -62,6 +64,7 @@ KNOWN = (
             f"pip install {name}",
             _PYTHON_PROJECT,
             missing_module=("reportMissingImports",),
+            needs_files=True,
         )
         for name in ("basedpyright", "pyright")
     ),
