@@ -41,7 +41,8 @@ def test_next_shows_all_of_every_change_in_the_order_of_the_card(start, world, m
     nvim.see("▶ 1/2")
     assert nvim.screen.startswith("on top")
     nvim.press("\\A")
-    nvim.see_no("2/2")
+    nvim.see_no("▶ 1/2")
+    nvim.wait("vim.fn.line('$') > 180 and not vim.bo.modified")  # both hunks are in, and saved
     nvim.press("]h")
     nvim.see("Proposed", "fresh")
     nvim.press("]h")

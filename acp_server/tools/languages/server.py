@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -36,7 +37,7 @@ _CAPABILITIES = {
     "experimental": {"serverStatusNotification": True},
 }
 _UNHEEDED = (
-    *("window/logMessage", "window/showMessage", "window/showMessageRequest", "telemetry/event"),
+    *("window/showMessage", "window/showMessageRequest", "telemetry/event"),
     *("window/workDoneProgress/create", "client/unregisterCapability"),
     *("workspace/diagnostic/refresh", "$/typescriptVersion", "$/logTrace"),
     *("pyright/beginProgress", "pyright/reportProgress", "pyright/endProgress"),
@@ -79,6 +80,7 @@ class RunningServer:
             | {
                 "textDocument/publishDiagnostics": self._published,
                 "client/registerCapability": self._register,
+                "window/logMessage": self._logged,
                 "$/progress": self._progress,
                 "experimental/serverStatus": self._status,
                 "workspace/configuration": lambda params: [None] * len(params["items"]),
@@ -89,6 +91,8 @@ class RunningServer:
         self._capabilities: dict[str, Any] = {}
         self._documents: dict[str, _OpenDocument] = {}
         self._working: set[object] = {"loading"} if known.reports_status else set()
+        if known.listed_message:  # until then a rename leaves files out
+            self._working.add("listing")
         self._version = self._generation = 0
         self._gives_versions = False
 
@@ -114,6 +118,10 @@ class RunningServer:
             self._working.add(params["token"])
         elif kind == "end":
             self._working.discard(params["token"])
+
+    def _logged(self, params: dict[str, Any]) -> None:
+        if "listing" in self._working and re.search(self.known.listed_message, str(params.get("message"))):
+            self._working.discard("listing")
 
     def _status(self, params: dict[str, Any]) -> None:
         (self._working.discard if params.get("quiescent") else self._working.add)("loading")

@@ -42,6 +42,7 @@ class KnownServer(Struct, frozen=True):
     missing_module: tuple[str, ...] = ()
     needs_files: bool = False  # it imports no document that is not a file too, so it may get a `ServerView`
     reports_status: bool = False  # it says when it has loaded the project, by `experimental/serverStatus`
+    listed_message: str = ""  # matches what it logs once it has found the project's files
 
 
 # Where two serve one language, the first that is installed and starts is used.
@@ -64,6 +65,7 @@ KNOWN = (
             f"pip install {name}",
             _PYTHON_PROJECT,
             missing_module=("reportMissingImports",),
+            listed_message=r"Found \d+ source file|No source files found",
             needs_files=True,
         )
         for name in ("basedpyright", "pyright")
