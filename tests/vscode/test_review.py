@@ -57,10 +57,11 @@ def test_typing_during_review_moves_hunks_and_is_never_overwritten(window, world
     expect(window.line("extra = 2")).to_be_visible()
     expect(window.log.locator(".hunk.conflict")).to_contain_text("Line 12")
     window.press("Accept all")
-    expect(window.notification("1 change not applied")).to_be_visible()
+    expect(window.notification("1 conflict left to settle")).to_be_visible()
+    window.lens("Keep Mine").click()
     window.shows("Reviewed.")
     assert world.read("typing.py") == NUMBERS, "a buffer with the user's own changes is theirs to save"
-    assert "conflict" in model.last.news.lower() or "changed" in model.last.news.lower()
+    assert "rejected" in model.last.news.lower()
     window.command("File: Save")
     typed = "# mine\n# too\none = 111\n\n\n\ntwo = 222\nextra = 2\n\n\n\nthree = 07\n\n\n\n"
     wait_until(lambda: world.read("typing.py") == typed)
@@ -211,7 +212,8 @@ def test_two_sessions_on_one_line_are_named_and_kept_apart(window, world, model)
     window.pick("Doubling")
     expect(window.lens("Conflict")).to_be_visible()
     window.command("Baton: Accept All Changes")
-    expect(window.notification("1 change not applied")).to_be_visible()
+    expect(window.notification("1 conflict left to settle").first).to_be_visible()
+    window.lens("Keep Mine").click()
     window.shows("Settled.")
     wait_until(lambda: world.read("rivals.py") == "size = 22\n\n\n\nrest = 33\n")
 

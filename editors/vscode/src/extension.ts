@@ -7,6 +7,7 @@ import { registerReview } from "./review";
 import { Waiting } from "./review/waiting";
 import { Server } from "./server/server";
 import { registerSessions } from "./sessions";
+import { registerTasks } from "./tasks";
 
 let running: Server | undefined;
 
@@ -20,6 +21,7 @@ export function activate(context: vscode.ExtensionContext): void {
     registerChat(server, chats, view, waiting),
     registerReview(server, waiting, chats),
     registerSessions(server, chats, view, waiting),
+    registerTasks(server, chats, waiting),
     registerCommands({ restart: () => server.start(), showLog: () => server.log.show() }),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.start()),
     vscode.workspace.onDidChangeWorkspaceFolders(() =>

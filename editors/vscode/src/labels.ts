@@ -17,3 +17,9 @@ export function ago(secondsSince1970: number): string {
   if (!unit) return "just now";
   return new Intl.RelativeTimeFormat("en", { style: "narrow" }).format(-Math.floor(seconds / length), unit);
 }
+
+export function duration(seconds: number): string {
+  const minutes = Math.floor(seconds / 60);
+  if (minutes >= 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes > 0 ? `${minutes} min` : `${Math.max(Math.floor(seconds), 0)} s`;
+}

@@ -7,13 +7,16 @@ export type {
   AnswerParams,
   ApprovalView,
   ErrorData,
+  HunkResult,
   ItemView,
   OptionView,
+  OwnVersion,
   ProviderView,
   QueuedView,
   ReplyExtras,
   SessionView,
   StatusView,
+  TaskView,
   UpdateExtras,
 } from "./generated/acp";
 export type {

@@ -26,7 +26,11 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
   const asks = card.typedText === "answer";
   const refusal = options.find((option) => option.id === "reject");
   const always = options.find((option) => option.kind === "allow_always");
-  const whyNot = card.isDraft ? "Or reject it, saying why" : "Or say what to do instead";
+  const whyNot = card.isApplied
+    ? "Or revert, saying why"
+    : card.isDraft
+      ? "Or reject it, saying why"
+      : "Or say what to do instead";
   // A draft's option to put off the answer is for dialogs. A card can simply be left.
   const buttons = options.filter((option) => option === refusal || option.kind === "allow_once");
   const title = visible(asks ? card.heading : card.title);
@@ -96,7 +100,8 @@ export const ApprovalCard = memo(({ card }: { card: Card }) => {
         {conflicts > 0 && (
           <div class="notice warning">
             <Icon name="warning" />
-            You changed the lines of {plural(conflicts, "hunk")}. Your text stays there, even if you accept.
+            You changed the lines of {plural(conflicts, "hunk")}.{" "}
+            {card.isApplied ? "Reverting leaves your text there." : "Keep yours, take Baton's, or edit."}
           </div>
         )}
         <div class="buttons">

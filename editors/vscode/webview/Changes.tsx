@@ -1,6 +1,6 @@
 // The files of an approval, each hunk with its own answer.
 import { useState } from "preact/hooks";
-import type { Card, CardItem } from "../src/common/messages";
+import type { Card, CardItem, HunkAction } from "../src/common/messages";
 import { visible } from "../src/common/text";
 import { FileLink, Icon, IconButton, relative } from "./controls";
 import { Diff } from "./Diff";
@@ -66,22 +66,25 @@ function File({ path, card, items, answer, unfolded }: Props & { path: string; u
             onClick={() => post({ type: "diff", approvalId: card.id, path })}
           />
         )}
-        {waiting.length > 1 && <Answers place={`all of ${name}`} items={waiting} answer={answer} />}
+        {waiting.length > 1 && (
+          <Answers place={`all of ${name}`} card={card} items={waiting} answer={answer} />
+        )}
       </div>
-      {open && items.map((item) => <Hunk key={item.number} item={item} root={card.root} answer={answer} />)}
+      {open && items.map((item) => <Hunk key={item.number} item={item} card={card} answer={answer} />)}
     </div>
   );
 }
 
-function Hunk({ item, root, answer }: { item: CardItem; root: string; answer: Props["answer"] }) {
+function Hunk({ item, card, answer }: Omit<Props, "items"> & { item: CardItem }) {
+  const { root, isApplied } = card;
   const { status, line, path, type, conflict, to } = item;
   const waits = status === "waiting";
   const name = visible(relative(path, root));
   const whole = {
     edit: "",
     create: "New file",
-    delete: "Delete this file",
-    move: `Move to ${visible(relative(to, root))}`,
+    delete: isApplied ? "Deleted" : "Delete this file",
+    move: `${isApplied ? "Moved" : "Move"} to ${visible(relative(to, root))}`,
   } as Record<string, string>;
   return (
     <div class={`hunk ${conflict ? "conflict" : status}`}>
@@ -95,7 +98,12 @@ function Hunk({ item, root, answer }: { item: CardItem; root: string; answer: Pr
         {conflict && <span class="outcome">conflict</span>}
         {!waits && <span class="outcome">{OUTCOMES[status] ?? status}</span>}
         {waits && (
-          <Answers place={type === "edit" ? `${name}:${line}` : name} items={[item]} answer={answer} />
+          <Answers
+            place={type === "edit" ? `${name}:${line}` : name}
+            card={card}
+            items={[item]}
+            answer={answer}
+          />
         )}
       </div>
       {waits && <Diff path={path} text={linesOf(item).join("\n")} />}
@@ -104,15 +112,35 @@ function Hunk({ item, root, answer }: { item: CardItem; root: string; answer: Pr
 }
 
 /** The buttons of one hunk, or of all in a file. */
-function Answers({ place, items, answer }: Pick<Props, "items" | "answer"> & { place: string }) {
-  if (!answer) return null;
+function Answers({ place, card, items, answer }: Props & { place: string }) {
   const numbers = items.map(({ number }) => number);
+  const only = items.length === 1 ? items[0] : undefined;
+  const conflict = items.every((item) => item.conflict);
+  const settles = conflict && !card.isApplied;
+  const [yes, no] = card.isApplied ? ["Keep", "Revert"] : ["Accept", settles ? "Keep mine at" : "Reject"];
+  const offer = (action: HunkAction, icon: string, verb: string) =>
+    only && (
+      <IconButton
+        icon={icon}
+        label={`${verb} ${place}`}
+        onClick={() => post({ type: "hunk", action, approvalId: card.id, number: only.number })}
+      />
+    );
   return (
     <>
-      {items.some(({ conflict }) => !conflict) && (
-        <IconButton icon="check" label={`Accept ${place}`} onClick={() => answer("accept", numbers)} />
+      {only?.redoable && !conflict && offer("commentOnHunk", "comment", "Comment on")}
+      {only?.editable && offer("editHunk", "edit", conflict ? "Compare and edit" : "Edit")}
+      {only?.editable && settles && offer("takeBatons", "check", "Take Baton's at")}
+      {answer && !settles && (
+        <IconButton icon="check" label={`${yes} ${place}`} onClick={() => answer("accept", numbers)} />
       )}
-      <IconButton icon="close" label={`Reject ${place}`} onClick={() => answer("reject", numbers)} />
+      {answer && (
+        <IconButton
+          icon={card.isApplied ? "discard" : "close"}
+          label={`${no} ${place}`}
+          onClick={() => answer("reject", numbers)}
+        />
+      )}
     </>
   );
 }

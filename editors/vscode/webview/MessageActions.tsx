@@ -29,6 +29,11 @@ export function PromptActions({ prompt }: { prompt: Prompt }) {
       <CopyButton label="Copy this prompt" text={typedText(prompt.blocks)} />
       {prompt.turn && (
         <div class="rewinds">
+          <IconButton
+            icon="diff"
+            label="Review this turn's changes"
+            onClick={() => post({ type: "walk", turn: prompt.turn ?? "" })}
+          />
           <IconButton icon="edit" label="Edit and resend" onClick={revisit("edit", prompt)} />
           <IconButton icon="refresh" label="Retry" onClick={revisit("retry", prompt)} />
           <IconButton icon="discard" label="Restore to here" onClick={revisit("restore", prompt)} />

@@ -58,6 +58,7 @@ export async function send(
     const reply = await conversation.during(server.request("acp/session/prompt", params));
     const next = reply._meta?.baton as ReplyExtras | undefined;
     if (next?.switchTo) await openSession(chats, next.switchTo, next.root);
+    if (next?.prefill) view.giveBack({ text: next.prefill, attachments: [] });
     if (reply.stopReason === "cancelled" && !since().some((entry) => says(entry, draft.text))) return false;
     return true;
   } catch (error) {

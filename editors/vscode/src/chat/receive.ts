@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { sendAnswers } from "../review/answering";
 import { showAllDiffs, showDiff } from "../review/diffs";
 import type { Waiting } from "../review/waiting";
+import { walk } from "../review/walking";
 import type { Server } from "../server/server";
 import { openSession } from "../sessions/opening";
 import type { Action, FromWebview } from "../common/messages";
@@ -58,9 +59,20 @@ export async function receive(
     }
     case "answer": {
       const { answer, remark } = message;
-      await Promise.all([remark && tell(remark.sessionId, remark.text), sendAnswers(server, [answer])]);
+      await Promise.all([
+        remark && tell(remark.sessionId, remark.text),
+        sendAnswers(server, waiting, [answer]),
+      ]);
       break;
     }
+    case "hunk": {
+      const { action, approvalId, number } = message;
+      await vscode.commands.executeCommand(`baton.${action}`, { approvalId, number });
+      break;
+    }
+    case "walk":
+      await walk(server, waiting, chats, message.turn);
+      break;
     case "revisit":
       await revisit(server, chats, view, message.how, message.promptId);
       break;

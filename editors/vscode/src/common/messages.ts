@@ -99,6 +99,9 @@ export type Action =
 /** What to do with an earlier prompt. `goOn` takes up its turn again after an error. */
 export type Revisit = "restore" | "edit" | "retry" | "goOn";
 
+/** What can be done with one hunk, besides accepting and rejecting it. */
+export type HunkAction = "editHunk" | "commentOnHunk" | "takeBatons";
+
 export type FromWebview =
   | { type: "ready" }
   | { type: "send"; sent: Sent; steer: boolean }
@@ -106,6 +109,8 @@ export type FromWebview =
   | { type: "revisit"; how: Revisit; promptId: string }
   | { type: "setUp"; setup: ModelSetup }
   | { type: "answer"; answer: AnswerParams; remark?: { sessionId: string; text: string } }
+  | { type: "hunk"; action: HunkAction; approvalId: string; number: number }
+  | { type: "walk"; turn: string }
   | { type: "unqueue"; promptId: string }
   | { type: "choose"; id: string }
   | { type: "findFiles"; query: string }

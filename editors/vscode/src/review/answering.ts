@@ -2,16 +2,22 @@
 import * as vscode from "vscode";
 import { describe } from "../errors";
 import { plain } from "../labels";
-import type { AnswerParams } from "../protocol";
+import type { AnswerParams, OwnVersion } from "../protocol";
 import type { Server } from "../server/server";
 import { plural } from "../common/text";
-import type { Target } from "./waiting";
+import { isUnsettled, type Change, type Target, type Waiting } from "./waiting";
 
-/** One that fails holds up none of the others. */
-export async function sendAnswers(server: Server, answers: AnswerParams[]): Promise<void> {
+/** One that fails holds up none of the others. Accepting leaves conflicts waiting, to be settled. */
+export async function sendAnswers(server: Server, waiting: Waiting, answers: AnswerParams[]): Promise<void> {
   const missed: string[] = [];
   const failures: string[] = [];
-  for (const answer of answers) {
+  const unsettled: Change[] = [];
+  let answered = false;
+  for (const given of answers) {
+    const { answer, conflicts } = withoutConflicts(waiting, given);
+    unsettled.push(...conflicts);
+    if (answer.items?.length === 0) continue;
+    answered = true;
     try {
       const { items } = await server.request("acp/_baton/answer", answer);
       for (const { status, detail } of items)
@@ -23,13 +29,54 @@ export async function sendAnswers(server: Server, answers: AnswerParams[]): Prom
   if (missed.length)
     failures.unshift(`${plural(missed.length, "change")} not applied: ${[...new Set(missed)].join("; ")}`);
   if (failures.length) void vscode.window.showWarningMessage(plain(failures.join(" ")));
+  if (unsettled.length) void offerToSettle(unsettled, answered);
 }
 
-export function answerTargets(server: Server, option: string, targets: Target[]): Promise<void> {
+function withoutConflicts(
+  waiting: Waiting,
+  answer: AnswerParams,
+): { answer: AnswerParams; conflicts: Change[] } {
+  if (answer.option !== "accept") return { answer, conflicts: [] };
+  const chosen = waiting
+    .changesOf(answer.approvalId)
+    .filter(({ number }) => answer.items?.includes(number) ?? true);
+  const conflicts = chosen.filter(isUnsettled);
+  const items = chosen.filter((change) => !isUnsettled(change)).map(({ number }) => number);
+  return { answer: conflicts.length ? { ...answer, items } : answer, conflicts };
+}
+
+async function offerToSettle(conflicts: Change[], asks: boolean): Promise<void> {
+  const message = `${plural(conflicts.length, "conflict")} left to settle: you changed the same lines.`;
+  if (!asks || (await vscode.window.showWarningMessage(message, "Settle")))
+    await vscode.commands.executeCommand("baton.editHunk", conflicts[0]);
+}
+
+/** Throws unless the version has landed. */
+export async function acceptVersion(
+  server: Server,
+  { approvalId, number }: Target,
+  version: OwnVersion,
+): Promise<void> {
+  const { items } = await server.request("acp/_baton/answer", {
+    approvalId,
+    option: "accept",
+    items: [number],
+    version,
+  });
+  const missed = items.find((item) => item.number === number && ["conflict", "failed"].includes(item.status));
+  if (missed) throw new Error(`Not applied: ${missed.detail || missed.status}`);
+}
+
+export function answerTargets(
+  server: Server,
+  waiting: Waiting,
+  option: string,
+  targets: Target[],
+): Promise<void> {
   const answers = [...new Set(targets.map(({ approvalId }) => approvalId))].map((approvalId) => ({
     approvalId,
     option,
     items: targets.filter((target) => target.approvalId === approvalId).map(({ number }) => number),
   }));
-  return sendAnswers(server, answers);
+  return sendAnswers(server, waiting, answers);
 }

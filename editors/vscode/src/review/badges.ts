@@ -8,11 +8,11 @@ export function registerBadges(waiting: Waiting): vscode.Disposable {
   let marked: vscode.Uri[] = [];
 
   function provideFileDecoration(uri: vscode.Uri): vscode.FileDecoration | undefined {
-    const item = waiting.wholeFile(uri)[0]?.item;
+    const [whole] = waiting.wholeFile(uri);
     const count = waiting.hunks(uri).length;
     const [blue, red] = ["charts.blue", "charts.red"].map((name) => new vscode.ThemeColor(name));
-    if (item?.type === "delete") return new vscode.FileDecoration("✕", describeWhole(item), red);
-    if (item) return new vscode.FileDecoration(item.to ? "→" : "±", describeWhole(item), blue);
+    if (whole?.item.type === "delete") return new vscode.FileDecoration("✕", describeWhole(whole), red);
+    if (whole) return new vscode.FileDecoration(whole.item.to ? "→" : "±", describeWhole(whole), blue);
     return count ? new vscode.FileDecoration("±", `${plural(count, "change")} waiting`, blue) : undefined;
   }
 

@@ -18,6 +18,7 @@ const rule = {
 
 const STYLES = {
   removedLines: { isWholeLine: true, backgroundColor: color("diffEditor.removedLineBackground"), ...ruler },
+  addedLines: { isWholeLine: true, backgroundColor: color("diffEditor.insertedLineBackground"), ...ruler },
   changedLines: { isWholeLine: true, backgroundColor: color("editor.rangeHighlightBackground"), ...ruler },
   removedText: { backgroundColor: color("diffEditor.removedTextBackground"), textDecoration: "line-through" },
   conflict: { isWholeLine: true, backgroundColor: color("merge.commonContentBackground"), ...ruler },
@@ -49,7 +50,9 @@ export function registerDecorations(waiting: Waiting): vscode.Disposable {
     for (const editor of vscode.window.visibleTextEditors) {
       const { document } = editor;
       const hunks = waiting.hunks(document.uri);
-      const doomed = waiting.wholeFile(document.uri).some(({ item }) => item.type === "delete");
+      const doomed = waiting
+        .wholeFile(document.uri)
+        .some(({ item, applied }) => !applied && item.type === "delete");
       const marked = doomed || hunks.length > 0;
       if (drawn.has(editor) ? waiting.isBehind(document) : !marked) continue;
       const marks = marksOf(document, hunks);
@@ -78,7 +81,7 @@ function marksOf(document: vscode.TextDocument, hunks: HunkView[]): Marks {
     const swaps = hunk.conflict ? undefined : swapsOf(hunk, hunks);
     if (hunk.conflict) marks.conflict.push(own);
     else if (swaps) marks.changedLines.push(own);
-    else if (hunk.old.length) marks.removedLines.push(own);
+    else if (hunk.old.length) marks[hunk.applied ? "addedLines" : "removedLines"].push(own);
     else marks[hunk.line ? "insertion" : "insertionAtTop"].push(own);
     for (const { line, start, end, text } of swaps ?? []) {
       if (start < end) marks.removedText.push({ range: new vscode.Range(line, start, line, end) });

@@ -74,7 +74,13 @@ export function registerDiffs(server: Server, waiting: Waiting): vscode.Disposab
           uri: fileOf(uri).toString(),
           approvalId: approvalOf(uri),
         });
-        return uri.query === "before" ? before : after;
+        // For applied changes the server's `after` is the text without them.
+        const own = waiting
+          .changesOf(approvalOf(uri))
+          .filter((one) => one.uri.toString() === fileOf(uri).toString());
+        const [left, right] =
+          own.length && own.every(({ applied }) => applied) ? [after, before] : [before, after];
+        return uri.query === "before" ? left : right;
       },
     }),
   );

@@ -3,7 +3,7 @@ import { registerCommands, setContext } from "../commands";
 import type { Chats } from "../chat/chats";
 import { plain } from "../labels";
 import type { Server } from "../server/server";
-import { answerTargets } from "./answering";
+import { acceptVersion, answerTargets } from "./answering";
 import { registerBadges } from "./badges";
 import { registerBoxes, type Box } from "./boxes";
 import { registerDecorations } from "./decorations";
@@ -16,34 +16,55 @@ import {
   showAllDiffs,
   showDiff,
 } from "./diffs";
+import { Editing } from "./editing";
 import { registerLenses } from "./lenses";
 import { followMoves } from "./moved";
 import { changesAtCursor, goToChange } from "./moving";
+import { commentOn } from "./redoing";
 import type { Change, Target, Waiting } from "./waiting";
+import { walk } from "./walking";
 
 type Option = "accept" | "reject";
 
 export function registerReview(server: Server, waiting: Waiting, chats: Chats): vscode.Disposable {
   const activeFile = () => vscode.window.activeTextEditor?.document.uri;
 
-  /** Away from any hunk the key only goes to one, so that nothing is answered unseen. */
-  async function answerHunk(option: Option, given?: Target | Box): Promise<unknown> {
-    if (given) return answerTargets(server, option, ["target" in given ? given.target : given]);
-    const here = changesAtCursor(waiting);
-    if (!here.length) return goToChange(waiting, 1);
-    return answerTargets(server, option, here.length > 1 ? await pickOne(option, here) : here);
+  const editing = new Editing(server, waiting);
+  const answer = (option: Option, targets: Target[]) => answerTargets(server, waiting, option, targets);
+
+  /** A command for one change. Away from any, it only goes to one, so that nothing is answered unseen. */
+  function onChange(verb: string, work: (change: Change) => Promise<void>) {
+    return async (given?: Target | Box): Promise<unknown> => {
+      if (given) {
+        const change = waiting.find("target" in given ? given.target : given);
+        if (!change) throw new Error("This change no longer waits.");
+        return work(change);
+      }
+      const here = changesAtCursor(waiting);
+      if (!here.length) return goToChange(waiting, 1);
+      const change = here.length > 1 ? await pickOne(verb, here) : here[0];
+      return change && work(change);
+    };
   }
 
-  async function pickOne(option: Option, changes: Change[]): Promise<Change[]> {
+  async function takeBatons(change: Change): Promise<void> {
+    const { mine, proposed } = await server.request("acp/_baton/hunk", {
+      approvalId: change.approvalId,
+      item: change.number,
+    });
+    await acceptVersion(server, change, { text: proposed, replaces: mine });
+  }
+
+  async function pickOne(verb: string, changes: Change[]): Promise<Change | undefined> {
     const items = changes.map((change) => ({
       label: plain(waiting.approvals.find(({ id }) => id === change.approvalId)?.sessionTitle ?? ""),
       description: plain(change.hunk?.new.join(" ") ?? ""),
       change,
     }));
     const picked = await vscode.window.showQuickPick(items, {
-      placeHolder: `Whose change do you ${option}?`,
+      placeHolder: `Whose change do you ${verb}?`,
     });
-    return picked ? [picked.change] : [];
+    return picked?.change;
   }
 
   async function answerFile(option: Option, given = activeFile()): Promise<void> {
@@ -51,7 +72,7 @@ export function registerReview(server: Server, waiting: Waiting, chats: Chats): 
     const own = waiting
       .changesOf(approvalOf(given))
       .filter(({ uri }) => uri.toString() === fileOf(given).toString());
-    await answerTargets(server, option, own);
+    await answer(option, own);
   }
 
   return vscode.Disposable.from(
@@ -62,13 +83,23 @@ export function registerReview(server: Server, waiting: Waiting, chats: Chats): 
     followMoves(waiting, chats),
     registerDiffs(server, waiting),
     registerIndicators(waiting),
+    editing.register(),
     registerCommands({
-      acceptHunk: (hunk?: Target | Box) => answerHunk("accept", hunk),
-      rejectHunk: (hunk?: Target | Box) => answerHunk("reject", hunk),
+      acceptHunk: onChange("accept", (change) => answer("accept", [change])),
+      rejectHunk: onChange("reject", (change) => answer("reject", [change])),
+      // The same answers, under the names that they have on an applied change and on a conflict.
+      keepHunk: onChange("keep", (change) => answer("accept", [change])),
+      revertHunk: onChange("revert", (change) => answer("reject", [change])),
+      keepMine: onChange("reject", (change) => answer("reject", [change])),
+      takeBatons: onChange("take", takeBatons),
+      editHunk: onChange("edit", (change) => editing.open(change)),
+      commentOnHunk: onChange("comment on", (change) => commentOn(server, change)),
+      walkTurn: () => walk(server, waiting, chats),
+      walkSession: () => walk(server, waiting, chats, "all"),
       acceptFile: (file?: vscode.Uri) => answerFile("accept", file),
       rejectFile: (file?: vscode.Uri) => answerFile("reject", file),
-      acceptAll: () => answerTargets(server, "accept", waiting.changesOf(approvalOfTab())),
-      rejectAll: () => answerTargets(server, "reject", waiting.changesOf(approvalOfTab())),
+      acceptAll: () => answer("accept", waiting.changesOf(approvalOfTab())),
+      rejectAll: () => answer("reject", waiting.changesOf(approvalOfTab())),
       nextHunk: () => goToChange(waiting, 1),
       previousHunk: () => goToChange(waiting, -1),
       diffFile: (file = activeFile()) => file && showDiff(fileOf(file)),

@@ -7,9 +7,9 @@ const LONGEST_SWAP = 30;
 /** Text that is added further right than this may be off the screen. */
 const FARTHEST_COLUMN = 80;
 /** As wide as the usual gutter, so that the code stands under that of the file. */
-const MARGIN = "+    ";
+const MARGIN = "    ";
 
-type Lines = Pick<HunkView, "line" | "old" | "new">;
+type Lines = Pick<HunkView, "line" | "old" | "new"> & { applied?: boolean };
 
 /** In `line`, the characters from `start` to `end` give way to `text`. */
 export interface Swap {
@@ -21,7 +21,11 @@ export interface Swap {
 
 /** Undefined unless the hunk reads well inside its lines. `all` is every hunk of the file. */
 export function swapsOf(hunk: Lines, all: Lines[]): Swap[] | undefined {
-  if (hunk.old.length !== hunk.new.length || all.some((other) => other !== hunk && overlap(hunk, other)))
+  if (
+    hunk.applied ||
+    hunk.old.length !== hunk.new.length ||
+    all.some((other) => other !== hunk && overlap(hunk, other))
+  )
     return undefined;
   const swaps = hunk.old.map((before, index) => swapOf(hunk.line + index, before, hunk.new[index] ?? ""));
   return swaps.every((swap) => swap !== undefined) ? swaps : undefined;
@@ -45,18 +49,25 @@ export function hunksAt<T extends Lines>(hunks: T[], cursor: number, lineCount: 
   return on.length ? on : hunks.filter(({ line, old }) => !old.length && line === cursor + 1);
 }
 
-export function describeHunk({ line, old, new: proposed }: Lines): string {
+export function describeHunk({ line, old, new: proposed, applied }: Lines): string {
+  if (applied) return describeApplied(proposed.length, old.length);
   if (!old.length) return `Add ${plural(proposed.length, "line")}${line ? "" : " above line 1"}`;
   if (!proposed.length) return `Remove ${plural(old.length, "line")}`;
   if (old.length === proposed.length) return `Change ${plural(old.length, "line")}`;
   return `Replace ${plural(old.length, "line")} with ${proposed.length}`;
 }
 
-/** Markdown for added lines, in a fence that none of them can close. */
-export function fenced(lines: string[], language: string): string {
+function describeApplied(before: number, now: number): string {
+  if (!before) return `Added ${plural(now, "line")}`;
+  if (!now) return `Removed ${plural(before, "line")}`;
+  return before === now ? `Changed ${plural(now, "line")}` : `Replaced ${plural(before, "line")} with ${now}`;
+}
+
+/** Markdown for added or removed lines, in a fence that none of them can close. */
+export function fenced(lines: string[], language: string, sign = "+"): string {
   // A box's scroll bar would cover the last line.
   const room = lines.some(({ length }) => length > FARTHEST_COLUMN / 2) ? "\n " : "";
-  const code = visible(lines.map((line) => MARGIN + line).join("\n")) + room;
+  const code = visible(lines.map((line) => sign + MARGIN + line).join("\n")) + room;
   const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
   return `${fence}${language}\n${code}\n${fence}`;

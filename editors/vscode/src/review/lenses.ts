@@ -1,18 +1,21 @@
 import * as vscode from "vscode";
 import { plain } from "../labels";
 import type { HunkView } from "../protocol";
+import { actionsOf } from "./actions";
 import { describeHunk } from "./layout";
-import { describeWhole, type Target, type Waiting } from "./waiting";
+import { describeWhole, type Change, type Waiting } from "./waiting";
 
 export function registerLenses(waiting: Waiting): vscode.Disposable {
   function provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[] {
-    const row = (line: number, target: Target, caption: string, conflict = false) => {
+    const row = (line: number, change: Change | undefined, caption: string) => {
+      if (!change) return [];
       const { range } = document.lineAt(Math.min(line, document.lineCount - 1));
       const commands = [
-        ...(conflict
-          ? []
-          : [{ title: "$(check)\u00a0Accept", command: "baton.acceptHunk", arguments: [target] }]),
-        { title: "$(close)\u00a0Reject", command: "baton.rejectHunk", arguments: [target] },
+        ...actionsOf(change).map(({ name, icon, title }) => ({
+          title: `$(${icon})\u00a0${title}`,
+          command: `baton.${name}`,
+          arguments: [change],
+        })),
         {
           title: plain(caption),
           command: "baton.diffFile",
@@ -23,14 +26,12 @@ export function registerLenses(waiting: Waiting): vscode.Disposable {
       return commands.map((command) => new vscode.CodeLens(range, command));
     };
     return [
-      ...waiting
-        .wholeFile(document.uri)
-        .flatMap(({ approvalId, number, item }) => row(0, { approvalId, number }, describeWhole(item))),
+      ...waiting.wholeFile(document.uri).flatMap((change) => row(0, change, describeWhole(change))),
       // An insertion has no line of its own to carry a lens, and its box has the same buttons.
       ...waiting
         .hunks(document.uri)
         .flatMap((hunk, index, all) =>
-          hunk.old.length ? row(hunk.line, hunk, captionOf(hunk, index, all), hunk.conflict) : [],
+          hunk.old.length ? row(hunk.line, waiting.find(hunk), captionOf(hunk, index, all)) : [],
         ),
     ];
   }

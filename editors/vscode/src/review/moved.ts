@@ -37,7 +37,10 @@ export function followMoves(waiting: Waiting, chats: Chats): vscode.Disposable {
     watcher,
     watcher.onDidDelete((uri) => follow(uri).catch(report)),
     waiting.onDidChange(() => {
-      for (const { uri, item } of waiting.changes) if (item.to) planned.set(uri.fsPath, item.to);
+      for (const { uri, item, applied } of waiting.changes) {
+        if (item.to && applied) planned.set(item.to, uri.fsPath);
+        else if (item.to) planned.set(uri.fsPath, item.to);
+      }
     }),
     // In a mode that does not ask, a move never waits.
     chats.onDidChange((change) => {

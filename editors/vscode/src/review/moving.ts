@@ -4,6 +4,8 @@ import { fileOf, showDiff } from "./diffs";
 import { hunksAt } from "./layout";
 import { keyOf, type Change, type Waiting } from "./waiting";
 
+const PLACING_MS = 10_000;
+
 /** Several, where sessions propose changes to the same lines. */
 export function changesAtCursor(waiting: Waiting): Change[] {
   const editor = vscode.window.activeTextEditor;
@@ -29,10 +31,32 @@ export async function goToChange(waiting: Waiting, step: 1 | -1): Promise<boolea
     .sort(order);
   const next = places.find((place) => !current.includes(place.change) && order(place, here) > 0) ?? places[0];
   if (!next) return false;
-  const { uri, hunk, item } = next.change;
+  await reveal(next.change);
+  return true;
+}
+
+/** Goes to its first change. The hunks come a moment after the reply that names the approval. */
+export async function goToApproval(waiting: Waiting, approvalId: string): Promise<void> {
+  const first = () => waiting.changesOf(approvalId)[0];
+  const isPlaced = (change?: Change) => change && (change.hunk ?? change.item.type !== "edit");
+  if (!isPlaced(first()))
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(done, PLACING_MS);
+      const listener = waiting.onDidChange(() => isPlaced(first()) && done());
+      function done(): void {
+        clearTimeout(timer);
+        listener.dispose();
+        resolve();
+      }
+    });
+  const change = first();
+  if (change) await reveal(change);
+}
+
+async function reveal({ uri, hunk, item, applied }: Change): Promise<void> {
   if (hunk)
     await vscode.window.showTextDocument(uri, { selection: new vscode.Range(hunk.line, 0, hunk.line, 0) });
-  else if (item.type === "move") await vscode.commands.executeCommand("vscode.open", uri);
+  else if (item.type === "move")
+    await vscode.commands.executeCommand("vscode.open", applied ? vscode.Uri.file(item.to) : uri);
   else await showDiff(uri);
-  return true;
 }

@@ -17,15 +17,24 @@ export interface Change extends Target {
   uri: vscode.Uri;
   item: ItemView;
   hunk?: HunkView;
+  /** It is already made: accepting keeps it, and rejecting reverts it. */
+  applied: boolean;
 }
 
 export function keyOf({ approvalId, number }: Target): string {
   return `${approvalId} ${number}`;
 }
 
-export function describeWhole({ type, to }: ItemView): string {
-  if (to) return `Move this file to ${vscode.workspace.asRelativePath(to)}`;
+export function describeWhole({ item: { type, to }, applied }: Change): string {
+  if (to) return `${applied ? "Moved" : "Move"} this file to ${vscode.workspace.asRelativePath(to)}`;
+  if (applied)
+    return `${type === "delete" ? "Deleted" : type === "create" ? "Created" : "Replaced"} this file`;
   return type === "delete" ? "Delete this file" : "Replace this file";
+}
+
+/** Only the user can say which text is to stand there. */
+export function isUnsettled({ hunk, applied }: Change): boolean {
+  return !applied && (hunk?.conflict ?? false);
 }
 
 /** All that waits for an answer in this window, as the server last told it. */
@@ -79,6 +88,12 @@ export class Waiting {
     return (this.files.get(uri.toString())?.version ?? version) !== version;
   }
 
+  find(target: Target): Change | undefined {
+    return this.changes.find(
+      ({ approvalId, number }) => approvalId === target.approvalId && number === target.number,
+    );
+  }
+
   wholeFile(file: vscode.Uri): Change[] {
     return this.changes.filter(({ uri, hunk }) => !hunk && uri.toString() === file.toString());
   }
@@ -107,11 +122,11 @@ export class Waiting {
       const uri = vscode.Uri.parse(address);
       for (const hunk of hunks) placed.set(keyOf(hunk), { uri, hunk });
     }
-    return this.approvals.flatMap(({ id, items }) =>
+    return this.approvals.flatMap(({ id, items, isApplied }) =>
       items
         .filter(({ status, path }) => status === "waiting" && path)
         .map((item) => {
-          const target = { approvalId: id, number: item.number };
+          const target = { approvalId: id, number: item.number, applied: isApplied };
           return { ...target, item, ...(placed.get(keyOf(target)) ?? { uri: vscode.Uri.file(item.path) }) };
         }),
     );

@@ -1,6 +1,6 @@
 // The language client. It is bundled apart and loaded after activation.
 import { homedir } from "node:os";
-import type * as vscode from "vscode";
+import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 
 export function createClient(
@@ -15,8 +15,15 @@ export function createClient(
     {
       documentSelector: [{ scheme: "file" }],
       initializationOptions: { baton: { panel: true, codeLens: false, inlayHints: false } },
-      // The extension draws hunks itself. As diagnostics they would look like faults in the code.
-      middleware: { handleDiagnostics: () => undefined },
+      // The extension draws hunks itself. As diagnostics they would look like faults in the code, so only
+      // the errors and warnings of a review pass.
+      middleware: {
+        handleDiagnostics: (uri, all, next) =>
+          next(
+            uri,
+            all.filter(({ severity }) => severity <= vscode.DiagnosticSeverity.Warning),
+          ),
+      },
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       errorHandler: {
