@@ -25,7 +25,7 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
   // When a card is answered its button goes, and the keyboard would be left nowhere.
   useEffect(() => {
     if (document.hasFocus() && document.activeElement === document.body) input.current?.focus();
-  }, [state.cards.length]);
+  }, [state.cards.map(({ id }) => id).join()]);
   useLayoutEffect(() => {
     document.getElementById("chosen")?.scrollIntoView({ block: "nearest" });
   }, [index]);
