@@ -32,6 +32,7 @@ async def test_ending_the_turn_ends_the_grandchildren(model, world, editor, endi
     session.start("Go")
     pid = await grandchild(world)
     assert is_running(pid)
+    await editor.sessions()  # by its reply, the server has finished starting the command
     if ending.startswith("SIG"):
         editor.process.send_signal(signal.Signals[ending])
     else:

@@ -210,6 +210,10 @@ else:
             else:
                 self._sweeper = None
 
+        def start_warden(self) -> None:
+            if self._warden is None:
+                self._tell_warden()
+
         def _tell_warden(self) -> None:
             with suppress(OSError):  # commands run without one, too
                 if not self._warden or self._warden.poll() is not None:
@@ -245,6 +249,7 @@ else:
             heard: Callable[[bytes], None],
         ) -> None:
             self._loop, self._heard, self._listening = asyncio.get_running_loop(), heard, True
+            children.start_warden()  # first, or a kill while it starts would leave the command running
             self._process = subprocess.Popen(
                 argv,
                 bufsize=0,
@@ -255,13 +260,13 @@ else:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
+            children.add(self._process.pid)
             assert self._process.stdout
             self._pipe = self._process.stdout
             os.set_blocking(self._pipe.fileno(), False)
             self._loop.add_reader(self._pipe, self._read)
             self.exited: asyncio.Future[int] = self._loop.create_future()
             self._watch_exit()
-            children.add(self._process.pid)
 
         def _watch_exit(self) -> None:
             def reap(handle: int) -> None:
