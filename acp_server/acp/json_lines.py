@@ -18,7 +18,7 @@ from acp_server.acp.connection import (
     RpcError,
     as_rpc_error,
 )
-from acp_server.tasks import Tasks
+from acp_server.concurrency import Tasks
 
 log = logging.getLogger(__name__)
 LARGEST_MESSAGE = 64 * 2**20  # give it as the reader's limit

@@ -15,13 +15,13 @@ from msgspec import Struct, field
 
 from acp_server.agent.secrets.known import known_secrets
 from acp_server.agent.session.session import Session
+from acp_server.concurrency import Tasks, uninterrupted
 from acp_server.config import load_settings
 from acp_server.errors import BatonError
 from acp_server.models.client import Models
 from acp_server.settings import McpServer, Settings
 from acp_server.store import log, sessions
 from acp_server.store.database import Store
-from acp_server.tasks import Tasks, uninterrupted
 from acp_server.tools.resources import Resources
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from acp_server.concurrency import Tasks
 from acp_server.config import read_optional, write_private
 from acp_server.errors import BatonError
-from acp_server.tasks import Tasks
 
 _SAVED = "shell-path"
 _FIRST_SECONDS, _LATER_SECONDS = 0.3, 5.0  # before the shell is asked, so that it does not slow the start

@@ -9,11 +9,11 @@ from importlib import import_module
 from acp_server.agent.door import mailbox, sessions
 from acp_server.agent.door.chat_values import Chat
 from acp_server.agent.door.core import Engine
+from acp_server.concurrency import Tasks
 from acp_server.errors import BatonError, explained
 from acp_server.gateway import delivery
 from acp_server.gateway.hub import Hub
 from acp_server.gateway.platforms import Misconfigured, Platform, SlowDown
-from acp_server.tasks import Tasks
 
 _STEADY_SECONDS = 60  # a connection that lasted this long starts the back-off anew
 _GATHER_SECONDS = 0.05  # scripts write often, and a chat need not look after each write

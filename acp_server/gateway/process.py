@@ -12,13 +12,13 @@ from pathlib import Path
 
 from acp_server.agent.door import handoffs, mailbox, providers, task_host
 from acp_server.agent.door.core import Engine
+from acp_server.concurrency import Tasks
 from acp_server.errors import BatonError
 from acp_server.gateway import accounts, connection, control, handoff
 from acp_server.gateway.hub import Hub
 from acp_server.gateway.platforms import Misconfigured
 from acp_server.gateway.socket_server import listening, variables_of
 from acp_server.resident import address, workers
-from acp_server.tasks import Tasks
 
 log = logging.getLogger(__name__)
 _LAST_POSTS_SECONDS = 2

@@ -12,8 +12,8 @@ from acp_server.acp.json_lines import LARGEST_MESSAGE
 from acp_server.acp.serving import serve
 from acp_server.agent.door import providers
 from acp_server.agent.door.core import Engine
+from acp_server.concurrency import Tasks
 from acp_server.resident import address
-from acp_server.tasks import Tasks
 
 _BACKLOG = 1024
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from acp_server.agent.door.findings import Pin
+from acp_server.concurrency import Tasks
 from acp_server.events import Finding
 from acp_server.lsp import disk_changes, marks
 from acp_server.lsp.documents import Document, Documents, Splice, saved_text
 from acp_server.lsp.folders import Folders
 from acp_server.lsp.marks import Mark, Waiting
 from acp_server.plans import Hunk
-from acp_server.tasks import Tasks
 from acp_server.text import BOM
 from acp_server.workspace.diff.hunks import diff_lines, lines_of, with_lf
 

@@ -16,8 +16,8 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from acp_server.agent.door.buffers import editor_readings
+from acp_server.concurrency import Signal
 from acp_server.errors import BatonError
-from acp_server.tasks import Signal
 from acp_server.text import BOM
 from acp_server.workspace.diff.hunks import with_lf
 from acp_server.workspace.files import disk

@@ -16,6 +16,7 @@ from pygls.server import JsonRPCServer
 from acp_server import __version__
 from acp_server.acp.connection import as_rpc_error
 from acp_server.agent.door.core import Engine
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
 from acp_server.lsp import commands, progress, requests
 from acp_server.lsp.client import LspClient
@@ -23,7 +24,6 @@ from acp_server.lsp.converter import converter
 from acp_server.lsp.documents import uri_of
 from acp_server.lsp.transport import OWN_METHODS, LspTransport, OwnCall
 from acp_server.lsp.window import Window
-from acp_server.tasks import uninterrupted
 
 log = logging.getLogger(__name__)
 

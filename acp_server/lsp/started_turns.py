@@ -12,13 +12,13 @@ from acp_server.agent.door import sessions
 from acp_server.agent.door.core import Engine, Session, Surface
 from acp_server.agent.door.handle import Handle
 from acp_server.agent.door.views.ending import ending_of
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
 from acp_server.lsp.annotations import Annotations, Note
 from acp_server.lsp.client import LspClient
 from acp_server.lsp.documents import uri_of
 from acp_server.lsp.progress import Progress
 from acp_server.messages import Block
-from acp_server.tasks import uninterrupted
 from acp_server.text import printable
 
 _FITS_A_MESSAGE = 120

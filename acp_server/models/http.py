@@ -11,8 +11,8 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
+from acp_server.concurrency import Signal
 from acp_server.models.connections import Answer, Origin
-from acp_server.tasks import Signal
 
 _MOST_UNREAD_CHUNKS = 2048
 

@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from acp_server.concurrency import Signal
 from acp_server.store.locks import Lock, is_held, try_lock
-from acp_server.tasks import Signal
 
 log = logging.getLogger(__name__)
 STEP_MS = 8  # how often the watcher looks; each look costs idle CPU, and 8 keeps that under 0.5 % of a core

@@ -11,9 +11,9 @@ from acp_server.agent.door import history, sessions, settings
 from acp_server.agent.door.approvals import Answer
 from acp_server.agent.door.core import Engine, Review, Session
 from acp_server.agent.door.handle import Handle
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import explained
 from acp_server.messages import Block, Text
-from acp_server.tasks import uninterrupted
 from acp_server.terminal import markdown, menus, resuming, styles, transcript
 from acp_server.terminal.follower import Following
 from acp_server.terminal.page import Page

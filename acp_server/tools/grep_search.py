@@ -10,8 +10,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
-from acp_server.tasks import uninterrupted
 from acp_server.workspace.files import disk
 from acp_server.workspace.search.ripgrep import Ripgrep, path_from
 

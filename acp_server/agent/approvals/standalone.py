@@ -11,8 +11,8 @@ from acp_server.agent.draft import review as draft_review
 from acp_server.agent.edits.applying import apply_accepted
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
+from acp_server.concurrency import uninterrupted
 from acp_server.plans import DraftReview
-from acp_server.tasks import uninterrupted
 
 _CANCEL_CHECK_SECONDS = 0.5
 

@@ -6,10 +6,10 @@ from importlib import import_module
 from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.agent.commands import CommandCall, CommandResult
 from acp_server.agent.tools.mcp_tools import servers_of, start_in_background
+from acp_server.concurrency import Tasks
 from acp_server.config import workspace_notes
 from acp_server.errors import BatonError
 from acp_server.events import Notice
-from acp_server.tasks import Tasks
 from acp_server.text import plural, shorten
 from acp_server.tools.mcp import sign_ins
 from acp_server.tools.mcp.servers import McpConnection, in_words

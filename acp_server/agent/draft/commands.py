@@ -6,8 +6,8 @@ from acp_server import events as ev
 from acp_server.agent.approvals import standalone
 from acp_server.agent.draft import checks
 from acp_server.agent.turn.run_context import RunContext
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
-from acp_server.tasks import uninterrupted
 from acp_server.tools.tool import ToolOutput
 
 

@@ -11,10 +11,10 @@ from acp_server.agent.draft import command_writes
 from acp_server.agent.draft.rebase import mend_folders, rebase, users_content
 from acp_server.agent.draft.record import DraftedPath, Record, Update
 from acp_server.agent.session.session import Session
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
 from acp_server.events import Notice
 from acp_server.plans import Stored
-from acp_server.tasks import uninterrupted
 from acp_server.workspace.draft.overlay import Overlay, Written
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.files.holders import Files

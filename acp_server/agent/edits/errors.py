@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 
 from acp_server.agent.turn.run_context import RunContext
+from acp_server.concurrency import Tasks
 from acp_server.errors import BatonError
 from acp_server.events import Noted
 from acp_server.plans import FileItem
-from acp_server.tasks import Tasks
 from acp_server.text import plural
 from acp_server.workspace.roots import relative
 

@@ -10,8 +10,8 @@ from acp_server import events as ev
 from acp_server.agent.git.repository import Repository
 from acp_server.agent.session.session import scratch_folder
 from acp_server.agent.turn.run_context import RunContext
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
-from acp_server.tasks import uninterrupted
 from acp_server.tools.shell import process
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.files.merge import merge

@@ -6,11 +6,11 @@ from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session import root_checks
 from acp_server.agent.session.between_turns import between_turns
 from acp_server.agent.session.session import Session
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
 from acp_server.events import Notice
 from acp_server.settings import TOKEN_VARIABLES
 from acp_server.store.gateway import handoffs, routes
-from acp_server.tasks import uninterrupted
 
 TAKE_SECONDS = 60
 TRANSFER_SECONDS = 15 * 60

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from acp_server.agent.secrets import redaction
 from acp_server.agent.secrets.known import known_secrets
 from acp_server.agent.session.state import State, fold
+from acp_server.concurrency import Signal, Tasks, uninterrupted
 from acp_server.errors import BatonError
 from acp_server.events import (
     Delta,
@@ -29,7 +30,6 @@ from acp_server.store import log as store_log
 from acp_server.store.database import Store
 from acp_server.store.locks import Lock, is_held, try_lock, turn_lock_path
 from acp_server.store.log import Entry
-from acp_server.tasks import Signal, Tasks, uninterrupted
 from acp_server.text import as_bytes, digest
 from acp_server.workspace.secrets.masking import Secrets
 

@@ -10,9 +10,9 @@ from acp_server.agent.draft.record import DraftedPath, Update
 from acp_server.agent.session.session import Session
 from acp_server.agent.tools import subagents
 from acp_server.agent.turn.run_context import RunContext
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
 from acp_server.messages import Text
-from acp_server.tasks import uninterrupted
 from acp_server.text import fenced
 from acp_server.tools.tool import ToolOutput
 from acp_server.workspace.diff import hunks

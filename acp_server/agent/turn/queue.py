@@ -11,11 +11,11 @@ from acp_server.agent.session import lifecycle
 from acp_server.agent.session.session import Session
 from acp_server.agent.turn import handover
 from acp_server.agent.turn.prompts import orphaned_prompts
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
 from acp_server.events import Event, Prompt, TurnEnded
 from acp_server.store import followers
 from acp_server.store.locks import Lock
-from acp_server.tasks import uninterrupted
 
 log = logging.getLogger(__name__)
 # A lock rings no doorbell when it is freed, or when its holder dies.

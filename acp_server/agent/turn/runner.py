@@ -16,10 +16,10 @@ from acp_server.agent.turn.arguments import failure
 from acp_server.agent.turn.loop import work
 from acp_server.agent.turn.prompts import orphaned_prompts
 from acp_server.agent.turn.run_context import RunContext as RunContext
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError, explained
 from acp_server.events import Event, Stop, TurnEnded
 from acp_server.messages import Reply, ToolCall
-from acp_server.tasks import uninterrupted
 from acp_server.workspace.files import in_place
 
 _MOVED = "This turn was moved to another process. Background jobs were not. Go on from where you stopped."

@@ -12,13 +12,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
 from acp_server.models.credentials.credential import Credential
 from acp_server.models.keys import ChatGptAccount, store_account, stored_account
 from acp_server.network import httpx_transport
 from acp_server.settings import NetworkSettings
 from acp_server.store.locks import Lock, try_lock
-from acp_server.tasks import uninterrupted
 from acp_server.text import printable, shorten
 
 RESOURCE = "https://api.openai.com/v1"

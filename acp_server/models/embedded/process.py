@@ -10,13 +10,13 @@ from pathlib import Path
 
 import msgspec
 
+from acp_server.concurrency import Tasks
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models.embedded.weights import find_weights
 from acp_server.models.endpoints import Endpoint
 from acp_server.models.providers import context_window, secret_variables
 from acp_server.settings import Settings
-from acp_server.tasks import Tasks
 from acp_server.text import printable, shorten
 
 

@@ -16,8 +16,8 @@ from pygls.client import JsonRPCClient
 from pygls.exceptions import JsonRpcException
 from pygls.io_ import run_async
 
+from acp_server.concurrency import Signal, Tasks
 from acp_server.errors import BatonError
-from acp_server.tasks import Signal, Tasks
 from acp_server.text import shorten
 
 T = TypeVar("T")

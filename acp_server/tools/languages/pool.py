@@ -6,9 +6,9 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from acp_server.concurrency import Tasks
 from acp_server.errors import BatonError
 from acp_server.store import approvals
-from acp_server.tasks import Tasks
 from acp_server.tools.languages import confinement, table
 from acp_server.tools.languages.disk_changes import DiskChanges
 from acp_server.tools.languages.project import Project

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from acp_server import __version__
+from acp_server.concurrency import Tasks
 from acp_server.errors import BatonError
 from acp_server.messages import ToolSpec
 from acp_server.plans import Grant, Use
 from acp_server.settings import McpServer, NetworkSettings
-from acp_server.tasks import Tasks
 from acp_server.text import digest, shorten
 from acp_server.tools.mcp import sign_ins
 from acp_server.tools.mcp.results import output_of

@@ -6,13 +6,13 @@ from typing import Protocol
 
 import msgspec
 
+from acp_server.concurrency import Tasks, uninterrupted
 from acp_server.diagnostics import Diagnostic
 from acp_server.errors import BatonError
 from acp_server.messages import Value
 from acp_server.plans import Hunk
 from acp_server.store import buffers
 from acp_server.store.database import Store
-from acp_server.tasks import Tasks, uninterrupted
 
 _RETRY_SECONDS = 1.0
 # Both sides also look unprompted, so that even with no doorbell a read is answered long before it gives up.
