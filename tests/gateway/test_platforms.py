@@ -149,7 +149,7 @@ async def test_slack_commands_links_and_moves_to_a_new_address(model, app, gatew
 async def test_discord_without_the_intent_says_what_to_turn_on(world, app):
     app.may_read_messages = False
     done = await world.arun("gateway", "run")
-    assert done.returncode == 1 and "Message Content Intent" in done.stderr
+    assert done.returncode == 1 and "turn on Message Content Intent" in done.stderr
 
 
 @on("matrix")

@@ -9,7 +9,7 @@ import msgspec
 from acp_server.gateway.platforms import Inbox, IncomingMessage
 
 MOST_CHATS = 40  # that are remembered; each costs a request on every connection
-MOST_MESSAGES = 100  # of one chat
+MOST_MESSAGES = 1000  # of one chat
 
 
 class Place(NamedTuple):

@@ -1,6 +1,7 @@
 """Discord, on discord.py, which resumes a lost connection and waits out rate limits by itself."""
 
 import re
+import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
@@ -47,7 +48,7 @@ async def connect(account: Account, inbox: Inbox) -> AsyncIterator["Discord"]:
     except discord.LoginFailure as error:
         raise bad_token(account, error) from None
     except discord.PrivilegedIntentsRequired:
-        advice = "turn on IncomingMessage Content Intent on the bot's page of the Developer Portal"
+        advice = "turn on Message Content Intent on the bot's page of the Developer Portal"
         raise Misconfigured(
             "discord does not let the bot read messages", "it lacks an intent", advice
         ) from None
@@ -66,6 +67,7 @@ class _Client(discord.Client):
             connector=aiohttp.TCPConnector(limit=0, ssl=account.trust),
         )
         self._inbox = inbox
+        self.failure: BaseException | None = None
         self._connections = 0  # not counting a resumed one, on which Discord sends what was missed
 
     async def setup_hook(self) -> None:
@@ -75,6 +77,11 @@ class _Client(discord.Client):
         self._connections += 1
         self._inbox.ready()
         await self._backlog.catch_up(self._connections)
+
+    async def on_error(self, event_method: str, /, *args: object, **kwargs: object) -> None:
+        """The SDK would only log it, and leave a message unread. The next connection looks for that message."""
+        self.failure = sys.exception()
+        await self.close()
 
     async def on_resumed(self) -> None:
         self._inbox.ready()
@@ -113,15 +120,18 @@ class _Client(discord.Client):
         )
 
     async def _said_since(self, since: int, places: Sequence[Place]) -> list[Timed]:
-        """Discord lists no direct chats, so only those that are remembered can be looked at."""
-        channels = {self.get_partial_messageable(int(one.chat)): True for one in places if one.direct}
+        """Discord lists neither direct chats nor archived threads, so those are looked at only if remembered."""
+        channels: dict[int, tuple[int | None, bool]] = {int(one.chat): (None, one.direct) for one in places}
         for guild in self.guilds:
             with suppress(discord.Forbidden, discord.NotFound):
                 for one in (*await guild.fetch_channels(), *await guild.active_threads()):
                     if isinstance(one, discord.abc.Messageable) and (one.last_message_id or 0) > since:
-                        channels[self.get_partial_messageable(one.id, guild_id=guild.id)] = False
+                        channels[one.id] = guild.id, False
+                    else:
+                        channels.pop(one.id, None)
         missed = []
-        for channel, direct in channels.items():
+        for number, (guild_id, direct) in channels.items():
+            channel = self.get_partial_messageable(number, guild_id=guild_id)
             with suppress(discord.Forbidden, discord.NotFound):
                 async for message in channel.history(limit=MOST_MESSAGES, after=discord.Object(since)):
                     missed.append(await self._translated(message, direct))
@@ -137,11 +147,13 @@ class _Client(discord.Client):
 
 
 class Discord:
-    def __init__(self, client: discord.Client) -> None:
+    def __init__(self, client: _Client) -> None:
         self._client = client
 
     async def listen(self) -> None:
         await self._client.connect()
+        if self._client.failure:
+            raise self._client.failure
 
     async def send(self, chat: Chat, post: Post) -> str:
         channel, text = self._client.get_partial_messageable(int(chat.id)), markup.styled(post.text, _STYLE)

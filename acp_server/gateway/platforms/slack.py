@@ -6,7 +6,6 @@ import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from functools import partial
 from typing import Any
 
 from slack_sdk.errors import SlackApiError
@@ -32,11 +31,12 @@ from acp_server.gateway.platforms.backlog import MOST_CHATS, MOST_MESSAGES, Back
 log = logging.getLogger(__name__)
 _MICROSECONDS = 1_000_000
 _CONNECT_SECONDS = 30  # the SDK itself would try for ever, and say nothing
-_BAD_TOKEN = (
-    *("invalid_auth", "not_authed", "account_inactive"),
-    *("token_revoked", "token_expired", "not_allowed_token_type"),
+_PAGE = 200  # the most that Slack advises
+_BAD_TOKEN = ("invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired")
+_PASSING = (
+    *("internal_error", "fatal_error", "service_unavailable", "request_timeout"),
+    *("rate_limited", "ratelimited", "team_added_to_org"),
 )
-_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _SAID = (None, "thread_broadcast", "file_share")  # the subtypes of what a person wrote
 Json = dict[str, Any]
 
@@ -83,6 +83,8 @@ async def connect(account: Account, inbox: Inbox) -> AsyncIterator["Slack"]:
             user = (await web.auth_test())["user_id"]
             socket.wss_uri = await socket.issue_new_wss_url()
         yield Slack(account, inbox, socket, user)
+    except Undeliverable as error:  # such as one kind of token in place of the other
+        raise bad_token(account, error) from None
     finally:
         await socket.close()  # type: ignore[no-untyped-call]
 
@@ -108,40 +110,64 @@ class Slack:
     async def _take(self, socket: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
         message = self._message(request.type, request.payload)
         if message and request.type == "events_api":
-            timed = Timed(_time_of(request.payload["event"]), message)
+            timed = Timed(_time(request.payload["event"]["ts"]), message)
             await self._backlog.catch_up(self._socket.current_session, timed)
         elif message:
             await self._inbox.receive(message)
         await socket.send_socket_mode_response(SocketModeResponse(request.envelope_id))
 
     async def _said_since(self, since: int, places: Sequence[Place]) -> list[Timed]:
-        web, oldest = self._socket.web_client, f"{since // _MICROSECONDS}.{since % _MICROSECONDS:06}"
-        joined = await self._list(
-            web.users_conversations, "channels", types="im,public_channel,private_channel"
-        )
-        known = [*places, *(Place(one["id"], "", bool(one.get("is_im"))) for one in joined[:MOST_CHATS])]
+        web, kinds = self._socket.web_client, "im,public_channel,private_channel"
+        joined = await self._list(web.users_conversations, "channels", types=kinds, exclude_archived="true")
+        chats = {one["id"]: bool(one.get("is_im")) for one in joined[:MOST_CHATS]}
         missed = []
-        for chat, thread, direct in {place[:2]: place for place in known}.values():
-            method = partial(web.conversations_replies, ts=thread) if thread else web.conversations_history
-            for event in await self._list(method, "messages", channel=chat, oldest=oldest):
+        for chat, direct in (chats | {place.chat: place.direct for place in places}).items():
+            threads = {place.thread for place in places if place.chat == chat and place.thread}
+            for event in await self._said_in(chat, threads, since):
                 event |= {"channel": chat, "channel_type": "im" if direct else "channel"}
                 if event.get("thread_ts") == event["ts"]:  # a thread grew from it later
                     del event["thread_ts"]
-                if _time_of(event) > since and (message := self._message("events_api", {"event": event})):
-                    missed.append(Timed(_time_of(event), message))
+                if _time(event["ts"]) > since and (message := self._message("events_api", {"event": event})):
+                    missed.append(Timed(_time(event["ts"]), message))
         return missed
 
-    async def _list(self, method: Callable[..., Awaitable[Any]], key: str, **arguments: str) -> list[Json]:
-        """Call a method that returns a list. It is empty if the app lacks the scope, or has left the chat."""
+    async def _said_in(self, chat: str, threads: set[str], since: int) -> list[Json]:
+        """A chat's history has the newest first. It has no replies, but says when each thread last got one."""
+        web, oldest = self._socket.web_client, f"{since // _MICROSECONDS}.{since % _MICROSECONDS:06}"
+        events = await self._list(
+            web.conversations_history, "messages", lambda last: _time(last["ts"]) <= since, channel=chat
+        )
+        grown = {one["ts"] for one in events if _time(one.get("latest_reply", "0")) > since}
+        for thread in grown | (threads - {one["ts"] for one in events}):
+            events += await self._list(
+                web.conversations_replies, "messages", channel=chat, ts=thread, oldest=oldest
+            )
+        return events
+
+    async def _list(
+        self,
+        method: Callable[..., Awaitable[Any]],
+        key: str,
+        is_enough: Callable[[Json], bool] = lambda last: False,
+        **arguments: str,
+    ) -> list[Json]:
+        """Read a list page by page. It is empty if the app may not read it, or has left the chat."""
+        found: list[Json] = []
+        cursor = None
         while True:
             try:
                 with _translated(self._account):
-                    return list((await method(limit=MOST_MESSAGES, **arguments))[key])
+                    page = await method(limit=_PAGE, cursor=cursor, **arguments)
             except SlowDown as error:
                 await asyncio.sleep(error.seconds)
+                continue
             except Undeliverable as error:
                 log.info("cannot look for missed %s on slack: %s", key, error)
-                return []
+                return found
+            found += page[key]
+            cursor = page.get("response_metadata", {}).get("next_cursor")
+            if not cursor or len(found) >= MOST_MESSAGES or (found and is_enough(found[-1])):
+                return found
 
     def _message(self, kind: str, payload: Json) -> IncomingMessage | None:
         match kind, payload:
@@ -204,9 +230,9 @@ class Slack:
         """Slack's Web API has no such call for an ordinary bot."""
 
 
-def _time_of(event: Json) -> int:
+def _time(ts: str) -> int:
     """`ts` is seconds, with six decimals."""
-    return int(event["ts"].replace(".", ""))
+    return int(ts.replace(".", ""))
 
 
 def _as_typed(text: str) -> str:

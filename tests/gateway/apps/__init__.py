@@ -7,11 +7,12 @@ Each has the same face. `owner` and `stranger` are user ids, and `await app.chat
     await chat.press(await chat.question(), "Accept")
     await chat.hears("Fixed.")
 
-A stand-in checks requests as its platform's API reference says that the platform does. What it refuses is
-kept in `problems`, which fails the test.
+A stand-in checks requests as its platform's API reference says that the platform does; docs/gateway.md names the
+sources. What it refuses is kept in `problems`, which fails the test.
 """
 
 import itertools
+import time
 from dataclasses import dataclass, field
 
 import pytest
@@ -73,13 +74,17 @@ class Chat:
 
 
 class StandIn:
-    """`refusals` are HTTP statuses for the next messages that the bot sends."""
+    """`refusals` are HTTP statuses for the next messages that the bot sends.
+
+    The next `lost_answers` are taken, but the bot gets an error, as from a proxy that gave up.
+    """
 
     path = ""
 
     def __init__(self):
         self.shown, self.problems, self.refusals, self.sockets = {}, [], [], []
         self.history, self.is_heard = [], True  # what people wrote, and whether the bot is told at once
+        self.lost_answers, self._quiet_until = 0, 0.0
         self.numbers, self.port, self._runner = itertools.count(1000), 0, None
 
     @property
@@ -105,6 +110,21 @@ class StandIn:
 
     async def thread(self, chat):
         return Chat(self, chat.id, chat.user, chat.group, str(next(self.numbers)))
+
+    def refusal(self, seconds):
+        """The next refusal, if any. After a 429 the bot must send nothing for `seconds`."""
+        if time.monotonic() < self._quiet_until:
+            self.problems.append("sent again before the rate limit was over")
+        status = self.refusals.pop(0) if self.refusals else None
+        if status == 429:
+            self._quiet_until = time.monotonic() + seconds
+        return status
+
+    def unless_lost(self, answer):
+        if not self.lost_answers:
+            return answer
+        self.lost_answers -= 1
+        return web.Response(status=503, text="<h1>Unavailable</h1>")
 
     def show(self, place, message):
         self.shown.setdefault(place, []).append(message)

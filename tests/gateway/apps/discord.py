@@ -14,6 +14,13 @@ ROLES = [
     {"id": "700000000000000000", "name": "Baton", "managed": True, "tags": {"bot_id": "42"}},
     {"id": "710000000000000000", "name": "Staff"},
 ]
+_THREAD = {"type": 11, "parent_id": "1", "owner_id": "8001", "message_count": 1, "member_count": 1} | {
+    "thread_metadata": {
+        "archived": False,
+        "auto_archive_duration": 60,
+        "archive_timestamp": "2026-01-01T00:00:00",
+    }
+}
 
 
 def _user(id):
@@ -41,7 +48,9 @@ class Discord(StandIn):
         super().__init__()
         self.env = {"DISCORD_BOT_TOKEN": TOKEN}
         self.may_read_messages = True
-        self._events = []
+        self.threads = {}  # each is active or archived
+        self.failed_reads = 0
+        self._events, self._nonces = [], {}
 
     def routes(self):
         return [web.route("*", "/api/v10/{path:.*}", self._call), web.get("/", self._gateway)]
@@ -68,22 +77,16 @@ class Discord(StandIn):
             case ["guilds", _, "roles"]:
                 return _json(ROLES)
             case ["guilds", _, "threads", "active"]:
-                return _json({"threads": [], "members": []})
+                active = [
+                    channel | _THREAD
+                    for channel in self._channels()
+                    if self.threads.get(channel["id"]) == "active"
+                ]
+                return _json({"threads": active, "members": []})
             case ["guilds", _, "channels"]:
-                last = {one["channel_id"]: one["id"] for one in self.history if "guild_id" in one}
-                text = {"type": 0, "name": "general", "position": 0, "guild_id": GUILD}
-                return _json([text | {"id": id, "last_message_id": newest} for id, newest in last.items()])
-            case ["channels", channel, "messages"] if (
-                request.method == "GET"
-            ):  # the newest first, with no guild
-                new = (one for one in reversed(self.history) if int(one["id"]) > int(request.query["after"]))
-                return _json(
-                    [
-                        {k: one[k] for k in one if k != "guild_id"}
-                        for one in new
-                        if one["channel_id"] == channel
-                    ]
-                )
+                return _json([channel for channel in self._channels() if channel["id"] not in self.threads])
+            case ["channels", channel, "messages"] if request.method == "GET":
+                return self._read(channel, int(request.query["after"]), int(request.query.get("limit", 50)))
             case ["channels", channel, "messages", *changed]:
                 return self._write(channel, changed, await request.json())
             case ["channels", _, "typing"]:
@@ -91,29 +94,51 @@ class Discord(StandIn):
         self.problems.append(f"no route {path}")
         return _json({"message": "404: Not Found", "code": 0}, 404)
 
+    def _channels(self):
+        last = {one["channel_id"]: one["id"] for one in self.history if "guild_id" in one}
+        text = {"type": 0, "name": "general", "position": 0, "guild_id": GUILD}
+        return [text | {"id": id, "last_message_id": newest} for id, newest in last.items()]
+
+    def _read(self, channel, after, limit):
+        """Those just after `after`, the newest first, with no guild."""
+        if not 1 <= limit <= 100:
+            return self._invalid()
+        if self.failed_reads:
+            self.failed_reads -= 1
+            return web.Response(status=503, text="upstream connect error")
+        new = [one for one in self.history if one["channel_id"] == channel and int(one["id"]) > after]
+        return _json([{key: one[key] for key in one if key != "guild_id"} for one in reversed(new[:limit])])
+
+    def _invalid(self):
+        self.problems.append("Invalid Form Body")
+        return _json({"message": "Invalid Form Body", "code": 50035}, 400)
+
     def _write(self, channel, changed, fields):
         if self.refusals[:1] == ["ban"]:
             self.refusals.pop(0)
             return web.Response(text="error code: 1015", status=429, headers={"Retry-After": "2"})
-        if self.refusals:
-            return _json({"message": "Refused", "code": 0, "retry_after": 0.2}, self.refusals.pop(0))
+        if status := self.refusal(seconds=0.2):
+            return _json({"message": "Refused", "code": 0, "retry_after": 0.2, "global": False}, status)
+        if fields.get("enforce_nonce") and (earlier := self._nonces.get(fields["nonce"])):
+            return _json(earlier)
         text, rows = fields["content"], fields.get("components", [])
         buttons = {button["label"]: button["custom_id"] for row in rows for button in row["components"]}
         if (
             not 0 < len(text) <= 2000
             or len(fields.get("nonce", "")) > 25
             or any(len(label) > 80 or len(data) > 100 for label, data in buttons.items())
+            or len(set(buttons.values())) < len(buttons)
             or any(len(parts) > 5 for parts in (rows, *(row["components"] for row in rows)))
         ):
-            self.problems.append("Invalid Form Body")
-            return _json({"message": "Invalid Form Body", "code": 50035}, 400)
+            return self._invalid()
         notifies = "@" in text and fields.get("allowed_mentions", {"parse": ["everyone"]})["parse"]
         message = Shown(changed[0] if changed else str(next(self.numbers)), text, buttons, bool(notifies))
         if changed:
             self.change(message)
         else:
             self.show((channel, None), message)
-        return _json(_message(message.id, channel, "42", text))
+        self._nonces[fields.get("nonce")] = answer = _message(message.id, channel, "42", text)
+        return self.unless_lost(_json(answer))
 
     async def _gateway(self, request):
         socket = web.WebSocketResponse()
@@ -153,7 +178,8 @@ class Discord(StandIn):
         await socket.send_json(event)
 
     async def thread(self, chat):
-        return Chat(self, str(next(self.numbers)), chat.user, group=True)
+        self.threads[id := str(next(self.numbers))] = "active"
+        return Chat(self, id, chat.user, group=True)
 
     async def say(self, chat, user, text, mention):
         message = _message(str(next(self.numbers)), chat.id, user, "<@42> " * mention + (text or ""))
