@@ -16,7 +16,7 @@ from filelock import FileLock
 from tests.support import parts
 
 CHECKOUT = Path(__file__).parents[2]
-CONDA_PACKAGES = ("python=3.11", "m2-bash")
+CONDA_PACKAGES = ("python=3.11", "m2-bash", "m2-coreutils")
 RIPGREP = "@vscode/ripgrep-win32-x64@1.18.0"  # the build that VS Code ships
 TEST_PACKAGES = (
     "agent-client-protocol",
@@ -42,7 +42,13 @@ def windows():
     _system_program("wine")
     python, prefix = _python(), _prefix()
     parts.acp_schema()
-    programs = (python, python / "Library/bin", python / "Library/cmd", _ripgrep())
+    programs = (
+        python,
+        python / "Library/bin",
+        python / "Library/cmd",
+        python / "Library/usr/bin",
+        _ripgrep(),
+    )
     with FileLock(f"{prefix}.lock"), tempfile.TemporaryDirectory(prefix="baton-wine-") as scratch:
         environment = _QUIET | {
             "PATH": os.environ["PATH"],

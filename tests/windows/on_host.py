@@ -1,4 +1,7 @@
-"""`git.exe` under Wine, where no git for Windows is to be had: it runs the host's git on the same files.
+"""Programs under Wine that pass their work to the host's, on the same files.
+
+No git for Windows is to be had there. And tests set the scene with scripts that need a bash that can fork; Baton's
+own commands do not come here, but go to the bash for Windows.
 
 Wine can start a host program, but cannot wait for it or give it a pipe. So all goes through files.
 """
@@ -17,15 +20,16 @@ def on_host(word):
 
 
 def main():
-    stem = os.path.join(os.environ["TEMP"], f"git-{os.urandom(8).hex()}")
+    program = os.path.basename(sys.argv[0]).removesuffix(".exe")
+    stem = os.path.join(os.environ["TEMP"], f"{program}-{os.urandom(8).hex()}")
     files = {name: f"{stem}.{name}" for name in ("sh", "in", "out", "err", "code", "done")}
     at = {name: shlex.quote(on_host(path)) for name, path in files.items()}
     settings = [f"{k}={on_host(v)}" for k, v in os.environ.items() if k == "HOME" or k.startswith("GIT_")]
-    git = shlex.join(
-        ["env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", *settings, "git", *map(on_host, sys.argv[1:])]
+    command = shlex.join(
+        ["env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", *settings, program, *map(on_host, sys.argv[1:])]
     )
     script = f"""PATH=/usr/bin:/bin; cd {shlex.quote(on_host(os.getcwd()))}
-    {git} <{at["in"]} >{at["out"]} 2>{at["err"]}; echo $? >{at["code"]}; : >{at["done"]}"""
+    {command} <{at["in"]} >{at["out"]} 2>{at["err"]}; echo $? >{at["code"]}; : >{at["done"]}"""
     reads_input = any(word.startswith(("--stdin", "--batch")) for word in sys.argv)
     for name, data in (("sh", script.encode()), ("in", sys.stdin.buffer.read() if reads_input else b"")):
         with open(files[name], "wb") as file:
