@@ -2,6 +2,7 @@
 
 import re
 import time
+from io import StringIO
 from typing import NamedTuple
 
 BOM = "\ufeff"
@@ -80,6 +81,11 @@ def _detect(data: bytes) -> str:
 def as_string(data: bytes) -> str:
     """Any bytes, in a form that can be stored as a text and turned back by `as_bytes`."""
     return data.decode(errors="surrogateescape")
+
+
+def lines_of(text: str) -> list[str]:
+    """Split at LF alone, as editors number lines, keeping the endings."""
+    return StringIO(text, newline="\n").readlines()
 
 
 def as_bytes(text: str) -> bytes:

@@ -25,8 +25,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acp_server.errors import BatonError
+from acp_server.text import lines_of
 from acp_server.tools.editing.replacing import replaced
-from acp_server.workspace.diff.hunks import diff, lines_of
+from acp_server.workspace.diff.hunks import diff
 from tests.support.parts import CACHE
 
 REPOSITORIES = [

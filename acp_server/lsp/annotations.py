@@ -13,8 +13,8 @@ from acp_server.lsp.documents import Document, Documents, Splice, saved_text
 from acp_server.lsp.folders import Folders
 from acp_server.lsp.marks import Mark, Waiting
 from acp_server.plans import Hunk
-from acp_server.text import BOM
-from acp_server.workspace.diff.hunks import diff_lines, lines_of, with_lf
+from acp_server.text import BOM, lines_of
+from acp_server.workspace.diff.hunks import diff_lines, with_lf
 
 
 class Note(NamedTuple):

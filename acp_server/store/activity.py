@@ -4,7 +4,7 @@ import sqlite3
 
 from acp_server.events import Begun, Checkpointed, Finished, Proposed
 from acp_server.plans import Item
-from acp_server.store.log import decode
+from acp_server.store.bodies import decode
 
 _EVENTS = """SELECT session, body FROM events NOT INDEXED
     WHERE seq > ? AND at >= ? AND session != ? AND kind IN ('begun', 'finished', 'checkpointed') ORDER BY seq"""
@@ -18,7 +18,7 @@ def of_others(
     numbers: dict[tuple[str, str], set[int]] = {}
     commands, began = [], set()
     for other, body in db.execute(_EVENTS, (seq, at, session)).fetchall():
-        match event := decode(body):
+        match event := decode(db, other, body):
             case Begun() | Finished(result="done" | "unknown"):
                 numbers.setdefault((other, event.approval), set()).update(event.items)
                 if isinstance(event, Begun):
@@ -28,7 +28,7 @@ def of_others(
     items: list[Item] = []
     for key, chosen in numbers.items():
         if (row := db.execute(_PROPOSAL, key).fetchone()) and isinstance(
-            proposed := decode(row[0]), Proposed
+            proposed := decode(db, key[0], row[0]), Proposed
         ):
             items += (proposed.approval.items[number] for number in chosen)
     return items, commands

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from acp_server import events as ev
-from acp_server.store import log, sessions
+from acp_server.store import bodies, sessions
 from acp_server.store.log import Entry
 from acp_server.store.sessions import SessionRow
 
@@ -23,14 +23,14 @@ class Trail(NamedTuple):
 def trail(db: sqlite3.Connection, seq: int) -> Trail:
     """The history of the approval that was proposed at `seq`."""
     session, at, body = db.execute("SELECT session, at, body FROM events WHERE seq = ?", (seq,)).fetchone()
-    proposed = log.decode(body)
+    proposed = bodies.decode(db, session, body)
     assert isinstance(proposed, ev.Proposed)
     query = """SELECT seq, at, body FROM events INDEXED BY events_by_session
         WHERE session = ? AND seq > ? AND kind IN ('revised', 'decided', 'finished', 'turn_started') ORDER BY seq"""
     steps: list[Entry] = []
     open_items = set(range(len(proposed.approval.items)))
     for later, when, body in db.execute(query, (session, seq)):
-        event = log.decode(body)
+        event = bodies.decode(db, session, body)
         if isinstance(event, ev.TurnStarted) and not proposed.approval.purpose:  # it ended with its turn
             break
         if isinstance(event, ev.Revised) and event.approval == proposed.approval.id:

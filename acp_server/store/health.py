@@ -5,7 +5,6 @@ import os
 import sqlite3
 import tempfile
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 
 from acp_server import events as ev
 from acp_server.errors import BatonError
-from acp_server.store import log, schema
+from acp_server.store import bodies, schema, texts
 from acp_server.store.database import Store
 from acp_server.store.locks import is_held
 from acp_server.store.transfer import Replay
@@ -59,8 +58,8 @@ def _check(path: Path) -> list[BatonError]:
 
 def _unreadable_events(db: sqlite3.Connection) -> list[str]:
     """SQLite checks the shape of its pages, not the bytes in them."""
-    rows = db.execute("SELECT body FROM events") if schema.is_current(db) else ()
-    bad = sum(_event(body) is None for (body,) in rows)
+    rows = db.execute("SELECT session, body FROM events") if schema.is_current(db) else ()
+    bad = sum(_event(db, session, body) is None for session, body in rows)
     return [f"{plural(bad, 'event')} cannot be read"] if bad else []
 
 
@@ -123,9 +122,9 @@ def _rows(old: sqlite3.Connection, table: str, columns: str = "*") -> Iterator[t
         yield row[1:]
 
 
-def _event(body: Any) -> ev.Event | None:
+def _event(db: sqlite3.Connection, session: Any, body: Any) -> ev.Event | None:
     try:
-        return log.decode(body)
+        return bodies.decode(db, session, body)
     except sqlite3.DatabaseError:
         return None
 
@@ -138,7 +137,11 @@ def _copy(db: sqlite3.Connection, old: sqlite3.Connection, home: Path) -> tuple[
     writers: dict[str, Replay] = {}
     copied = 0
     for session, at, body in _rows(old, "events", "session, at, body"):
-        if (event := _event(body)) is None or not isinstance(session, str) or not isinstance(at, float):
+        if (
+            (event := _event(old, session, body)) is None
+            or not isinstance(session, str)
+            or not isinstance(at, float)
+        ):
             continue
         with suppress(sqlite3.IntegrityError, BatonError):
             if session not in writers:
@@ -151,9 +154,10 @@ def _copy(db: sqlite3.Connection, old: sqlite3.Connection, home: Path) -> tuple[
         writer.close()
     query = "UPDATE sessions SET input_tokens = ?, output_tokens = ?, pinned = ?, archived = ? WHERE id = ?"
     db.executemany(query, [(*row[3:], session) for session, row in known.items() if None not in row])
-    for session, digest, data in _rows(old, "texts"):
-        with suppress(BatonError, zlib.error, UnicodeError, TypeError, sqlite3.IntegrityError):
-            log.append(db, session, [], {digest: zlib.decompress(data).decode()})
+    for session, digest in _rows(old, "texts", "session, digest"):
+        with suppress(sqlite3.DatabaseError):
+            if (text := texts.get(old, session, digest)) is not None:
+                texts.put(db, session, digest, text)
     _copy_other_tables(db, old)
     return len(writers), copied
 

@@ -2,9 +2,7 @@
 
 import sqlite3
 import time
-import zlib
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -13,12 +11,8 @@ from acp_server import events as ev
 from acp_server.errors import BatonError
 from acp_server.events import Event
 from acp_server.messages import Usage, typed_text
-from acp_server.store import approvals, titles
-from acp_server.text import as_bytes, as_string, shorten
-
-encode = msgspec.json.Encoder().encode
-_WORTH_COMPRESSING = 2**16  # bytes
-_ZLIB_START = b"x"  # which no JSON has
+from acp_server.store import approvals, bodies, texts, titles
+from acp_server.text import shorten
 
 DELTAS = (ev.Said, ev.Thought, ev.Output)
 # The latest of each kind stays in force, however old it is.
@@ -42,37 +36,14 @@ class Entry(NamedTuple):
     event: Event
 
 
-@cache
-def _decoder() -> msgspec.json.Decoder[Event]:
-    return msgspec.json.Decoder(Event)
-
-
-def _body(event: Event) -> bytes:
-    """Encode an event for storage.
-
-    A plan holds its lines twice, and one line of a generated file can be megabytes long.
-    """
-    body = encode(event)
-    return (
-        zlib.compress(body, 1) if isinstance(event, ev.Proposed) and len(body) > _WORTH_COMPRESSING else body
-    )
-
-
-def decode(body: bytes) -> Event:
-    try:
-        return _decoder().decode(zlib.decompress(body) if body[:1] == _ZLIB_START else body)
-    # SQLite checks its pages, not their bytes.
-    except (msgspec.DecodeError, UnicodeError, TypeError, zlib.error) as error:
-        raise sqlite3.DatabaseError(f"an event cannot be read: {error}") from error
-
-
-def _entries(rows: sqlite3.Cursor) -> list[Entry]:
-    return [Entry(seq, at, decode(body)) for seq, at, body in rows]
+def _entries(db: sqlite3.Connection, session: str, query: str, *values: object) -> list[Entry]:
+    rows = db.execute(query, (session, *values))
+    return [Entry(seq, at, bodies.decode(db, session, body)) for seq, at, body in rows]
 
 
 def since(db: sqlite3.Connection, session: str, seq: int) -> list[Entry]:
     query = "SELECT seq, at, body FROM events WHERE session = ? AND seq > ? ORDER BY seq"
-    return _entries(db.execute(query, (session, seq)))
+    return _entries(db, session, query, seq)
 
 
 def in_force(db: sqlite3.Connection, session: str) -> list[Entry]:
@@ -84,7 +55,7 @@ def in_force(db: sqlite3.Connection, session: str) -> list[Entry]:
         "SELECT seq, at, body FROM events INDEXED BY events_by_life"
         " WHERE session = ? AND life = 'standing' AND seq < ? ORDER BY seq"
     )
-    return _entries(db.execute(query, (session, row[0]))) + since(db, session, row[0] - 1)
+    return _entries(db, session, query, row[0]) + since(db, session, row[0] - 1)
 
 
 def history(
@@ -94,7 +65,7 @@ def history(
     chosen = f"AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
     query = f"""SELECT seq, at, body FROM events INDEXED BY events_by_session
         WHERE session = ? AND seq BETWEEN ? AND ? {chosen} AND life IS NOT 'draft' ORDER BY seq"""
-    return _entries(db.execute(query, (session, first, last, *kinds)))
+    return _entries(db, session, query, first, last, *kinds)
 
 
 def last_turns(db: sqlite3.Connection, session: str, turns: int) -> tuple[int, int]:
@@ -112,26 +83,34 @@ def changed_since(db: sqlite3.Connection, cursors: Mapping[str, int]) -> dict[st
 
 
 def text(db: sqlite3.Connection, session: str, digest: str) -> str:
-    row = db.execute("SELECT data FROM texts WHERE session = ? AND digest = ?", (session, digest)).fetchone()
-    if row is None:
+    if (found := texts.get(db, session, digest)) is None:
         raise missing(session)
-    return as_string(zlib.decompress(row[0]))
+    return found
 
 
 def append(
     db: sqlite3.Connection,
     session: str,
     events: Sequence[Event],
-    texts: Mapping[str, str] | None = None,
+    versions: Mapping[str, str] | None = None,
     at: float | None = None,
 ) -> list[Entry]:
-    """Store events, and return them as stored: an answer that lost, or a title, may be cut or dropped."""
+    """Store events and the `versions` of files that they name.
+
+    Returns the events as stored: an answer that lost, or a title, may be cut or dropped.
+    """
     at = at or time.time()
+    if events and isinstance(events[0], ev.Started):
+        return _append(db, session, events[:1], at) + append(db, session, events[1:], versions, at)
+    if events and not db.execute("SELECT 1 FROM sessions WHERE id = ?", (session,)).fetchone():
+        raise missing(session)
+    for digest, version in (versions or {}).items():  # first, as a large plan is stored by reference to them
+        texts.put(db, session, digest, version)
+    return _append(db, session, events, at)
+
+
+def _append(db: sqlite3.Connection, session: str, events: Sequence[Event], at: float) -> list[Entry]:
     stored = []
-    if events and not isinstance(events[0], ev.Started):
-        known = db.execute("SELECT 1 FROM sessions WHERE id = ?", (session,)).fetchone()
-        if not known:
-            raise missing(session)
     for proposed in events:
         if (event := _admit(db, session, proposed, at)) is None:
             continue
@@ -143,15 +122,9 @@ def append(
         if isinstance(event, (*_SETTINGS, ev.Queued)):
             life = "standing"
         query = "INSERT INTO events (session, at, kind, life, body) VALUES (?, ?, ?, ?, ?)"
-        seq = db.execute(query, (session, at, kind, life, _body(event))).lastrowid or 0
+        seq = db.execute(query, (session, at, kind, life, bodies.encode(db, session, event))).lastrowid or 0
         stored.append(Entry(seq, at, event))
         _index(db, session, stored[-1])
-    for digest, content in (texts or {}).items():
-        if not db.execute(
-            "SELECT 1 FROM texts WHERE session = ? AND digest = ?", (session, digest)
-        ).fetchone():
-            packed = zlib.compress(as_bytes(content), 1)
-            db.execute("INSERT INTO texts VALUES (?, ?, ?)", (session, digest, packed))
     return stored
 
 
@@ -229,7 +202,7 @@ def _index(db: sqlite3.Connection, session: str, entry: Entry) -> None:
         case ev.Moved(root, workspace):
             update("root = ?, workspace = ?", root, workspace)
         case ev.DirectoriesSet(directories):
-            update("directories = ?", encode(directories).decode())
+            update("directories = ?", msgspec.json.encode(directories).decode())
         case ev.ModelSet(model):
             update("model = ?", str(model))
         case ev.Compacted(successor):

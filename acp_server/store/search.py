@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from acp_server import events as ev
 from acp_server.messages import typed_text
-from acp_server.store import log, sessions
+from acp_server.store import bodies, sessions
 from acp_server.store.database import Store
 from acp_server.store.sessions import SessionRow
 
@@ -54,7 +54,7 @@ def index_new(db: sqlite3.Connection, most: int) -> bool:
     query = f"""SELECT seq, session, body FROM events
         WHERE seq > (SELECT indexed_seq FROM search_state) AND kind IN {_KINDS} ORDER BY seq LIMIT ?"""
     for seq, session, body in db.execute(query, (most,)):
-        table, text = _words(body)
+        table, text = _words(db, session, body)
         if text:
             db.execute(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", (seq, _spaced(text)))
             db.execute("INSERT INTO searchable VALUES (?, ?)", (seq, session))
@@ -66,7 +66,7 @@ def forget(db: sqlite3.Connection, session: str) -> None:
     """Take a session out of the index, before its events are deleted. `scrub` then erases its words."""
     query = "SELECT seq, body FROM events CROSS JOIN searchable USING (seq) WHERE events.session = ?"
     for seq, body in db.execute(query, (session,)).fetchall():
-        table, text = _words(body)
+        table, text = _words(db, session, body)
         db.execute(
             f"INSERT INTO {table} ({table}, rowid, text) VALUES ('delete', ?, ?)", (seq, _spaced(text))
         )
@@ -88,9 +88,9 @@ def terms(query: str) -> list[str]:
     return [term for term in found if any(map(str.isalnum, term))][:MOST_TERMS]
 
 
-def _words(body: bytes) -> tuple[str, str]:
+def _words(db: sqlite3.Connection, session: str, body: bytes) -> tuple[str, str]:
     """An event's table and text."""
-    match log.decode(body):
+    match bodies.decode(db, session, body):
         case ev.Titled(title):
             return "title_words", title
         case ev.TurnStarted(prompt) | ev.Steered(prompt):
@@ -116,7 +116,7 @@ def _find(
         if session in hits:
             continue
         life, body = db.execute("SELECT life, body FROM events WHERE seq = ?", (seq,)).fetchone()
-        table, text = _words(body)
+        table, text = _words(db, session, body)
         if table == "message_words" or life == "standing":  # not a title that it no longer has
             hits[session] = Hit(sessions.get(db, session), _excerpt(text, wanted))
             if len(hits) == limit:

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from acp_server.events import TurnEnded
-from acp_server.store.log import Entry, changed_since, decode
+from acp_server.store.bodies import decode
+from acp_server.store.log import Entry, changed_since
 from acp_server.store.sessions import IS_SUBAGENT
 
 FINISHED_DAYS = 3  # for which a background task that left no draft is listed
@@ -40,7 +41,7 @@ def listed(db: sqlite3.Connection, workspace: str | None) -> list[TaskRow]:
     for name, preview, background, started, last, body in db.execute(
         _ROWS, (workspace, time.time() - FINISHED_DAYS * 86400)
     ):
-        ended = decode(body) if body else None
+        ended = decode(db, name, body) if body else None
         assert ended is None or isinstance(ended, TurnEnded)
         rows.append(TaskRow(name, preview, bool(background), started, last, ended))
     return rows

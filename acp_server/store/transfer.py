@@ -1,8 +1,7 @@
 """Writing a log that comes from elsewhere, an import or a damaged store, so that nothing in it is left open."""
 
 import sqlite3
-import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from acp_server import events as ev
@@ -10,7 +9,6 @@ from acp_server.errors import BatonError
 from acp_server.events import Event
 from acp_server.messages import ToolResult
 from acp_server.store import log, sessions, titles
-from acp_server.text import as_string
 
 Timed = tuple[float, Event]
 NO_RESULT = "No result was recorded."
@@ -154,11 +152,6 @@ def set_totals(
         " pinned = max(pinned, ?), archived = ? WHERE id = ?",
         (*tokens, pinned, archived, session),
     )
-
-
-def texts(db: sqlite3.Connection, session: str) -> Iterator[tuple[str, str]]:
-    query = "SELECT digest, data FROM texts WHERE session = ? ORDER BY digest"
-    return ((digest, as_string(zlib.decompress(data))) for digest, data in db.execute(query, (session,)))
 
 
 def with_sub_agents(db: sqlite3.Connection, session: str) -> list[str]:

@@ -22,8 +22,7 @@ from acp_server.agent.door.views.approval import (
 from acp_server.plans import Edit, FileItem, Hunk
 from acp_server.terminal import approval_rows, styles
 from acp_server.terminal.styles import ACCENT, BAD, BOLD, DIM, GOOD, WARNING, line
-from acp_server.text import plural
-from acp_server.workspace.diff.hunks import lines_of
+from acp_server.text import lines_of, plural
 
 _TITLE = f"{WARNING} {BOLD}"
 

@@ -9,11 +9,10 @@ from msgspec import Meta, Struct
 
 from acp_server.errors import BatonError
 from acp_server.events import Seen
-from acp_server.text import digest, well_formed
+from acp_server.text import digest, lines_of, well_formed
 from acp_server.tools.access import need_to_read
 from acp_server.tools.missing import missing
 from acp_server.tools.tool import LONGEST_RESULT, Tool, ToolContext, ToolOutput, describe
-from acp_server.workspace.diff.hunks import lines_of
 from acp_server.workspace.files import disk
 from acp_server.workspace.instruction_imports import with_imports_below
 from acp_server.workspace.roots import resolve

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from acp_server.errors import BatonError
+from acp_server.text import lines_of
 from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.tool import Tool, describe
-from acp_server.workspace.diff.hunks import lines_of
 from acp_server.workspace.instructions import named
 from acp_server.workspace.roots import resolve
 

@@ -22,7 +22,8 @@ from acp_server.plans import (
     Use,
     Verdict,
 )
-from acp_server.workspace.diff.hunks import lines_of, unified, with_lf
+from acp_server.text import lines_of
+from acp_server.workspace.diff.hunks import unified, with_lf
 from acp_server.workspace.roots import relative
 
 Status = Literal["waiting", "accepted", "rejected", "withdrawn", "done", "conflict", "failed", "unknown"]

@@ -24,9 +24,8 @@ from acp_server.errors import BatonError
 from acp_server.messages import Message, Reply, Text, ToolResult, ToolSpec, UserMessage
 from acp_server.models.request import Request
 from acp_server.plans import Create, Edit, Undo
-from acp_server.text import fenced
+from acp_server.text import fenced, lines_of
 from acp_server.tools.access import need_to_read
-from acp_server.workspace.diff import hunks
 from acp_server.workspace.secrets.masking import MASK
 
 _CONTEXT_LINES = 30
@@ -85,7 +84,7 @@ async def redo(
     new = (
         replace(item, text=text.replace("\n", "\r\n") if "\r\n" in item.text else text)
         if isinstance(item, Create)
-        else replace(item, hunk=replace(item.hunk, new=tuple(hunks.lines_of(text))))
+        else replace(item, hunk=replace(item.hunk, new=tuple(lines_of(text))))
     )
     if not await session.append(ev.Revised(approval.id, number, new, surface.name, comment)):
         raise BatonError("That hunk is already answered", "it was answered while it was being redone")
@@ -115,7 +114,7 @@ async def _ask(run: RunContext, comment: str, found: versions.Sides) -> Reply:
 
 
 def _shown(found: versions.Sides) -> Iterator[str]:
-    lines, end = hunks.lines_of(found.text or ""), found.start + len(hunks.lines_of(found.mine))
+    lines, end = lines_of(found.text or ""), found.start + len(lines_of(found.mine))
     parts = {
         "The lines above it, which stay": "".join(lines[max(found.start - _CONTEXT_LINES, 0) : found.start]),
         "The lines that it replaces": found.mine,

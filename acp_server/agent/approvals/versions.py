@@ -14,7 +14,7 @@ from acp_server.agent.session.state import Review
 from acp_server.errors import BatonError
 from acp_server.events import UserVersion
 from acp_server.plans import Create, Edit, Hunk
-from acp_server.text import digest
+from acp_server.text import digest, lines_of
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files.holders import Files
 
@@ -50,10 +50,10 @@ class Sides(NamedTuple):
         return os.path.basename(self.path) + ("" if self.text is None else ".hunk")
 
     def is_unsettled(self, typed: str) -> bool:
-        return self.conflict and not {_MINE, _BATONS}.isdisjoint(hunks.lines_of(f"{typed}\n"))
+        return self.conflict and not {_MINE, _BATONS}.isdisjoint(lines_of(f"{typed}\n"))
 
     def whole(self, part: str) -> str:
-        own, new = (tuple(hunks.lines_of(one)) for one in (self.mine, part))
+        own, new = (tuple(lines_of(one)) for one in (self.mine, part))
         return hunks.apply(self.text or "", [Hunk(self.start, own, new)])
 
     def as_lines(self, typed: str) -> str:
@@ -124,12 +124,12 @@ def sides_in(review: Review, number: int, base: str, text: str) -> Sides:
 
 def both_sides(base: str, hunk: Hunk, text: str) -> tuple[int, str, str]:
     """The stretch that both the hunk and the user changed: its start in `text`, their lines and the hunk's."""
-    old, changes = hunks.lines_of(base), hunks.diff(base, text)
+    old, changes = lines_of(base), hunks.diff(base, text)
     clashing = [change for change in changes if hunks.move_past([hunk], [change]) == [None]]
     start, end = min(one.start for one in (hunk, *clashing)), max(one.end for one in (hunk, *clashing))
     above = [change for change in changes if change.end <= start and change not in clashing]
     first = start + _growth(above)
-    mine = hunks.lines_of(text)[first : first + end - start + _growth(clashing)]
+    mine = lines_of(text)[first : first + end - start + _growth(clashing)]
     return first, "".join(mine), "".join([*old[start : hunk.start], *hunk.new, *old[hunk.end : end]])
 
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from acp_server.agent.approvals.plan_text import item_title, what_changes
 from acp_server.plans import Create, Edit, FileItem, Move, Replace, Risk
-from acp_server.text import plural
+from acp_server.text import lines_of, plural
 from acp_server.tools.access import guards_change, is_outside
 from acp_server.tools.tool import ToolContext
-from acp_server.workspace.diff import hunks
 from acp_server.workspace.roots import relative
 
 _GUARDED = "guarded: it holds secrets, or runs or grants by itself"
@@ -61,7 +60,7 @@ def title_of(items: Sequence[FileItem], cwd: str) -> str:
 def size_of(items: Sequence[FileItem]) -> str:
     """The size of the change that one file's items make."""
     if isinstance(items[0], Create):
-        return plural(len(hunks.lines_of(items[0].text)), "line")
+        return plural(len(lines_of(items[0].text)), "line")
     own = [item.hunk for item in items if isinstance(item, Edit)]
     added, removed = sum(len(hunk.new) for hunk in own), sum(len(hunk.old) for hunk in own)
     parts = [f"{plural(len(own), 'hunk')}, +{added} -{removed}"] if own else []

@@ -14,9 +14,8 @@ from acp_server.agent.turn import queue, toolset
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Text
-from acp_server.text import digest, shorten
+from acp_server.text import digest, lines_of, shorten
 from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
-from acp_server.workspace.diff.hunks import lines_of
 from acp_server.workspace.roots import is_within
 from acp_server.workspace.secrets.guard import is_secret
 

@@ -12,7 +12,7 @@ from acp_server.agent.session.state import State
 from acp_server.events import Event
 from acp_server.messages import Attachment, Image
 from acp_server.plans import Approval, Create, Edit, Item, Replace
-from acp_server.workspace.diff.hunks import lines_of
+from acp_server.text import lines_of
 from acp_server.workspace.secrets.guard import is_secret, runs_by_itself
 from acp_server.workspace.secrets.masking import Secrets
 

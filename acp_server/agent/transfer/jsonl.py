@@ -15,7 +15,7 @@ from acp_server import events as ev
 from acp_server.agent.transfer.bundle import Bundle
 from acp_server.agent.transfer.sharing import shared
 from acp_server.errors import BatonError
-from acp_server.store import log, sessions
+from acp_server.store import sessions
 from acp_server.text import as_bytes, as_string, digest, well_formed
 
 FORMAT = 2
@@ -61,7 +61,7 @@ def export(db: sqlite3.Connection, session: str, home: Path) -> list[str]:
     texts = [_content_line(*text) for text in sorted(masked.items())]
     tokens, flags = (row.input_tokens, row.output_tokens), (bool(row.pinned), bool(row.archived))
     header = Header(FORMAT, row.id, len(events), len(texts), *tokens, *flags)
-    return [log.encode(line).decode() for line in (header, *events, *texts)]
+    return [msgspec.json.encode(line).decode() for line in (header, *events, *texts)]
 
 
 def read(file: IO[bytes], name: str) -> Generator[Bundle, None, None]:

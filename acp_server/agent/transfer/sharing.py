@@ -10,7 +10,8 @@ from acp_server.agent.secrets import redaction
 from acp_server.agent.secrets.known import known_secrets
 from acp_server.events import Event, Masked, Proposed, ToolEnded
 from acp_server.plans import Create, Edit
-from acp_server.store import log, transfer
+from acp_server.store import log
+from acp_server.store import texts as stored_texts
 from acp_server.store.log import Entry
 from acp_server.store.sessions import SessionRow
 from acp_server.text import digest
@@ -25,7 +26,7 @@ def shared(
     """Its events, and its texts by digest. A text that had to be masked has a new digest, in the events too."""
     entries = log.history(db, row.id)
     secrets, texts = masked_texts(
-        home, row.root, [e.event for e in entries], dict(transfer.texts(db, row.id))
+        home, row.root, [e.event for e in entries], dict(stored_texts.of_session(db, row.id))
     )
     renamed = {name: digest(text) for name, text in texts.items()}
 

@@ -19,8 +19,7 @@ from acp_server.plans import Delete, DraftReview, Edit, FileItem
 from acp_server.store import log
 from acp_server.store.audit import Trail
 from acp_server.store.database import Store
-from acp_server.text import printable
-from acp_server.workspace.diff.hunks import lines_of
+from acp_server.text import lines_of, printable
 
 _COLOURS = {"+": output.GREEN, "-": output.RED, "@": output.CYAN}
 

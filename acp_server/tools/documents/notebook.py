@@ -8,8 +8,7 @@ import re
 from typing import Any, NamedTuple
 
 from acp_server.errors import BatonError
-from acp_server.text import digest, well_formed
-from acp_server.workspace.diff.hunks import lines_of
+from acp_server.text import digest, lines_of, well_formed
 
 HOW_TO_EDIT = "Edit this as text. A line <code cell> or <markdown cell> starts a new cell."
 _HEADING = re.compile(r"(?m)^<(code|markdown|raw) cell(?: ([\w-]+))?>(?:\n|\Z)")

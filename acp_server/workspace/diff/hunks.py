@@ -3,12 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from io import StringIO
 from itertools import accumulate, compress, count, pairwise
 from operator import ne
 from typing import NamedTuple
 
 from acp_server.plans import Hunk
+from acp_server.text import lines_of
 from acp_server.workspace.diff.matching import matching_lines
 
 
@@ -25,11 +25,6 @@ class _Gap(NamedTuple):
 
     def through(self, later: "_Gap") -> "_Gap":
         return _Gap(self.start, later.end, self.new_start, later.new_end)
-
-
-def lines_of(text: str) -> list[str]:
-    """Split at LF alone, as editors number lines, keeping the endings."""
-    return StringIO(text, newline="\n").readlines()
 
 
 def with_lf(text: str) -> str:

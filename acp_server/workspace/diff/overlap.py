@@ -6,7 +6,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from acp_server.plans import Hunk
-from acp_server.workspace.diff.hunks import diff, lines_of, reach
+from acp_server.text import lines_of
+from acp_server.workspace.diff.hunks import diff, reach
 
 
 class _Region(NamedTuple):

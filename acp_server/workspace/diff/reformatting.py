@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from acp_server.plans import Hunk
-from acp_server.workspace.diff.hunks import diff, diff_lines, lines_of
+from acp_server.text import lines_of
+from acp_server.workspace.diff.hunks import diff, diff_lines
 
 _STYLE = re.compile(r"""[\s'"`,;()]+""")  # what formatters add, drop or exchange
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from acp_server.agent.approvals.versions import Sides, both_sides
 from acp_server.plans import Hunk
+from acp_server.text import lines_of
 from acp_server.workspace.diff import hunks
 from tests.support.acp import HOLD
 from tests.support.model import Gate, call, fail
@@ -199,6 +200,6 @@ def test_both_sides_of_a_conflict_stand_on_the_same_lines(old, typed, start, siz
     found = Sides("", text, *both_sides(base, hunk, text), conflict=True)
     others = [change for change in hunks.diff(base, text) if hunks.move_past([hunk], [change]) != [None]]
     assert found.whole(found.mine) == text
-    assert sorted(hunks.lines_of(found.whole(found.proposed))) == sorted(
-        hunks.lines_of(hunks.apply(base, sorted([hunk, *others], key=lambda one: one.end)))
+    assert sorted(lines_of(found.whole(found.proposed))) == sorted(
+        lines_of(hunks.apply(base, sorted([hunk, *others], key=lambda one: one.end)))
     )

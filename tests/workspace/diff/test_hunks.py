@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acp_server.plans import Hunk
+from acp_server.text import lines_of
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.diff.overlap import changes_to_edits
 from tests.support.sources import BODIES, METHODS, START, changed, differing, render
@@ -31,11 +32,11 @@ def test_crlf_text_stays_crlf(before, after):
 
 @given(TEXTS, TEXTS, TEXTS)
 def test_a_rebased_hunk_finds_its_old_lines_and_never_joins_two(base, ours, theirs):
-    lines = hunks.lines_of(theirs)
+    lines = lines_of(theirs)
     moved = list(filter(None, hunks.rebase(hunks.diff(base, ours), base, theirs)))
     for hunk in moved:
         assert tuple(lines[hunk.start : hunk.end]) == hunk.old
-    assert set(hunks.lines_of(hunks.apply(theirs, moved))) <= {*lines, *hunks.lines_of(ours)}
+    assert set(lines_of(hunks.apply(theirs, moved))) <= {*lines, *lines_of(ours)}
 
 
 @given(VERSIONS, VERSIONS, VERSIONS)
@@ -72,7 +73,7 @@ def test_an_insertion_is_not_doubled_by_typing_next_to_it(typed):
 
 def test_a_new_function_is_shown_from_its_decorator():
     a, b, c = (f"@test\ndef {name}():\n    pass\n\n\n" for name in "abc")
-    assert hunks.diff(a + c, a + b + c) == [Hunk(5, (), tuple(hunks.lines_of(b)))]
+    assert hunks.diff(a + c, a + b + c) == [Hunk(5, (), tuple(lines_of(b)))]
 
 
 def test_a_line_that_moves_past_many_repeated_ones_is_all_that_changes():
@@ -95,11 +96,11 @@ def test_a_huge_repetitive_file_gets_small_hunks():
 def test_both_sides_of_a_shown_hunk_are_at_the_lines_that_it_names(before, after, context):
     shown = hunks.unified_text(before, after, context).replace("\n\\ No newline at end of file\n", "\0\n")
     for *ranges, body in re.findall(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@\n([^@]*)", shown):
-        rows = [row.replace("\0\n", "") for row in hunks.lines_of(body)]
+        rows = [row.replace("\0\n", "") for row in lines_of(body)]
         for text, other, (first, size) in ((before, "+", ranges[:2]), (after, "-", ranges[2:])):
             start = int(first) - bool(int(size))
             side = [row[1:] for row in rows if row[0] != other]
-            assert side == hunks.lines_of(text)[start : start + int(size)]
+            assert side == lines_of(text)[start : start + int(size)]
 
 
 def test_neighbouring_lines_do_not_conflict_and_the_same_line_does():

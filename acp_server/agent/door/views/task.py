@@ -12,8 +12,7 @@ from acp_server.agent.session.state import State
 from acp_server.agent.turn import handover
 from acp_server.plans import Check, Create, Edit
 from acp_server.store.tasks import TaskRow
-from acp_server.text import plural, shorten
-from acp_server.workspace.diff.hunks import lines_of
+from acp_server.text import lines_of, plural, shorten
 
 TaskState = Literal["waiting", "ready", "failed", "interrupted", "running", "queued", "stopped", "done"]
 TaskAction = Literal["open", "review", "stop", "continue", "discard"]
