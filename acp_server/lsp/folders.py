@@ -1,6 +1,8 @@
 """The editor's workspace folders."""
 
 import os
+from pathlib import Path
+from urllib.parse import quote
 
 from acp_server.lsp.documents import path_of, uri_of
 from acp_server.workspace.roots import is_within, workspace_of
@@ -8,13 +10,13 @@ from acp_server.workspace.roots import is_within, workspace_of
 
 class Folders:
     def __init__(self) -> None:
-        self._spelt: dict[str, str] = {}  # by real path, as the editor spells it
+        self._spelt: dict[str, str] = {}  # by real path, the URI as the editor spells it
         self._workspaces: dict[str, str] = {}
 
     def add(self, uri: str) -> None:
         if path := path_of(uri):
             real = os.path.realpath(path)
-            self._spelt[real], self._workspaces[real] = path, workspace_of(real)
+            self._spelt[real], self._workspaces[real] = uri, workspace_of(real)
 
     def remove(self, uri: str) -> None:
         real = os.path.realpath(path) if (path := path_of(uri)) else ""
@@ -33,6 +35,8 @@ class Folders:
         return self.around(path) or workspace_of(os.path.dirname(path))
 
     def uri_for(self, path: str) -> str:
-        """A file's URI, through the link by which the editor opened the folder, or it would see a second file."""
-        real = self.around(path)
-        return uri_of(os.path.join(self._spelt[real], os.path.relpath(path, real)) if real else path)
+        """A file's URI, with the editor's own link to the folder and drive letter, or it would see a second file."""
+        if not (real := self.around(path)):
+            return uri_of(path)
+        inside = Path(path).relative_to(real).as_posix()
+        return f"{self._spelt[real].removesuffix('/')}/{quote(os.fsencode(inside))}"

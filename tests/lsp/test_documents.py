@@ -1,12 +1,15 @@
 """Our copy of a document, and the edits made to it, in each position encoding."""
 
+import os
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lsprotocol import types
 
 from acp_server.lsp.documents import Document, path_of
+from acp_server.lsp.folders import Folders
 from acp_server.lsp.text_edits import text_edits
 from acp_server.workspace.diff.hunks import diff, with_lf
 from tests.lsp.editor import File
@@ -64,5 +67,19 @@ def test_a_bom_that_the_editor_kept_stays(tmp_path_factory):
 
 
 def test_addresses():
-    assert path_of("file:///a%20b/%C3%A9%23.py") == path_of("file:///a b/é#.py") == "/a b/é#.py"
+    assert (
+        path_of("file:///a%20b/%C3%A9%23.py")
+        == path_of("file:///a b/é#.py")
+        == os.path.normpath("/a b/é#.py")
+    )
     assert [path_of(uri) for uri in ("untitled:1", "file:///a%00", "file://[", "")] == [None] * 4
+
+
+@pytest.mark.parametrize("spelling", [str, str.lower, lambda drive: drive.lower().replace(":", "%3A")])
+def test_an_unopened_file_is_addressed_as_the_editor_spells_its_folder(tmp_path, spelling):
+    """Editors differ over a Windows drive letter, and to some another spelling is another file."""
+    root = tmp_path.resolve()
+    folder = root.as_uri().replace(root.drive, spelling(root.drive), 1)
+    folders = Folders()
+    folders.add(folder + "/")
+    assert folders.uri_for(str(root / "src" / "é #1.py")) == f"{folder}/src/%C3%A9%20%231.py"

@@ -27,6 +27,7 @@ async def test_fixing_a_diagnostic(lsp, world, model):
     await file.choose(2, "Baton: fix “Too quiet”", diagnostics=[problem])
     await until(lambda: any("waiting for you" in value.get("message", "") for value in progress(editor)))
     await file.choose(2, "Accept hunk")
+    await editor.says("Fixed it.")  # which follows the end of its progress
     await ended(editor)
     assert b"a.py:3: Too quiet" in model.requests[0].data and b"unsaved 4" in model.requests[0].data
     assert file.text == changed(TEXT, 2).replace("line 4", "unsaved 4") and editor.said == "Baton: Fixed it."

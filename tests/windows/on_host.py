@@ -1,6 +1,6 @@
 """Programs under Wine that pass their work to the host's, on the same files.
 
-No git for Windows is to be had there. And tests set the scene with scripts that need a bash that can fork; Baton's
+Neither git nor tools such as `cat` are to be had for Windows here. And tests set the scene with scripts that need a bash that can fork; Baton's
 own commands do not come here, but go to the bash for Windows.
 
 Wine can start a host program, but cannot wait for it or give it a pipe. So all goes through files.

@@ -16,7 +16,7 @@ from filelock import FileLock
 from tests.support import parts
 
 CHECKOUT = Path(__file__).parents[2]
-CONDA_PACKAGES = ("python=3.11", "m2-bash", "m2-coreutils")
+CONDA_PACKAGES = ("python=3.11", "m2-bash")
 RIPGREP = "@vscode/ripgrep-win32-x64@1.18.0"  # the build that VS Code ships
 TEST_PACKAGES = (
     "agent-client-protocol",
@@ -46,7 +46,6 @@ def windows():
         python,
         python / "Library/bin",
         python / "Library/cmd",
-        python / "Library/usr/bin",
         _ripgrep(),
     )
     with FileLock(f"{prefix}.lock"), tempfile.TemporaryDirectory(prefix="baton-wine-") as scratch:
@@ -73,8 +72,7 @@ def windows():
             return process.returncode
 
         try:
-            if not (python / "baton.exe").exists():
-                assert run("-m", "tests.windows.launchers") == 0
+            assert run("-m", "tests.windows.launchers") == 0
             yield run
         finally:
             subprocess.run(["wineserver", "--kill"], env=environment)

@@ -29,7 +29,10 @@ def effect(kept, root, sh):
         before = await kept.take()
         sh(script)
         changes = await kept.changes(before, await kept.take())
-        return {os.path.relpath(change.path, root): (change.before, change.after) for change in changes}
+        return {
+            Path(change.path).relative_to(root).as_posix(): (change.before, change.after)
+            for change in changes
+        }
 
     return of
 
@@ -279,7 +282,7 @@ async def test_a_cancelled_or_killed_take_spoils_nothing(kept, effect, user, sh)
 
 
 async def test_roots_that_are_too_big_are_refused(kept, user, sh, monkeypatch):
-    for root in (str(user), "/"):
+    for root in (str(user), user.anchor):
         with pytest.raises(BatonError, match="too big"):
             await Checkpoints(user / "state", root).take()
     monkeypatch.setattr(scan, "MAX_NEW_FILES", 2)

@@ -55,7 +55,7 @@ def test_a_secret_is_masked_on_its_own_line_and_comes_back_from_its_seal(text, s
 
 
 def test_ordinary_code_is_left_alone(secrets):
-    texts = [path.read_text() for path in Path(argparse.__file__).parent.glob("[a-f]*.py")]
+    texts = [path.read_text("utf-8") for path in Path(argparse.__file__).parent.glob("[a-f]*.py")]
     texts += [
         "task-runner-configuration-2024-a1b2c3d4e5f6a7b8c9 sk-fading-circle-animation-delay-12",
         "https://user:password@host ssh://git@host:22/a https://a:${TOKEN}@b http://localhost:3000/@vite/client",
