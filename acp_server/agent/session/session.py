@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from acp_server.agent.secrets import redaction
 from acp_server.agent.secrets.known import known_secrets
-from acp_server.agent.session.state import State, fold
+from acp_server.agent.session.fold import fold
+from acp_server.agent.session.state import State
 from acp_server.concurrency import Signal, Tasks, uninterrupted
 from acp_server.errors import BatonError
 from acp_server.events import (

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from acp_server.agent.engine import Engine, Surface
+from acp_server.agent.session.fold import note
 from acp_server.agent.session.session import Session
-from acp_server.agent.session.state import note
 from acp_server.agent.tools.mcp_offers import McpOffer, offers_of
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Noted, Notice

@@ -16,7 +16,8 @@ from msgspec.structs import astuple, replace
 from acp_server import events as ev
 from acp_server.agent.context import roles
 from acp_server.agent.draft.importing import without_masks
-from acp_server.agent.session.state import State, fold
+from acp_server.agent.session.fold import fold
+from acp_server.agent.session.state import State
 from acp_server.agent.tools import research
 from acp_server.agent.transfer.bundle import Bundle
 from acp_server.agent.transfer.sharing import shared

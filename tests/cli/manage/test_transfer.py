@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from acp_server import events as ev
 from acp_server import plans
-from acp_server.agent.session.state import State, fold
+from acp_server.agent.session.fold import fold
+from acp_server.agent.session.state import State
 from acp_server.messages import ModelRef, Reply, Text, ToolCall, ToolResult
 from acp_server.store import approvals, log, transfer
 from acp_server.text import digest
