@@ -1,7 +1,7 @@
 """Programs under Wine that pass their work to the host's, on the same files.
 
-Neither git nor tools such as `cat` are to be had for Windows here. And tests set the scene with scripts that need a bash that can fork; Baton's
-own commands do not come here, but go to the bash for Windows.
+Neither git nor tools such as `cat` are to be had for Windows here. And tests set the scene with scripts that need a
+bash that can fork; Baton's own commands go to the bash for Windows, and not to that one.
 
 Wine can start a host program, but cannot wait for it or give it a pipe. So all goes through files.
 """
