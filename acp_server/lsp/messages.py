@@ -71,6 +71,25 @@ class WaitingParams(LspModel):
 
 
 @frozen
+class AlertParams(LspModel):
+    """`message` is a sentence about the session, in plain text."""
+
+    session_id: str
+    root: str
+    workspace: str
+    state: Literal["waiting", "ready", "failed", "done"]
+    message: str
+
+
+@frozen
+class FocusParams(LspModel):
+    """`session_ids` are those that the user can see in the window."""
+
+    focused: bool
+    session_ids: tuple[str, ...] = ()
+
+
+@frozen
 class PreviewParams(LspModel):
     """With `approval_id`, only that approval's changes are shown."""
 
@@ -150,10 +169,11 @@ class ItemAction(LspModel):
 
 # Parameters and result; a notification has no result.
 Table = dict[str, tuple[type[Any], type[Any] | None]]
-TO_SERVER: Table = {"baton/preview": (PreviewParams, PreviewResult)}
+TO_SERVER: Table = {"baton/preview": (PreviewParams, PreviewResult), "baton/focus": (FocusParams, None)}
 TO_CLIENT: Table = {
     "baton/hunks": (HunksParams, None),
     "baton/waiting": (WaitingParams, None),
+    "baton/alert": (AlertParams, None),
     "baton/save": (DocumentParams, SaveResult),
     "baton/diagnostics": (DocumentParams, DiagnosticsResult),
 }

@@ -1,4 +1,4 @@
-"""The requests of Baton's own panels: ACP inside LSP, and previews."""
+"""The requests of Baton's own panels: ACP inside LSP, previews and the window's focus."""
 
 import asyncio
 from typing import Any
@@ -7,13 +7,14 @@ from urllib.parse import quote
 from acp_server.acp import wire
 from acp_server.acp.connection import METHOD_NOT_FOUND, RpcError
 from acp_server.acp.server import AcpServer
+from acp_server.agent.door.alerts import focus_of
 from acp_server.agent.door.core import Engine
 from acp_server.lsp import context, marks
 from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.client import LspClient, Tunnel
 from acp_server.lsp.converter import parsed
 from acp_server.lsp.documents import Documents, real_path_of, saved_text
-from acp_server.lsp.messages import EditorContext, PreviewParams, PreviewResult
+from acp_server.lsp.messages import EditorContext, FocusParams, PreviewParams, PreviewResult
 from acp_server.plans import Create, Delete, Move
 from acp_server.workspace.diff import hunks
 
@@ -29,6 +30,10 @@ class Panel:
     async def handle(self, method: str, params: Any) -> Any:
         if method == "baton/preview":
             return self._preview(parsed(params, PreviewParams))
+        if method == "baton/focus":
+            focus = parsed(params, FocusParams)
+            opened = (self.acp.opened[name] for name in focus.session_ids if name in self.acp.opened)
+            return focus_of(self._engine).report(focus.focused, [one.session.id for one in opened])
         if not method.startswith("acp/"):
             raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method[:100]}")
         if method in ("acp/session/prompt", "acp/session/cancel"):

@@ -6,6 +6,8 @@ from lsprotocol import types
 from msgspec.structs import asdict
 
 from acp_server.acp.views import approval_view
+from acp_server.agent.door import alerts
+from acp_server.agent.door.core import Engine
 from acp_server.lsp import answer_actions, display
 from acp_server.lsp.annotations import FileAnnotations
 from acp_server.lsp.client import LspClient
@@ -17,12 +19,13 @@ _REFRESH_SECONDS, _LONGEST_HOLD_SECONDS = 0.02, 0.5
 
 
 class Publisher:
-    def __init__(self, client: LspClient, documents: Documents) -> None:
-        self._client, self._documents = client, documents
+    def __init__(self, engine: Engine, client: LspClient, documents: Documents) -> None:
+        self._engine, self._client, self._documents = engine, client, documents
         self._uris: dict[str, str] = {}  # where each file's marks were last shown
         self._due: dict[str, FileAnnotations] = {}
         self._listed: list[Waiting] = []
         self._announced: set[str] = set()
+        self._has_listed = False
         self._refreshing, self._holds = False, 0
 
     def publish(self, path: str, file: FileAnnotations) -> None:
@@ -91,7 +94,20 @@ class Publisher:
         for one in waiting:
             if one.id not in self._announced and self._is_news(one, one.session.id in own_sessions):
                 self._announced.add(one.id)
-                self._client.say(f"a code action answers this: {one.review.approval.title}  [{one.title}]")
+                if one.session.id in own_sessions or not self._has_listed:  # the user is in this editor
+                    alerts.is_first_to_tell(self._engine, one.id)
+                    self._say(one)
+                else:
+                    self._engine.tasks.start(self._say_unless_told(one))
+        self._has_listed = True
+
+    async def _say_unless_told(self, waiting: Waiting) -> None:
+        await asyncio.sleep(alerts.ANNOUNCING_SECONDS)
+        if waiting.review.undecided and alerts.is_first_to_tell(self._engine, waiting.id):
+            self._say(waiting)
+
+    def _say(self, waiting: Waiting) -> None:
+        self._client.say(f"a code action answers this: {waiting.review.approval.title}  [{waiting.title}]")
 
     def _is_news(self, waiting: Waiting, is_own: bool) -> bool:
         session, review = waiting.session, waiting.review

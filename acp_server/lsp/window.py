@@ -27,7 +27,7 @@ class Window:
         self.engine, self.client = engine, client
         self.documents, self.folders = Documents(), Folders()
         self.buffers = Buffers(engine, client, self.documents)
-        self.publisher = Publisher(client, self.documents)
+        self.publisher = Publisher(engine, client, self.documents)
         self.annotations = Annotations(self.documents, self.folders, engine.tasks, self.publisher.publish)
         self.panel = Panel(engine, client, self.documents, self.annotations)
         self.turns = StartedTurns(engine, client, self.annotations)

@@ -6,16 +6,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from acp_server.home import private_folder
+from acp_server.text import digest
 
 _KEPT_SECONDS = 60
 
 
-def add(home: Path, session: str, reason: str) -> None:
+def _tidied(home: Path) -> Path:
     folder = private_folder(home / "alerts")
     for old in folder.iterdir():
         with suppress(OSError):
             if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
                 old.unlink()
+    return folder
+
+
+def add(home: Path, session: str, reason: str) -> None:
+    folder = _tidied(home)
     unfinished = folder / f".{os.urandom(6).hex()}.{reason}"
     unfinished.write_text(session, encoding="utf-8")
     unfinished.rename(folder / unfinished.name[1:])
@@ -37,3 +43,12 @@ def take(home: Path, name: str) -> bool:
         (home / "alerts" / name).unlink()
         return True
     return False
+
+
+def is_first_to_tell(home: Path, approval: str) -> bool:
+    """Of the processes that learn of an approval at about the same time, one gets True."""
+    try:
+        (_tidied(home) / f".told-{digest(approval)[:16]}").touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True

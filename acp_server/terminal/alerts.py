@@ -1,13 +1,14 @@
 """Alerting the user in this terminal: its bell, its title and a desktop notification."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from acp_server.agent.door import alerts
 from acp_server.agent.door.core import Session
 from acp_server.terminal import styles
-from acp_server.terminal.controller import Controller
+from acp_server.terminal.screen import Screen
 
 if TYPE_CHECKING:
     from acp_server.agent.door.alerts import Alert
@@ -16,9 +17,23 @@ _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
 class Alerts:
-    def __init__(self, conversation: Controller) -> None:
-        self._conversation = conversation
+    def __init__(self, screen: Screen) -> None:
+        self._conversation, self._focus = screen.conversation, alerts.focus_of(screen.conversation.engine)
         self._has_title = False
+        screen.app.key_processor.after_key_press += self.dismiss
+        screen.app.after_render += lambda _: self._report(self._focus.has_it)  # it may show another session
+        if sys.platform != "win32":
+            from acp_server.terminal.focus import FocusInput
+
+            screen.app.input = FocusInput(self._focus_changed)
+
+    def _focus_changed(self, has_it: bool | None) -> None:
+        self._report(has_it)
+        if has_it:
+            self.dismiss()
+
+    def _report(self, has_it: bool | None) -> None:
+        self._focus.report(has_it, [self._conversation.session.id])
 
     async def listen(self) -> None:
         await alerts.listen(self._conversation.engine, self._nearness, self._show)
@@ -28,7 +43,7 @@ class Alerts:
             self._has_title = False
             self._conversation.page.control(_RESTORE_TITLE)
 
-    def _nearness(self, session: Session) -> alerts.Nearness:
+    def _nearness(self, session: Session, _: "Alert") -> alerts.Nearness:
         own = self._conversation.session
         if session is own:
             return "session"
@@ -37,7 +52,7 @@ class Alerts:
     def _show(self, session: Session, alert: "Alert") -> None:
         page = self._conversation.page
         if session is not self._conversation.session:
-            text = f"{alert.title}: {alert.message}. Open it with /resume {session.id}"
+            text = f"{alert.sentence}. Open it with /resume {session.id}"
             self._conversation.following.say(styles.notice(text, page.width))
         self.dismiss()
         self._has_title = True

@@ -53,8 +53,7 @@ async def _run(args: Namespace) -> int:
         Controls(screen).bind(keys)
         if args.prompt:
             conversation.send(args.prompt)
-        alerts, hung_up = Alerts(conversation), asyncio.Event()
-        screen.app.key_processor.after_key_press += alerts.dismiss
+        alerts, hung_up = Alerts(screen), asyncio.Event()
         listening = engine.tasks.start(alerts.listen())
         _leave_on_signals(screen, hung_up)
         try:

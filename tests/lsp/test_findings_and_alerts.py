@@ -3,7 +3,7 @@
 from tests.support.acp import REJECT
 from tests.support.drafts import BODY, LAST, READ
 from tests.support.model import call
-from tests.support.steps import turn
+from tests.support.steps import turn, write
 from tests.support.world import until
 
 
@@ -53,9 +53,24 @@ async def test_a_drafts_findings_stand_where_its_lines_will(lsp, launch, world, 
 
 
 async def test_one_editor_tells_of_a_finished_task(lsp, world, model):
-    editors = [await lsp(options={"panel": True}), await lsp(options={"panel": True})]
+    editors = [await lsp(options={"panel": True}), await lsp(), await lsp(options={"panel": True})]
     model.script("Nothing to do.")
     await world.arun("chat", "--background", "Look around")
-    await until(lambda: any(editor.said for editor in editors))
+
+    def told():
+        in_panels = [f"Baton: {one['message']}" for editor in editors for one in editor.sent("baton/alert")]
+        return in_panels + [editor.said for editor in editors if editor.said]
+
+    await until(told)
     await world.arun("gateway", "stop")
-    assert [editor.said for editor in editors if editor.said] == ["Baton: has finished: “Look around”"]
+    assert told() == ["Baton: “Look around” has finished"]
+
+
+async def test_one_editor_announces_a_draft_and_so_does_one_that_is_opened_later(lsp, world, model):
+    editors = [await lsp(), await lsp(), await lsp()]
+    for name in ("first", "second"):  # by the second, every editor has had its chance at the first
+        model.script(write(f"{name}.py"), "Done.")
+        await world.arun("chat", "--background", f"Add the {name}")
+        await until(lambda: any(f"the {name}" in editor.said for editor in editors))  # noqa: B023
+    assert sum(editor.said.count("the first") for editor in editors) == 1
+    await (await lsp()).says("the first")

@@ -11,12 +11,6 @@ from tests.support.world import is_running, wait_until
 pytestmark = pytest.mark.real
 
 
-@pytest.fixture(autouse=True)
-def _no_gateway_is_left(world):
-    yield
-    world.run("gateway", "stop")
-
-
 def test_the_list_follows_its_tasks_and_opens_reviews_stops_and_discards_them(start, world, model):
     world.write("a.py", TEXT)
     model.script(read("a.py"), (gate := Gate()) + change(3), "Shouted.", marker="Shout it")
@@ -28,7 +22,7 @@ def test_the_list_follows_its_tasks_and_opens_reviews_stops_and_discards_them(st
     nvim.see("● running", "s stop")
     nvim.press("/Ponder", "Enter")
     gate.open()
-    nvim.see("◆ ready for review", "1 file, +1 -1", "Baton: is ready for review: “")
+    nvim.see("◆ ready for review", "1 file, +1 -1", "“Shout it” is ready for review: 1 file (:Baton alert)")
     assert "Ponder" in nvim.value("vim.fn.getline('.')")
     nvim.press("Enter")
     nvim.see("Pondering")
@@ -54,6 +48,26 @@ def test_the_list_follows_its_tasks_and_opens_reviews_stops_and_discards_them(st
     nvim.press("C-w", "b", "/Look else", "Enter", "Enter")
     nvim.see("❯ Look elsewhere", "Nothing there.")
     assert nvim.value("{ vim.fn.tabpagenr(), vim.fn.getcwd() }") == [2, str(other)]
+
+
+def test_only_a_user_who_looks_elsewhere_is_called_and_can_go_to_the_session(start, world, model):
+    world.configure("[notify]\nafter_seconds = 0\n")
+    nvim = start()
+    model.script("Seen.", (gate := Gate()) + say("Unseen."))
+    nvim.prompt("/title Mine")
+    nvim.tmux("send-keys", "-l", "\x1b[I")
+    wait_until(lambda: list(world.home.glob("focus/*")))
+    nvim.prompt("One")
+    nvim.see("Seen.")
+    nvim.prompt("Two")
+    wait_until(lambda: gate.reached)
+    assert not (world.home / "alerts").exists()
+    nvim.command("Baton close")
+    wait_until(lambda: not list(world.home.glob("focus/*")))
+    gate.open()
+    nvim.see("Baton: “Mine” has finished (:Baton alert)")
+    nvim.command("Baton alert")
+    nvim.see("Unseen.")
 
 
 def test_a_turn_can_be_kept_running_on_quitting(start, world, model):

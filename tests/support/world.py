@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from acp_server.store.locks import is_held
 from tests.support import parts
 
 BATON = str(Path(sys.executable).with_name("baton"))
@@ -143,6 +145,15 @@ class World:
             for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
                 with suppress(OSError):
                     pipe.close()
+        self._end_resident_processes()
+
+    def _end_resident_processes(self):
+        """A gateway or a worker detaches itself, so it is found by the lock that it holds."""
+        for path in (self.home / "gateway.lock", *self.home.glob("workers/*/gateway.lock")):
+            with suppress(OSError, ValueError):
+                if is_held(path):
+                    os.kill(pid := int(path.read_text()), signal.SIGKILL)
+                    wait_until(lambda: not is_held(path), f"process {pid} to end")  # noqa: B023
 
 
 def is_running(pid):

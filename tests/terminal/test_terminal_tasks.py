@@ -26,7 +26,7 @@ def test_a_turn_goes_on_after_quitting_calls_another_terminal_and_is_committed_t
         assert ended(world, name)["state"] == "ready" and not world.exists("c.py")
     finally:
         world.run("gateway", "stop")
-    other.shows("Baton is ready for review")
+    other.shows("” is ready for review: 1 file. Open it with")
     assert other.ask_tmux("display-message", "-p", "#{pane_title}").strip() == "Baton is ready for review"
     wait_until(
         lambda: "\x1bPtmux;\x1b\x1b]9;Baton is ready for review: “" in world.read(world.folder / "raw")
@@ -42,3 +42,28 @@ def test_a_turn_goes_on_after_quitting_calls_another_terminal_and_is_committed_t
     pane.send(" at last")
     pane.shows("Committed.")
     assert world.git("show", "--format=%s", "--name-only").split() == ["Add", "c", "at", "last", "c.py"]
+
+
+def test_focus_decides_who_is_called_where_the_terminal_reports_it(tmux, world, model):
+    world.configure("[notify]\nafter_seconds = 0\n")
+    pane = tmux.pane().baton()
+    pane.ask_tmux("pipe-pane", f"cat > {world.folder}/raw")
+    model.script("Seen.", (gate := Gate()) + say("Unseen."))
+    pane.type("\x1b[IOn")
+    pane.exchange("e", "Seen.")
+    assert model.last.prompts == ["One"] and not (world.home / "alerts").exists()
+    world.configure("[notify]\nafter_seconds = 3600\n")
+    pane.send("Two")
+    wait_until(lambda: gate.reached)
+    pane.type("\x1b[O")
+    wait_until(lambda: not list(world.home.glob("focus/*")))
+    gate.open()
+
+    def title():
+        return pane.ask_tmux("display-message", "-p", "#{pane_title}").strip()
+
+    wait_until(lambda: title() == "Baton has finished")
+    pane.type("\x1b[I")
+    wait_until(lambda: title() != "Baton has finished")
+    pane.quit()
+    wait_until(lambda: "\x1b[?1004l" in world.read(world.folder / "raw"), "the reports to be turned off")

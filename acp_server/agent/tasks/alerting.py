@@ -4,48 +4,62 @@ import asyncio
 import logging
 import os
 import time
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from acp_server import events as ev
 from acp_server.agent.session.session import Session
 from acp_server.agent.session.state import Review, State
+from acp_server.agent.tasks.focus import focus_of
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.messages import typed_text
-from acp_server.store import alert_files
+from acp_server.store import alert_files, focus
 from acp_server.text import plural, printable, shorten
 
 log = logging.getLogger(__name__)
 COMMAND_SECONDS = 10
+FOCUS_SECONDS = 300  # a window keeps the focus when its user leaves the desk
 
 
 class Alert(NamedTuple):
-    state: str  # waiting, ready, failed or done
+    state: Literal["waiting", "ready", "failed", "done"]
     headline: str  # such as "needs an answer"
-    message: str
+    name: str  # of the session, in quotes
+    detail: str  # with its colon
 
     @property
     def title(self) -> str:
         return f"Baton {self.headline}"
 
+    @property
+    def message(self) -> str:
+        """What goes beneath the title."""
+        return f"{self.name}{self.detail}"
+
+    @property
+    def sentence(self) -> str:
+        """For where there is no title."""
+        return f"{self.name} {self.headline}{self.detail}"
+
 
 def alert_for(session: Session, reason: str) -> Alert | None:
     """The alert to show; None if it was for a question that has been answered meanwhile."""
+
+    def shown(text: str, most: int) -> str:
+        return printable(shorten(session.secrets.mask(text), most))
+
     state = session.state
     prompt = next((prompt for _, prompt in reversed(state.marks.values())), None)
-    about = state.title or (typed_text(prompt.content) if prompt else session.id)
+    name = f"“{shown(state.title or (typed_text(prompt.content) if prompt else session.id), 60)}”"
     if reason == "waiting":
         if (question := _question(state)) is None:
             return None
-        headline, detail = "needs an answer", question.approval.title
-    elif reason == "failed":
-        headline, detail = "could not finish", ""
-    elif files := len(state.draft.files):
-        reason, headline, detail = "ready", "is ready for review", plural(files, "file")
-    else:
-        headline, detail = "has finished", ""
-    message = f"“{shorten(about, 60)}”" + (f": {shorten(detail, 120)}" if detail else "")
-    return Alert(reason, headline, printable(session.secrets.mask(message)))
+        return Alert("waiting", "needs an answer", name, f": {shown(question.approval.title, 120)}")
+    if reason == "failed":
+        return Alert("failed", "could not finish", name, "")
+    if files := len(state.draft.files):
+        return Alert("ready", "is ready for review", name, f": {plural(files, 'file')}")
+    return Alert("done", "has finished", name, "")
 
 
 def _question(state: State) -> Review | None:
@@ -53,7 +67,7 @@ def _question(state: State) -> Review | None:
 
 
 class Alerter:
-    """Follows a running turn. The user counts as elsewhere once they have not prompted or answered for a while."""
+    """Follows a running turn, and raises an alert when it needs an answer or ends while the user is elsewhere."""
 
     def __init__(self, run: RunContext) -> None:
         self._run, self._user_at = run, time.monotonic()
@@ -77,9 +91,7 @@ class Alerter:
                     self._user_at = time.monotonic()
             case ev.Proposed() if _question(state):
                 self.stop()
-                self._timer = asyncio.get_running_loop().call_later(
-                    self._patience(), self._raise_alert, "waiting"
-                )
+                self._timer = asyncio.get_running_loop().call_later(0, self._remind)
             case ev.TurnEnded(stop=stop) if stop not in ("cancelled", "interrupted") and not self._patience():
                 self._raise_alert("done" if stop == "completed" else "failed")
 
@@ -88,8 +100,24 @@ class Alerter:
             self._timer.cancel()
 
     def _patience(self) -> float:
-        left = self._user_at + self._run.settings.notify.after_seconds - time.monotonic()
-        return 0 if self._in_background else max(left, 0)
+        """Seconds until the user counts as elsewhere. Idle time decides only where no window tells its focus."""
+        run, idle = self._run, time.monotonic() - self._user_at
+        allowed = run.settings.notify.after_seconds
+        if (gained_at := focus.gained_at(run.engine.home, run.session.id)) is not None:
+            idle, allowed = min(idle, time.time() - gained_at), max(allowed, FOCUS_SECONDS)
+        elif self._in_background or focus_of(run.engine).has_it is not None:
+            return 0
+        return max(allowed - idle, 0)
+
+    def _remind(self) -> None:
+        """A user who saw the question come is called only if they then leave it unanswered."""
+        if not _question(self._run.state):
+            return
+        if patience := self._patience():
+            again = min(patience, max(self._run.settings.notify.after_seconds, 1))
+            self._timer = asyncio.get_running_loop().call_later(again, self._remind)
+        else:
+            self._raise_alert("waiting")
 
     def _raise_alert(self, reason: str) -> None:
         run = self._run

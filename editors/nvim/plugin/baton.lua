@@ -32,7 +32,7 @@ end
 for _, words in ipairs({
   "toggle", "open", "new", "sessions", "cancel", "model", "mode", "terminal", "answer",
   "add buffer", "add diagnostics", "add quickfix", "next", "prev", "review", "diff",
-  "edit", "comment", "changes", "tasks",
+  "edit", "comment", "changes", "tasks", "alert",
   "accept hunk", "accept file", "accept all", "reject hunk", "reject file", "reject all",
 }) do
   plug("n", words, "<Cmd>")

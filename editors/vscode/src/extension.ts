@@ -8,6 +8,7 @@ import { Waiting } from "./review/waiting";
 import { Server } from "./server/server";
 import { registerSessions } from "./sessions";
 import { registerTasks } from "./tasks";
+import { registerAlerts } from "./tasks/alerts";
 
 let running: Server | undefined;
 
@@ -22,6 +23,7 @@ export function activate(context: vscode.ExtensionContext): void {
     registerReview(server, waiting, chats),
     registerSessions(server, chats, view, waiting),
     registerTasks(server, chats, waiting),
+    registerAlerts(server, chats, view),
     registerCommands({ restart: () => server.start(), showLog: () => server.log.show() }),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.start()),
     vscode.workspace.onDidChangeWorkspaceFolders(() =>

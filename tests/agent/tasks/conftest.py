@@ -8,6 +8,3 @@ def _project(world):
     world.write("a.py", BODY)
     world.write("b.py", "other = 1\n")
     world.commit()
-    yield
-    if (world.home / "workers").exists() or (world.home / "gateway.sock").exists():
-        world.run("gateway", "stop")

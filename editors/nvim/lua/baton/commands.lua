@@ -124,6 +124,7 @@ local COMMANDS = {
   comment = { run = review.comment },
   changes = in_session(review.walk, { "all" }),
   tasks = plain(require("baton.tasks.list").open),
+  alert = plain(require("baton.tasks.alerts").open),
   review = plain(require("baton.review.quickfix").open),
   diff = plain(require("baton.review.diff").open),
   new = {

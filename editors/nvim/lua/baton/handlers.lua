@@ -1,4 +1,5 @@
 -- Everything that the server sends, and who takes it.
+local alerts = require("baton.tasks.alerts")
 local chats = require("baton.chats")
 local documents = require("baton.documents")
 local inline = require("baton.review.inline")
@@ -31,9 +32,10 @@ local function review_changed(path)
   end
 end
 
---- The server calls a user who is elsewhere. This is for one who has only closed the panel.
+--- The server calls a user who is elsewhere. This is for one who has closed the panel, if it cannot know.
 local function announce(approval)
-  if approval and chats.find(approval.sessionId) and not require("baton.panel").is_open() then
+  local is_unseen = not (alerts.knows_focus() or require("baton.panel").is_open())
+  if approval and chats.find(approval.sessionId) and is_unseen then
     local how = approval.body == "diff" and ":Baton review" or ":Baton answer"
     text.inform(("waiting: %s (%s)"):format(text.shorten(approval.title, 30), how))
   end
@@ -53,6 +55,7 @@ local NOTIFICATIONS = {
     require("baton.tasks.list").show(params.tasks)
   end,
   ["window/showMessage"] = show_message,
+  ["baton/alert"] = alerts.show,
   ["baton/hunks"] = function(params)
     review_changed(waiting.set_hunks(params.uri, params.hunks))
   end,

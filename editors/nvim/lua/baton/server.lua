@@ -62,6 +62,7 @@ local function greet(new, client)
     for _, action in ipairs(backlog) do
       action()
     end
+    require("baton.tasks.alerts").report_anew()
   end)
 end
 

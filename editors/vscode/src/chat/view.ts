@@ -14,6 +14,8 @@ const NOTHING = emptyTranscript();
 export class ChatView implements vscode.WebviewViewProvider {
   private readonly received = new vscode.EventEmitter<FromWebview>();
   readonly onDidReceive = this.received.event;
+  private readonly shownOrHidden = new vscode.EventEmitter<void>();
+  readonly onDidChangeVisibility = this.shownOrHidden.event;
   private view: vscode.WebviewView | undefined;
   private ready = false;
   private sent: { state?: string; transcript?: Transcript } = {};
@@ -34,6 +36,10 @@ export class ChatView implements vscode.WebviewViewProvider {
     });
   }
 
+  get isVisible(): boolean {
+    return this.view?.visible ?? false;
+  }
+
   resolveWebviewView(view: vscode.WebviewView): void {
     this.view = view;
     view.webview.options = { enableScripts: true, enableForms: true, localResourceRoots: [this.dist] };
@@ -46,6 +52,7 @@ export class ChatView implements vscode.WebviewViewProvider {
       }
       this.received.fire(message);
     });
+    view.onDidChangeVisibility(() => this.shownOrHidden.fire());
     view.onDidDispose(() => {
       this.view = undefined;
       this.ready = false;

@@ -35,6 +35,10 @@ export class Server {
     return this.client.sendRequest(method, params);
   }
 
+  async notify<M extends Notification>(method: M, params: Params<M>): Promise<void> {
+    await this.client?.sendNotification(method, params);
+  }
+
   async cancel(sessionId: string): Promise<void> {
     await this.client?.sendNotification("acp/session/cancel", { sessionId });
   }
