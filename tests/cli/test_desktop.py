@@ -37,18 +37,35 @@ async def test_the_shells_path_serves_commands_and_search_and_is_kept(launch, mo
         world.write(world.user / ".bash_profile", "exit")  # so the second start has only what was kept
 
 
-@pytest.mark.parametrize("agreed", [True, False])
-def test_setup_installs_ripgrep_only_after_a_yes(world, model, agreed):
-    program(world, world.folder / "bin/brew", f'echo "$@" >{world.folder}/asked')
+def set_up_without_ripgrep(world, model):
     world.forget_model()
     world.configure('agent.mode = "ask"')
-    world.env["PATH"], model.names = str(world.folder / "bin"), ["one", "two"]
+    world.env["PATH"], model.names = f"{world.folder}/bin:{world.user}/.local/bin", ["one", "two"]
     terminal = Terminal(world, "setup")
     terminal.answer("embedded", DOWN + ENTER)
     terminal.answer("Another", ENTER)
     terminal.answer("Address", "\x15" + model.origin + ENTER)
     terminal.answer("key", model.key + ENTER)
     terminal.answer("two", ENTER)
+    return terminal
+
+
+def test_conda_forge_is_offered_when_the_system_fails_and_its_ripgrep_is_put_on_path(world, model):
+    program(world, world.folder / "bin/brew", "exit 1")
+    create = 'cd /bin; ./mkdir -p "$4/bin"; echo "#!/bin/echo ripgrep" >"$4/bin/rg"; ./chmod +x "$4/bin/rg"'
+    program(world, world.folder / "bin/micromamba", create)
+    terminal = set_up_without_ripgrep(world, model)
+    terminal.answer("Yes", ENTER)
+    terminal.answer("conda-forge", ENTER)
+    code, shown = terminal.finish()
+    assert code == 0 and "is installed" in shown and "on PATH" not in shown
+    assert world.execute("rg").stdout.startswith("ripgrep")
+
+
+@pytest.mark.parametrize("agreed", [True, False])
+def test_setup_installs_ripgrep_only_after_a_yes(world, model, agreed):
+    program(world, world.folder / "bin/brew", f'echo "$@" >{world.folder}/asked')
+    terminal = set_up_without_ripgrep(world, model)
     terminal.answer("Yes", ENTER if agreed else DOWN + ENTER)
     code, shown = terminal.finish()
     assert code == 0 and ("is installed" if agreed else "which is missing") in shown
