@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 from acp_server.events import Mode
 
 Positive = Annotated[int, Meta(gt=0)]
-Dialect = Literal["openai", "anthropic", "responses", "local"]
+Dialect = Literal["openai", "anthropic", "responses", "converse", "local"]
 CloudName = Annotated[str, Meta(pattern=r"^[\w.:-]*$")]  # it becomes part of an address
 Effort = Literal["default", "off", "low", "medium", "high", "xhigh", "max"]
 

@@ -17,7 +17,8 @@ class _Masking(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         from acp_server.agent.secrets.known import known_secrets
 
-        return known_secrets(self._home).mask(super().format(record))
+        fetched = getattr(record, "fetched_keys", ())  # added by the keyring
+        return known_secrets(self._home, fetched_keys=fetched).mask(super().format(record))
 
 
 class _WhenNeeded(logging.Handler):

@@ -1,6 +1,5 @@
 """The providers that Baton knows, and what it assumes about their models."""
 
-import re
 from functools import lru_cache
 from typing import Literal
 
@@ -30,6 +29,7 @@ class Provider(Value, frozen=True):
     base_url: str = ""
     key_variables: tuple[str, ...] = ()
     url_variable: str = ""  # where the vendor's own tools would send the key in `key_variables`
+    # Each name stands for the newest of its family in the provider's list, and for itself until that is known.
     models: tuple[str, ...] = ()  # the first is the default
     small: str = ""  # for titles
     keys_page: str = ""
@@ -117,7 +117,7 @@ BUILT_IN = {
     "bedrock": Provider(
         "Amazon Bedrock",
         key_variables=("AWS_BEARER_TOKEN_BEDROCK",),
-        models=("anthropic.claude-sonnet-5-5",),
+        models=("anthropic.claude-sonnet-5-6",),
         login="bedrock",
     ),
     "vertex": Provider("Google Vertex AI", models=("claude-sonnet-5-5",), login="vertex"),
@@ -144,15 +144,8 @@ ACCOUNT_VARIABLES = frozenset(
 LOCAL_SERVERS = ("ollama", "lmstudio", "llamacpp")
 
 LOCAL_WINDOW = 32_768
+# Where neither the provider nor the table knows. Too low compacts early; too high costs a refused request.
 DEFAULT_WINDOW = 128_000
-# Low where unsure: too low compacts early, too high costs a refused request.
-_WINDOWS = (
-    (r"claude-[a-z]+-([5-9]|4[.-][6-9])", 1_000_000),
-    (r"claude", 200_000),
-    (r"gpt-[6-9]", 922_000),
-    (r"gpt-5", 272_000),
-    (r"gemini|gpt-4\.1|deepseek-(v[4-9]|flash)", 1_000_000),
-)
 
 
 class Quirks(Value, frozen=True):
@@ -209,9 +202,3 @@ def quirks_of(provider: str, host: str, model: str) -> Quirks:
         if text in model and ((name and name == provider) or f".{host}".endswith(f".{domain}")):
             return quirks
     return _NO_QUIRKS
-
-
-def usual_window(provider: str, model: str) -> int:
-    if provider == "local" or provider in LOCAL_SERVERS:
-        return LOCAL_WINDOW
-    return next((size for pattern, size in _WINDOWS if re.search(pattern, model)), DEFAULT_WINDOW)

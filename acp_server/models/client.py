@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models.endpoints import Endpoint, find_endpoint, require_key, section
-from acp_server.models.listings import saved_listings
 from acp_server.models.request import Completion, KeyRejected, OnDelta, Request
 from acp_server.settings import Settings
 
@@ -20,28 +19,29 @@ if TYPE_CHECKING:
 
 class Models:
     def __init__(self, home: Path) -> None:
-        self._home = home
+        self.home = home
         self._embedded: Embedded | None = None
         self.resting: set[str] = set()  # sessions whose request waits to be tried again
+        self.listed: set[ModelRef] = set()  # those whose provider's list was checked for its age
         self.fetched_keys: list[str] = []  # from commands and clouds; it only grows
 
     @cached_property
     def _exchanges(self) -> "Exchanges":
         from acp_server.models.exchange import Exchanges
 
-        return Exchanges(self.resting, saved_listings(self._home))
+        return Exchanges(self.home, self.resting)
 
     @cached_property
     def _keyring(self) -> "Keyring":
         from acp_server.models.credentials.keyring import Keyring
 
-        return Keyring(self._home, self.fetched_keys)
+        return Keyring(self.home, self.fetched_keys)
 
     async def ask(
         self, settings: Settings, model: ModelRef, request: Request, on_delta: OnDelta
     ) -> Completion:
         return await self.ask_at(
-            settings, find_endpoint(self._home, settings, model), model, request, on_delta
+            settings, find_endpoint(self.home, settings, model), model, request, on_delta
         )
 
     async def ask_at(
@@ -62,14 +62,14 @@ class Models:
         return await self._keyring.unlocked(settings, endpoint) if endpoint.login else endpoint
 
     async def fetch_key(self, settings: Settings, model: ModelRef) -> None:
-        """Run the key's command now, so that the key is masked even in what comes before the first request."""
+        """Run the key's command now, so that the key is masked even in the prompt and in what follows it."""
         if section(settings, model.provider).api_key_command:
-            await self.unlocked(settings, find_endpoint(self._home, settings, model))
+            await self.unlocked(settings, find_endpoint(self.home, settings, model))
 
     def warm_up(self, settings: Settings, model: ModelRef) -> None:
         """Load what `ask` will need. Whatever is wrong is left for `ask` to report."""
         with suppress(BatonError):
-            self._exchanges.warm_up(settings, find_endpoint(self._home, settings, model))
+            self._exchanges.warm_up(settings, find_endpoint(self.home, settings, model))
 
     async def close(self) -> None:
         if "_exchanges" in vars(self):

@@ -39,6 +39,7 @@ class Endpoint(Struct, frozen=True):
     login: Login = ""  # where the key must be fetched from, before it can be sent
     key_header: str = ""  # where it is not the dialect's own
     route: str = ""  # likewise
+    address: str = ""  # the provider's; a cloud's `base_url` is made from it and the model's name
     sign: Callable[[str, bytes | None], dict[str, str]] | None = None
 
     @property
@@ -70,6 +71,11 @@ def known(settings: Settings, provider: str) -> Provider:
     names = ", ".join(BUILT_IN | settings.providers)
     advice = f"use one of {names}, or add [providers.{provider}] to config.toml"
     raise BatonError(f"There is no provider {provider!r}", next=advice, kind="usage")
+
+
+def has_model_list(settings: Settings, provider: str) -> bool:
+    """Whether it is a hosted service that lists the models which it serves."""
+    return bool(known(settings, provider).keys_page) or provider in ("chatgpt", "bedrock")
 
 
 def dialect_of(settings: Settings, provider: str) -> Dialect:
@@ -133,16 +139,38 @@ def find_endpoint(home: Path, settings: Settings, model: ModelRef, overrides: bo
         key, login = "", "command"
     elif not key and is_configured:
         login = vendor.login
-    if provider in CLOUDS:
-        dialect, address, route = routed(provider, address, model.name, own.dialect)
+    base_url = address
+    if provider in CLOUDS or dialect == "converse":
+        dialect, base_url, route = routed(provider, address, model.name, own.dialect)
     # Headers often hold keys too.
     headers = _anthropic_headers(source, server) if provider == "anthropic" else {}
     if is_configured:
         headers |= ({_WORKSPACE: own.workspace_id} if own.workspace_id else {}) | own.headers
     key_header = _key_header(provider, dialect, source, login)
     return Endpoint(
-        provider, dialect, address, key, _LOGINS.get(login, source), headers, login, key_header, route
+        provider,
+        dialect,
+        base_url,
+        key,
+        _LOGINS.get(login, source),
+        headers,
+        login,
+        key_header,
+        route,
+        address,
     )
+
+
+def other_route(endpoint: Endpoint, complaint: str) -> Endpoint | None:
+    """Where to ask for a model that, by the provider's complaint, is served under another of its APIs."""
+    wrong_route = "supported on this route" in complaint or "does not support the '/" in complaint
+    if endpoint.provider == "bedrock" and wrong_route and endpoint.dialect in ("openai", "responses"):
+        other: Dialect = "responses" if endpoint.dialect == "openai" else "openai"
+        dialect, base_url, _ = routed("bedrock", endpoint.address, "", other)
+        return replace(endpoint, dialect=dialect, base_url=base_url)
+    # OpenAI's newer models take tools only on its Responses API.
+    only_responses = endpoint.dialect == "openai" and "v1/responses" in complaint
+    return replace(endpoint, dialect="responses") if only_responses else None
 
 
 def with_key(endpoint: Endpoint, key: str, source: str) -> Endpoint:

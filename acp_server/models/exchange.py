@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -12,33 +14,36 @@ from acp_server.events import Notice
 from acp_server.messages import ModelRef
 from acp_server.models.catalog import quirks_of
 from acp_server.models.dialects import DialectModule, headers_for, load_dialect
-from acp_server.models.endpoints import Endpoint, section
+from acp_server.models.endpoints import Endpoint, other_route, section
 from acp_server.models.failures import ErrorEvent, Refused, Retryable, Unaffordable, redacted, refusal
 from acp_server.models.fallbacks import MOST_TOOLS, Fallbacks
 from acp_server.models.history import History, Target
 from acp_server.models.http import Response
-from acp_server.models.listings import Listing, listing_key
-from acp_server.models.providers import context_window
+from acp_server.models.prices import may_be_in_table
+from acp_server.models.providers import assumed_window, context_window
 from acp_server.models.request import Completion, ContextTooLong, OnDelta, Request, StreamBroken
 from acp_server.models.retries import Retries
 from acp_server.models.stream import Events, Reader, is_json
 from acp_server.models.transport import HttpTransport
-from acp_server.settings import NetworkSettings, Settings
+from acp_server.settings import Dialect, NetworkSettings, Settings
 
 LINGER_SECONDS = 0.5  # to wait for the response's end after its last event, so that the connection is reused
 MAX_ERROR_BYTES = 2**16
 
 
-class _UseResponses(Exception):
-    pass
+class _WrongRoute(Exception):
+    """Its argument is the endpoint to ask instead."""
 
 
 class Exchanges:
-    def __init__(self, resting: set[str], listings: dict[str, Listing]) -> None:
-        self._resting, self._listings = resting, listings
+    def __init__(self, home: Path, resting: set[str]) -> None:
+        self._home, self._resting = home, resting
         self._transport = HttpTransport()
         self._windows: dict[ModelRef, int] = {}  # context sizes that providers named in their errors
-        self._responses_only: set[tuple[str, str]] = set()  # addresses and models
+        self._usual_windows: dict[ModelRef, int] = {}
+        self._routes: dict[
+            tuple[str, str], tuple[Dialect, str]
+        ] = {}  # by address and model, where one was refused
 
     def warm_up(self, settings: Settings, endpoint: Endpoint) -> None:
         load_dialect(endpoint.dialect)
@@ -51,14 +56,15 @@ class Exchanges:
     async def ask(
         self, settings: Settings, endpoint: Endpoint, model: ModelRef, request: Request, on_delta: OnDelta
     ) -> Completion:
-        """OpenAI's newer models take tools only on its Responses API, and say so."""
-        served = (endpoint.base_url, model.name)
-        if served not in self._responses_only:
+        served = (endpoint.address, model.name)
+        if served not in self._routes:
             try:
                 return await self._ask(settings, endpoint, model, request, on_delta)
-            except _UseResponses:
-                self._responses_only.add(served)
-        return await self._ask(settings, replace(endpoint, dialect="responses"), model, request, on_delta)
+            except _WrongRoute as wrong:
+                self._routes[served] = wrong.args[0].dialect, wrong.args[0].base_url
+        dialect, base_url = self._routes[served]
+        endpoint = replace(endpoint, dialect=dialect, base_url=base_url)
+        return await self._ask(settings, endpoint, model, request, on_delta)
 
     async def _ask(
         self, settings: Settings, endpoint: Endpoint, model: ModelRef, request: Request, on_delta: OnDelta
@@ -67,7 +73,7 @@ class Exchanges:
         history = request.memo.get(History)
         if history is None or history.wanted != target:
             history = request.memo[History] = History(target, dialect.translate)
-        retries, fallbacks, lasting = Retries(settings.network), Fallbacks(), True
+        retries, fallbacks, lasting = Retries(settings.network), Fallbacks(request.tools), True
         while True:
             reader = dialect.Reader(on_delta, request)
             body = dialect.body(_with_tools_for(history.target, request), history)
@@ -79,8 +85,9 @@ class Exchanges:
                     self._windows[model] = error.window
                 raise
             except Refused as error:
-                if endpoint.dialect == "openai" and "v1/responses" in error.reason:
-                    raise _UseResponses from None
+                is_first_route = (endpoint.address, model.name) not in self._routes
+                if is_first_route and (other := other_route(endpoint, error.reason)):
+                    raise _WrongRoute(other) from None
                 if reader.text or reader.thought or not (reduced := fallbacks.reduced(history, error)):
                     raise
                 history, lasting = reduced, lasting and not isinstance(error, Unaffordable)
@@ -99,22 +106,29 @@ class Exchanges:
         for words in fallbacks.told.values():
             on_delta(Notice(f"{model} {words}", "warning"))
         reply = reader.reply(target.issuer, history.call_ids)
-        window = self._window(settings, endpoint, model)
+        window = await self._window(settings, model)
         if reader.why_refused:
             on_delta(Notice(f"{model} refused: {redacted(endpoint, reader.why_refused)}", "warning"))
         unmade = reader.meant_a_call and not reply.calls and bool(request.tools)
         return Completion(reply, reader.usage, reader.stop or "completed", window, meant_a_call=unmade)
 
-    def _window(self, settings: Settings, endpoint: Endpoint, model: ModelRef) -> int:
-        listed = self._listings.get(listing_key(model.provider, endpoint.base_url), {}).get(model.name)
-        own = section(settings, model.provider).context_window
-        return self._windows.get(model) or own or listed or context_window(settings, model)
+    async def _window(self, settings: Settings, model: ModelRef) -> int:
+        if model not in self._usual_windows:
+            look_up = partial(context_window, self._home, Settings(), model)
+            self._usual_windows[model] = (
+                await asyncio.to_thread(look_up) if may_be_in_table(model) else look_up()
+            )
+        return self._window_so_far(settings, model)
+
+    def _window_so_far(self, settings: Settings, model: ModelRef) -> int:
+        known = self._windows.get(model) or section(settings, model.provider).context_window
+        return known or self._usual_windows.get(model) or assumed_window(settings, model)
 
     def _target(self, settings: Settings, endpoint: Endpoint, model: ModelRef, request: Request) -> Target:
         quirks = quirks_of(model.provider, endpoint.host, model.name)
         limit = section(settings, model.provider).max_output
         if quirks.usual_output and not limit:  # it counts against the window too
-            limit = min(quirks.usual_output, self._window(settings, endpoint, model) // 4)
+            limit = min(quirks.usual_output, self._window_so_far(settings, model) // 4)
         effort = settings.model.effort if request.session else "default"
         return Target(
             endpoint.dialect, endpoint.host, model.name, effort, limit, quirks.refuses, model.provider
@@ -128,7 +142,7 @@ class Exchanges:
         body: bytes,
         reader: Reader,
     ) -> None:
-        headers, events = headers_for(endpoint), Events()
+        headers, events = headers_for(endpoint), reader.framing()
         try:
             route = endpoint.route or dialect.ROUTE
             async with self._transport.open(network, endpoint, route, headers, body) as response:
@@ -148,9 +162,14 @@ class Exchanges:
 def _with_tools_for(target: Target, request: Request) -> Request:
     tools = request.tools[:MOST_TOOLS] if "many_tools" in target.without else request.tools
     if "full_schemas" in target.without:
-        from acp_server.models.schemas import plain_schema
+        from acp_server.models.schemas import in_words, plain_schema
 
-        tools = [replace(tool, parameters=plain_schema(tool.parameters)) for tool in tools]
+        tools = [
+            in_words(tool)
+            if tool.name in target.loose_tools
+            else replace(tool, parameters=plain_schema(tool.parameters))
+            for tool in tools
+        ]
     return replace(request, tools=tools)
 
 

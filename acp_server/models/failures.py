@@ -10,7 +10,7 @@ import msgspec
 from acp_server.errors import BatonError
 from acp_server.models.catalog import Feature
 from acp_server.models.endpoints import Endpoint
-from acp_server.models.request import ContextTooLong, KeyRejected
+from acp_server.models.request import ContextTooLong, KeyRejected, NoSuchModel
 from acp_server.text import printable, shorten
 
 MAX_MESSAGE = 600
@@ -19,14 +19,15 @@ _REFUSED: tuple[tuple[Feature, str], ...] = (
     ("max_tokens", r"use .?max_completion_tokens"),
     (
         "full_schemas",
-        r"function_?declarations|input_schema|schema for function|tools\W+\d+\W+function.parameters",
+        r"function_?declarations|input_?schema|schema for function|tools\W+(\d+\W+)?(function.)?parameters"
+        r"|json.schema|function schema|schema validation",
     ),
     ("usage", r"stream_options"),
-    ("cache", r"cache_control|prompt_cache_key"),
+    ("cache", r"cache_control|prompt_cache_key|cachePoint|prompt caching"),
     ("signatures", r"signature|encrypted.content|thinking.{0,40}block"),
-    ("effort", r"effort|output_config|thinking|reasoning\.summary|'reasoning'|reasoning summaries"),
+    ("effort", r"effort|output_?config|thinking|reasoning\.summary|'reasoning'|reasoning summaries"),
     ("images", r"image|\bvision|multimodal|should be 'Input text'"),
-    ("free_order", r"must alternate|unexpected role|successive user"),
+    ("free_order", r"must alternate|unexpected role|successive user|provided in the same turn"),
     ("many_tools", r"'tools': array too long"),
 )
 _TOO_LONG = (
@@ -44,10 +45,22 @@ _LIMITS = (
 _MOST_OUTPUT = (
     r"max_tokens: \d+ > (\d+)|supports at most (\d+) completion tokens"
     r"|max_(?:completion_|output_)?tokens.{0,30}less than or equal to .?(\d+)"
+    r"|maximum tokens you requested exceeds the model limit of (\d+)"
 )
 _BUSY = r"overloaded|rate.?limit|resource.exhausted|too many requests|throttl|over capacity"
 _BAD_KEY = (
     r"api.key.{0,12}(not valid|invalid|expired)|(invalid|valid|incorrect).{0,3}api.key|authentication_error"
+    r"|make sure your api key is valid|security token.{0,40}(invalid|expired)|bearer token has expired"
+)
+_NO_MODEL = (
+    r"model_not_found|model_decommissioned|invalid.model|DeploymentNotFound|\"message\": ?\"model: "
+    r"|\bmodels?\b[^\n]{0,160}(not exist|not found|decommissioned|retired|deprecated|no longer (available|supp))"
+    r"|not a valid model|model identifier is invalid|reached the end of its life|no endpoints found for"
+    r"|on-demand throughput isn.{1,6}t supported|supported api model names"
+)
+_OTHER_MODEL = "choose another model with /model or `baton setup`"
+_OTHER_BEDROCK_MODEL = (
+    "copy the id from the model's card; many need an inference profile, as in us.anthropic.…"
 )
 _NO_CREDIT = r"insufficient_quota|credit balance|insufficient.balance"
 _RETRYABLE = r"overloaded|rate.?limit|server_error|api_error|unavailable|timeout|timed out|try again"
@@ -134,11 +147,20 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, headers: Mapping[str, 
         if limit := re.search(_LIMITS, text, re.IGNORECASE):
             too_long.window = int(next(filter(None, limit.groups()))[:9]) or None
         return too_long
-    # llama.cpp answers 500 when a model's chat template refuses the request, or it takes no images.
-    if status in (400, 404, 422) or (status == 500 and says(r"must alternate|image input is not supported")):
+    features = tuple(feature for feature, words in _REFUSED if re.search(words, message, re.IGNORECASE))
+    if (status in (404, 410) or (status == 400 and not features)) and says(_NO_MODEL):
+        return NoSuchModel(
+            summary, reason, _OTHER_BEDROCK_MODEL if endpoint.provider == "bedrock" else _OTHER_MODEL
+        )
+    # llama.cpp answers 500 when a model's chat template refuses the request, or it takes no images. Bedrock answers
+    # 403 to a cache point for a model that has no cache.
+    misfiled = (
+        r"must alternate|image input is not supported|schema conversion failed|did not allow prompt caching"
+    )
+    if status in (400, 404, 422) or (status in (403, 500) and says(misfiled)):
         advice = "check the model's name and the address with `baton doctor`" if status == 404 else ""
         refused = Refused(summary, reason, advice)
-        refused.features = tuple(feature for feature, words in _REFUSED if re.search(words, message, re.I))
+        refused.features = features
         return refused
     if status in (408, 409, 429) or status >= 500 or (status == 200 and says(f"{_RETRYABLE}|{_BUSY}")):
         retryable = Retryable(summary, reason, "try again later, or choose another model with /model")
@@ -175,7 +197,10 @@ def _explanation(text: str) -> tuple[str, int]:
         error = error.get("error") or error
     if not isinstance(error, dict):
         return str(error), 0
-    message, code = str(error.get("message") or error.get("detail") or text), error.get("code")
+    message, code = (
+        str(error.get("message") or error.get("Message") or error.get("detail") or text),
+        error.get("code"),
+    )
     if isinstance(param := error.get("param"), str) and param not in message:  # OpenAI may name it only here
         message += f" (parameter: {param})"
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):  # OpenRouter's upstream

@@ -44,6 +44,7 @@ class Target(Struct, frozen=True):
     max_output: int | None = None
     without: frozenset[Feature] = frozenset()
     provider: str = ""
+    loose_tools: frozenset[str] = frozenset()  # their schemas were refused, and go as prose
 
     @property
     def issuer(self) -> str:
@@ -82,7 +83,7 @@ class History:
         return reduced
 
     def aimed_at(self, target: Target) -> "History":
-        """The same conversation with another effort or output limit."""
+        """The same conversation with other settings."""
         other = History(target, self._translate)
         other.wanted, other._lacking = self.wanted, dict(self._lacking)
         return other

@@ -6,9 +6,9 @@ from typing import Literal
 
 from acp_server.config import load_settings
 from acp_server.errors import BatonError
-from acp_server.events import Prompt
+from acp_server.events import Origin
 from acp_server.messages import ModelRef, Value
-from acp_server.models.catalog import BUILT_IN, usual_window
+from acp_server.models.catalog import BUILT_IN, DEFAULT_WINDOW, LOCAL_SERVERS, LOCAL_WINDOW
 from acp_server.models.endpoints import (
     chosen_provider,
     configured_address,
@@ -20,7 +20,8 @@ from acp_server.models.endpoints import (
     variable,
 )
 from acp_server.models.keys import forget_keys
-from acp_server.models.listings import Listing, listing_key, saved_listings, still_served
+from acp_server.models.listings import Listing, brought_up_to_date, is_served, newest_like, saved_listing
+from acp_server.models.prices import window_in_table
 from acp_server.settings import Settings
 
 LONGEST_MENU = 30  # a provider with more models than this lists many that cannot chat
@@ -38,7 +39,7 @@ def default_model(home: Path, settings: Settings, flag: str | None = None) -> Mo
         return _named(home, settings, flag, provider)
     name = variable("BATON_MODEL")
     if name and variable("BATON_PROVIDER"):
-        return _reference(settings, provider, name)
+        return _reference(home, settings, provider, name)
     if name:
         return _named(home, settings, name, provider)
     if settings.model.name and not settings.model.provider and not variable("BATON_PROVIDER"):
@@ -46,7 +47,7 @@ def default_model(home: Path, settings: Settings, flag: str | None = None) -> Mo
     if not provider:
         reason = "neither BATON_PROVIDER, config.toml nor a provider's key variable names one"
         raise BatonError("No model is set up", reason, "run `baton setup`", "auth")
-    return _reference(settings, provider, "")
+    return _reference(home, settings, provider, "")
 
 
 def find_model(home: Path, settings: Settings, name: str, current: ModelRef | None) -> ModelRef:
@@ -63,7 +64,7 @@ def find_model(home: Path, settings: Settings, name: str, current: ModelRef | No
 
 def model_choices(home: Path, settings: Settings, current: ModelRef | None) -> list[ModelRef]:
     """The models to offer in a picker, the current one first."""
-    choices, listings = [current] if current else [], saved_listings(home)
+    choices = [current] if current else []
     with suppress(BatonError):
         choices.append(default_model(home, settings))
     for provider in BUILT_IN | settings.providers:
@@ -73,8 +74,7 @@ def model_choices(home: Path, settings: Settings, current: ModelRef | None) -> l
             if not unasked and _is_set_up(home, settings, provider):
                 staying = current and current.provider == provider and current.base_url
                 address = staying or current_address(settings, provider)
-                listing = listings.get(listing_key(provider, address), {})
-                names = _for_picker(settings, provider, address, listing)
+                names = _for_picker(settings, provider, address, saved_listing(home, provider, address))
                 choices += [ModelRef(provider, name, address) for name in names]
     unique: dict[str, ModelRef] = {}
     for choice in choices:
@@ -83,18 +83,27 @@ def model_choices(home: Path, settings: Settings, current: ModelRef | None) -> l
 
 
 def _for_picker(settings: Settings, provider: str, address: str, listing: Listing) -> list[str]:
-    names = offered_models(settings, provider, address)
+    names = offered_models(settings, provider, address, listing)
     if section(settings, provider).models:
         return list(names)
-    return [*still_served(names, listing), *(listing if len(listing) <= LONGEST_MENU else ())]
+    served = (name for name in names if is_served(name, listing))
+    return [*served, *(listing if len(listing) <= LONGEST_MENU else ())]
 
 
-def may_prompt(prompt: Prompt, model: ModelRef | None) -> bool:
-    """Whether this prompt may use the model.
+def may_prompt(origin: Origin | None, model: ModelRef | None) -> bool:
+    """Whether a request from there may use the model.
 
     OpenAI's terms keep a ChatGPT plan to its owner, and anyone may write in a chat app.
     """
-    return not (model and model.provider == "chatgpt" and prompt.origin == "chat")
+    return not (model and model.provider == "chatgpt" and origin == "chat")
+
+
+def require_owner(origin: Origin | None, model: ModelRef | None) -> None:
+    if not may_prompt(origin, model):
+        reason = "OpenAI's terms allow no requests for other people"
+        raise BatonError(
+            "A ChatGPT plan cannot be used from a chat app", reason, "choose another model with /model"
+        )
 
 
 def auxiliary_model(home: Path, settings: Settings, main: ModelRef) -> ModelRef:
@@ -103,7 +112,9 @@ def auxiliary_model(home: Path, settings: Settings, main: ModelRef) -> ModelRef:
         return find_model(home, settings, settings.model.auxiliary, main)
     vendor = known(settings, main.provider)
     if vendor.small and main.base_url == vendor.base_url:
-        return ModelRef(main.provider, vendor.small, main.base_url)
+        listing = saved_listing(home, main.provider, main.base_url)
+        small = newest_like(vendor.small, listing) if listing else vendor.small
+        return ModelRef(main.provider, small or main.name, main.base_url)
     return main
 
 
@@ -137,8 +148,19 @@ def secret_variables(settings: Settings) -> frozenset[str]:
     return frozenset(("BATON_API_KEY", "ANTHROPIC_CUSTOM_HEADERS", *usual, *own))
 
 
-def context_window(settings: Settings, model: ModelRef) -> int:
-    return section(settings, model.provider).context_window or usual_window(model.provider, model.name)
+def context_window(home: Path, settings: Settings, model: ModelRef) -> int:
+    """By the settings, the provider's list or the table. Loading the table is slow; `assumed_window` is not."""
+    return (
+        section(settings, model.provider).context_window
+        or saved_listing(home, model.provider, model.base_url).get(model.name)
+        or window_in_table(model)
+        or assumed_window(settings, model)
+    )
+
+
+def assumed_window(settings: Settings, model: ModelRef) -> int:
+    is_local = model.provider in ("local", *LOCAL_SERVERS)
+    return section(settings, model.provider).context_window or (LOCAL_WINDOW if is_local else DEFAULT_WINDOW)
 
 
 def _named(home: Path, settings: Settings, name: str, provider: str, slashes: bool = False) -> ModelRef:
@@ -148,32 +170,43 @@ def _named(home: Path, settings: Settings, name: str, provider: str, slashes: bo
         # On OpenRouter and its like, `anthropic/...` is a model's name, unless Anthropic is set up too.
         nested = slashes or provider in ("openrouter", "lmstudio", "groq")
         if prefix == provider or not nested or _is_set_up(home, settings, prefix):
-            return _reference(settings, prefix, rest)
+            return _reference(home, settings, prefix, rest)
     if not provider:
         advice = f"run `baton setup`, or name it as PROVIDER/{name}"
         raise BatonError(f"No provider is set up for the model {name!r}", next=advice, kind="auth")
-    return _reference(settings, provider, name)
+    return _reference(home, settings, provider, name)
 
 
-def _reference(settings: Settings, provider: str, name: str) -> ModelRef:
+def _reference(home: Path, settings: Settings, provider: str, name: str) -> ModelRef:
     address = current_address(settings, provider)
-    if not (name := name or next(iter(offered_models(settings, provider, address)), "")):
+    if not name:
+        listing = {} if _chosen_name(settings, provider) else saved_listing(home, provider, address)
+        name = next(iter(offered_models(settings, provider, address, listing)), "")
+    if not name:
         advice = "run `baton setup`, or set BATON_MODEL"
         raise BatonError(f"No model is chosen for {provider} at {address}", next=advice, kind="auth")
     return ModelRef(provider, name, address)
 
 
-def offered_models(settings: Settings, provider: str, address: str) -> tuple[str, ...]:
-    named = settings.model.name if settings.model.provider == provider else ""
-    chosen: tuple[str, ...] = (named,) if named else ()
+def offered_models(settings: Settings, provider: str, address: str, listing: Listing) -> tuple[str, ...]:
+    """The user's own choices as they are, and then the newest of the vendor's usual families."""
+    name = _chosen_name(settings, provider)
+    chosen: tuple[str, ...] = (name,) if name else ()
     own, vendor = section(settings, provider).models, known(settings, provider)
     # A gateway to Anthropic serves the usual models; a server that only speaks OpenAI's dialect may not.
     usual = provider == "anthropic" or address == vendor.base_url or bool(vendor.login)
-    if provider == "anthropic" and variable(vendor.url_variable) and (name := variable("ANTHROPIC_MODEL")):
-        chosen += (name,)  # gateways tell their users to set both
     if vendor.dialect == "local":  # its default is of no use until it is downloaded
         usual = not chosen
-    return chosen + (own or (vendor.models if usual else ()))
+    if own or not usual:
+        return chosen + own
+    return chosen + (brought_up_to_date(vendor.models, listing) or vendor.models)
+
+
+def _chosen_name(settings: Settings, provider: str) -> str:
+    if settings.model.provider == provider and settings.model.name:
+        return settings.model.name
+    # Gateways to Anthropic tell their users to set both.
+    return variable("ANTHROPIC_MODEL") if provider == "anthropic" and variable("ANTHROPIC_BASE_URL") else ""
 
 
 def _is_set_up(home: Path, settings: Settings, provider: str) -> bool:

@@ -37,6 +37,10 @@ class KeyRejected(BatonError):
     """The provider does not accept credentials that were fetched, and can be fetched again."""
 
 
+class NoSuchModel(BatonError):
+    """The provider has no model of that name: it is misspelt, retired, or not open to this account."""
+
+
 class ContextTooLong(BatonError):
     """The provider refused the request for its length."""
 

@@ -5,6 +5,10 @@ What is left out only guides the model: a tool still checks its arguments agains
 
 from typing import Any
 
+import msgspec
+
+from acp_server.messages import ToolSpec
+
 _TYPES = ("string", "number", "integer", "boolean", "array", "object")
 _KEPT = (
     "description",
@@ -58,6 +62,13 @@ def plain_schema(root: dict[str, Any]) -> dict[str, Any]:
     if "anyOf" in result:  # a tool's arguments must be one object
         result = _merged([_without(each, "required") for each in result["anyOf"]])
     return {"properties": {}} | result | {"type": "object"}
+
+
+def in_words(tool: ToolSpec) -> ToolSpec:
+    """The tool with its schema in its description, for a provider that refuses even the plain one."""
+    schema = msgspec.json.encode(tool.parameters).decode()
+    description = f"{tool.description}\nGive it arguments by this JSON Schema: {schema}"
+    return ToolSpec(tool.name, description, {"type": "object", "properties": {}})
 
 
 def _alternatives(schema: dict[str, Any]) -> list[dict[str, Any]]:

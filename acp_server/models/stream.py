@@ -27,6 +27,12 @@ _FILLER = rb'(?i)\s*(null|\[\]|:.*|["\[]?(ping|pong|keep.?alive|heartbeat|)["\]]
 T = TypeVar("T")
 
 
+class InputDetails(msgspec.Struct):
+    """A part of the token counts in both of OpenAI's dialects."""
+
+    cached_tokens: int | None = None
+
+
 class Events:
     """Splits bytes into the data of their events. Event names and ids are ignored: the data repeats them."""
 
@@ -71,6 +77,8 @@ class Events:
 
 class Reader:
     """One reply as it arrives. A dialect adds `take`, which reads an event, and `native`."""
+
+    framing = Events
 
     def __init__(self, on_delta: OnDelta, request: Request) -> None:
         self.text: list[str] = []

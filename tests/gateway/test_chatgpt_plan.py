@@ -17,4 +17,6 @@ async def test_a_prompt_from_a_chat_app_is_refused(world, model, app):
     chat = await app.chat()
     await chat.say("hello")
     await until(lambda: "cannot be used from a chat app" in chat.text, "the refusal")
+    await chat.say("/compress")
+    await until(lambda: chat.text.count("cannot be used from a chat app") == 2, "the second refusal")
     assert not model.requests and not model.asides

@@ -3,7 +3,9 @@
 import hashlib
 import hmac
 import json
+import logging
 import re
+from urllib.parse import quote
 
 import jwt
 import pytest
@@ -11,6 +13,7 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from acp_server.cli.logs import start_logging
 from acp_server.messages import ModelRef
 from acp_server.models.endpoints import find_endpoint
 from tests.models.asking import settings
@@ -54,6 +57,27 @@ def test_a_key_from_a_command_is_fetched_once_masked_and_never_stored(offline, m
     assert not [
         path for path in offline.home.rglob("*") if path.is_file() and model.key.encode() in path.read_bytes()
     ]
+
+
+def test_a_key_from_a_command_is_masked_in_the_very_first_prompt(offline, model):
+    vault = offline.write(offline.user / "vault", model.key)
+    use(offline, "work", NAME, more=f'api_key_command = "cat {vault}"')
+    assert offline.run("chat", f"Is {model.key} valid?").stdout == "Done.\n"
+    assert "Is [secret:" in model.last.prompts[0]
+    assert not [path for path in offline.home.glob("state.db*") if model.key.encode() in path.read_bytes()]
+
+
+async def test_a_key_from_a_command_is_masked_in_the_log(world, model, asker, monkeypatch):
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
+    start_logging(world.home)
+    asker.use("openai", BATON_API_KEY="")
+    asker.settings = settings(
+        f'[providers.openai]\nbase_url = "{model.url}"\napi_key_command = "echo {model.key}"'
+    )
+    model.script("Done.")
+    await asker.ask()
+    logging.getLogger("acp_server").error("a library said %s", model.key)
+    assert "a library said [secret:" in world.log
 
 
 def test_a_rejected_key_is_fetched_again_once(offline, model):
@@ -104,9 +128,19 @@ def test_fetched_credentials_are_not_for_a_sessions_other_host(tmp_path, provide
             "bedrock-mantle.eu-west-1.api.aws/anthropic/v1",
         ),
         (
-            "bedrock/openai.gpt-x",
+            "bedrock/openai.gpt-9",
             {"AWS_DEFAULT_REGION": "us-east-2"},
             "bedrock-mantle.us-east-2.api.aws/openai/v1",
+        ),
+        ("bedrock/qwen.qwen3-coder", {"AWS_REGION": "us-west-2"}, "bedrock-mantle.us-west-2.api.aws/v1"),
+        *(
+            (f"bedrock/{name}", {"AWS_REGION": "us-west-2"}, "bedrock-runtime.us-west-2.amazonaws.com")
+            for name in (
+                "global.anthropic.claude-sonnet-4-6",
+                "eu.anthropic.claude-haiku-4-5-20251001-v1:0",
+                "amazon.nova-pro-v1:0",
+                "arn:aws:bedrock:us-west-2:123456789012:application-inference-profile/abc",
+            )
         ),
         (
             "vertex/claude-x",
@@ -145,7 +179,7 @@ def signature_version_4(request, scope, names):
         return hashlib.sha256(data).hexdigest()
 
     headers = "".join(f"{name}:{request.headers[name]}\n" for name in names.split(";"))
-    canonical = "\n".join(("POST", request.path, "", headers, names, sha(request.data)))
+    canonical = "\n".join(("POST", quote(request.path), "", headers, names, sha(request.data)))
     key = f"AWS4{SECRET}".encode()
     signed = "\n".join(("AWS4-HMAC-SHA256", request.headers["x-amz-date"], scope, sha(canonical.encode())))
     for part in (*scope.split("/"), signed):

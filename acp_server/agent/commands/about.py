@@ -15,7 +15,9 @@ async def show_help(call: CommandCall) -> CommandResult:
 async def status(call: CommandCall) -> CommandResult:
     engine, session, state = call.engine, call.session, call.session.state
     row = await engine.store.read(sessions.get, session.id) if session.stored else None
-    window = state.window or (context_window(engine.settings(state.root), state.model) if state.model else 0)
+    window = state.window or (
+        context_window(engine.home, engine.settings(state.root), state.model) if state.model else 0
+    )
     facts = {
         "Session": f"`{row.latest_id}`" if row else "saved from its first prompt on",
         "Title": state.title,

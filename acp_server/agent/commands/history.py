@@ -15,8 +15,9 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.turn.runner import close_abandoned
 from acp_server.agent.undo import changes, offer, walk
 from acp_server.errors import BatonError
-from acp_server.events import ModelSet, Undone
+from acp_server.events import PLATFORMS, ModelSet, Undone
 from acp_server.messages import typed_text
+from acp_server.models.providers import require_owner
 from acp_server.plans import Move, Undo
 from acp_server.text import fenced, shorten
 from acp_server.workspace.diff import hunks
@@ -38,6 +39,7 @@ async def compress(call: CommandCall) -> CommandResult:
     async with between_turns(call.engine, call.session, call.surface, "compress") as run:
         if state.model is None:  # imported, and not prompted since
             await call.session.append(ModelSet(first_model(call.engine, call.session)))
+        require_owner("chat" if call.surface.source in PLATFORMS else "local", state.model)
         before = estimate(state.messages)
         await compact(run, call.argument)
     title = f" The session goes on as {state.title}." if state.title else ""

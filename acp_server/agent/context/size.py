@@ -9,7 +9,7 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Notice
 from acp_server.messages import Block, Image, Message, Reply, UserMessage
 from acp_server.models.context_windows import ServedWindows
-from acp_server.models.providers import context_window
+from acp_server.models.providers import assumed_window, context_window
 
 BYTES_PER_TOKEN = 3
 _IMAGE_TOKENS = 1600
@@ -39,7 +39,12 @@ def _block_tokens(block: Block) -> int:
 
 def window_of(run: RunContext) -> int:
     assert run.state.model
-    return run.state.window or context_window(run.settings, run.state.model)
+    if run.state.window:
+        return run.state.window
+    # Looking the window up is slow, and until a reply brings it, it matters only to a long conversation.
+    assumed = assumed_window(run.settings, run.state.model)
+    is_short = estimate(run.state.messages) < assumed // 4
+    return assumed if is_short else context_window(run.engine.home, run.settings, run.state.model)
 
 
 async def served_window(run: RunContext) -> int:

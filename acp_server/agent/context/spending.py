@@ -4,13 +4,14 @@ from msgspec.structs import replace
 
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Notice
-from acp_server.messages import Usage, dollars
+from acp_server.messages import ModelRef, Usage, dollars
 from acp_server.models.prices import cost_of
 
 
-async def priced(run: RunContext, usage: Usage) -> Usage:
-    assert run.state.model
-    return replace(usage, cost=await cost_of(run.settings, run.state.model, usage))
+async def priced(run: RunContext, usage: Usage, model: ModelRef | None = None) -> Usage:
+    model = model or run.state.model
+    assert model
+    return replace(usage, cost=await cost_of(run.settings, model, usage))
 
 
 def over_budget(run: RunContext) -> Notice | None:

@@ -157,6 +157,8 @@ class Session:
             self._saving.cancel()
         shown, self._unsaved, self._saving, cursor = self._unsaved, [], None, self.cursor
         chat_rows, self.chat_rows = self.chat_rows, []
+        if not self.stored:  # a key's command may have run since the title was made from the prompt
+            shown = list(self._redacted(shown))
         if any(isinstance(event, Replied | ToolEnded) for event in events):
             shown = [event for event in shown if not isinstance(event, Delta)]
 

@@ -10,6 +10,7 @@ from acp_server.agent.context.orientation import Orientation
 from acp_server.agent.context.size import estimate, served_window
 from acp_server.agent.context.spending import over_budget, priced
 from acp_server.agent.turn.arguments import labelled
+from acp_server.agent.turn.current_models import replace_missing
 from acp_server.agent.turn.loop_detection import Repeats
 from acp_server.agent.turn.non_answers import remind
 from acp_server.agent.turn.run_context import RunContext
@@ -18,19 +19,15 @@ from acp_server.agent.turn.toolset import tools_for
 from acp_server.errors import BatonError
 from acp_server.events import Noted, Notice, Replied, Said, Steered, Stop, Thought
 from acp_server.messages import Reply
-from acp_server.models.providers import may_prompt
-from acp_server.models.request import Completion, OnDelta, Request, StreamBroken
+from acp_server.models.providers import may_prompt, require_owner
+from acp_server.models.request import Completion, NoSuchModel, OnDelta, Request, StreamBroken
 
 _MOST_REFUSALS = 3  # for length, in one step
 _GO_ON = "A network fault cut your reply off. Go on from exactly where it stopped, repeating nothing."
 
 
 async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
-    if not may_prompt(run.turn.prompt, run.state.model):
-        reason = "OpenAI's terms allow no requests for other people"
-        raise BatonError(
-            "A ChatGPT plan cannot be used from a chat app", reason, "choose another model with /model"
-        )
+    require_owner(run.turn.prompt.origin, run.state.model)
     run.tools = await tools_for(run)
     if run.state.model:
         await run.engine.models.fetch_key(run.settings, run.state.model)
@@ -80,7 +77,7 @@ def _steers(run: RunContext) -> list[Steered]:
     if run.turn.prompt.unattended:  # a script's answers are for its own prompt, so others queue
         return []
     steers = (queued.prompt for queued in run.state.queue.values() if queued.steer)
-    return [Steered(prompt) for prompt in steers if may_prompt(prompt, run.state.model)]
+    return [Steered(prompt) for prompt in steers if may_prompt(prompt.origin, run.state.model)]
 
 
 async def _ask_within_context(run: RunContext) -> Completion:
@@ -88,6 +85,8 @@ async def _ask_within_context(run: RunContext) -> Completion:
     for _ in range(_MOST_REFUSALS):
         try:
             return await _ask(run)
+        except NoSuchModel as error:
+            await replace_missing(run, error)
         except BatonError as error:
             if not (window := window_after(run, error)):
                 raise

@@ -48,6 +48,8 @@ async def _submit(
     from acp_server.agent.turn import runner
 
     try:
+        if model := session.state.model:
+            await engine.models.fetch_key(engine.settings(session.state.root), model)
         lock = None if session.state.queue or handover.promised_to(session) else session.try_lock()
         place = lock or await _wait_in_line(engine, session, ev.Queued(prompt, steer))
         if isinstance(place, TurnEnded):

@@ -11,7 +11,7 @@ from acp_server.agent.context import system_prompt
 from acp_server.agent.context.orientation import Orientation
 from acp_server.agent.session import lifecycle, root_checks, titles, upkeep
 from acp_server.agent.tasks.alerting import Alerter
-from acp_server.agent.turn import handover
+from acp_server.agent.turn import current_models, handover
 from acp_server.agent.turn.arguments import failure
 from acp_server.agent.turn.loop import work
 from acp_server.agent.turn.prompts import orphaned_prompts
@@ -186,6 +186,7 @@ async def _drive(run: RunContext, steps: Coroutine[Any, Any, Stop]) -> TurnEnded
         ended = await uninterrupted(_close(run, stop, "the turn was stopped"), then_cancel=False)
         if stop == "completed":
             titles.write_in_background(run)
+            current_models.renew_in_background(run)
         upkeep.after_turn(run.engine, state.root)
         return ended
     finally:

@@ -5,16 +5,17 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from pathlib import Path
 
 from acp_server import __version__
-from acp_server.agent.turn.toolset import BUILT_IN_SPECS
-from acp_server.config import load_settings
+from acp_server.cli.manage import probe_tools
+from acp_server.config import load_settings, workspace_notes
 from acp_server.errors import BatonError
+from acp_server.messages import ToolSpec
 from acp_server.models.endpoints import current_address, find_endpoint
 from acp_server.models.keys import FILE as KEYS_FILE
-from acp_server.models.probe import refresh_listing, try_model
+from acp_server.models.probe import try_model
 from acp_server.models.providers import auxiliary_model, default_model
 from acp_server.settings import Settings
 from acp_server.store import health
@@ -34,10 +35,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 async def run(args: argparse.Namespace) -> int:
     home: Path = args.home
     print(f"Baton {__version__} on Python {sys.version.split()[0]}\n")
-    passed = [await _report("Home", _home(home)), await _report("Settings", _settings(home))]
-    settings = load_settings(home) if passed[-1] else Settings()
+    root = workspace_of(os.getcwd())
+    passed = [await _report("Home", _home(home)), await _report("Settings", _settings(home, root))]
+    settings = load_settings(home, root) if passed[-1] else Settings()
     if passed[-1]:
-        passed.append(await _report("Model", _model(home, settings)))
+        tools = await probe_tools.gather(home, settings, root)
+        if tools.ready:
+            _line("✓", "MCP", "\n".join(tools.ready))
+        for failure in tools.failed:
+            _line("✗", "MCP", f"{failure}\nNext: mend its settings, or turn it off with `enabled = false`")
+            passed.append(False)
+        passed.append(await _report("Model", _model(home, settings, tools.specs)))
     else:
         _line("-", "Model", "not checked until the settings are mended")
     passed += [
@@ -53,7 +61,7 @@ async def run(args: argparse.Namespace) -> int:
         _line(
             "!" if passed[-1] else "✗", "Sandbox", f"none works, so `auto` mode asks before commands{advice}"
         )
-    if reason := overlay.why_unavailable(home, workspace_of(os.getcwd())):
+    if reason := overlay.why_unavailable(home, root):
         _line("!", "Drafts", f"hold edits only, and are reviewed before a command runs: {reason}")
     else:
         _line("✓", "Drafts", "commands run on them, in an overlay")
@@ -115,22 +123,22 @@ async def _home(home: Path) -> str:
     return str(home)
 
 
-async def _settings(home: Path) -> str:
-    settings = load_settings(home)
+async def _settings(home: Path, root: str) -> str:
+    settings = load_settings(home, root)
     for provider in settings.providers:  # pickers pass over one with a missing or bad address
         current_address(settings, provider)
-    return str(path) if (path := home / "config.toml").exists() else "the defaults"
+    own = str(path) if (path := home / "config.toml").exists() else "the defaults"
+    return "\n".join([own, *workspace_notes(home, root)])
 
 
-async def _model(home: Path, settings: Settings) -> str:
+async def _model(home: Path, settings: Settings, tools: Sequence[ToolSpec]) -> str:
     main = default_model(home, settings)
     lines = []
     for model in dict.fromkeys(
         [main, auxiliary_model(home, settings, main)] if settings.model.auxiliary else [main]
     ):
         endpoint = find_endpoint(home, settings, model)
-        doubt = await try_model(home, settings, endpoint, model, BUILT_IN_SPECS if model == main else ())
-        await refresh_listing(home, settings, endpoint)
+        doubt = await try_model(home, settings, endpoint, model, tools if model == main else ())
         where = f" at {endpoint.base_url}" if endpoint.base_url else ""
         lines.append(
             f"{model} answers{where}" + (f", with {endpoint.credentials}" if endpoint.credentials else "")

@@ -2,23 +2,26 @@
 
 import argparse
 import asyncio
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from acp_server.agent.turn.toolset import BUILT_IN_SPECS
-from acp_server.cli.manage import setup_questions, setup_ripgrep, setup_sign_in
+from acp_server.cli.manage import probe_tools, setup_questions, setup_ripgrep, setup_sign_in
 from acp_server.config import checked, load_settings, parse_toml, read_optional, write_private
 from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models.catalog import BUILT_IN
+from acp_server.models.client import Models
+from acp_server.models.discovery import list_models
 from acp_server.models.embedded import weights
 from acp_server.models.endpoints import (
     Endpoint,
     configured_address,
     dialect_of,
     find_endpoint,
+    has_model_list,
     origin,
     section,
     tidy_address,
@@ -27,8 +30,8 @@ from acp_server.models.endpoints import (
 )
 from acp_server.models.failures import NeedsWorkspace, Refused
 from acp_server.models.keys import store_key
-from acp_server.models.listings import Listing, still_served
-from acp_server.models.probe import list_models, refresh_listing, try_model
+from acp_server.models.listings import Listing, is_served
+from acp_server.models.probe import try_model
 from acp_server.models.providers import offered_models
 from acp_server.models.settings_file import with_changes
 from acp_server.settings import Settings
@@ -134,9 +137,9 @@ def _set_up(
         return with_key(found, key, "your input") if key else found
 
     def check() -> list[str]:
-        model = ModelRef(provider, name, endpoint().base_url)
+        model = ModelRef(provider, name, endpoint().address)
         print(f"Checking {printable(str(model))} …", flush=True)
-        return asyncio.run(try_model(args.home, settings, endpoint(), model, BUILT_IN_SPECS))
+        return asyncio.run(_check(args.home, settings, endpoint(), model))
 
     if dialect_of(settings, provider) == "local":
         name = _fetch_weights(name or _default_weights(interactive), args.yes, interactive)
@@ -164,13 +167,11 @@ def _set_up(
         changes = {"providers": {provider: own | {"workspace_id": setup_questions.ask_workspace()}}}
         settings = _with(path, changes)
         doubts = check()
-    if args.model and not args.no_check:  # otherwise choosing the model did it
-        asyncio.run(refresh_listing(args.home, settings, endpoint()))
     model = ModelRef(provider, name)
     text = with_changes(path, {"model": {"provider": provider, "name": name}} | changes)
     try:
         if key:
-            store_key(args.home, endpoint().base_url, key)
+            store_key(args.home, endpoint().address, key)
         write_private(path, text)
     except OSError as error:
         raise BatonError(
@@ -183,6 +184,12 @@ def _set_up(
         print(f"! {override} is set, and takes precedence until you unset it.")
     if provider == "ollama":
         print("! Ollama cuts long conversations silently: start it with OLLAMA_CONTEXT_LENGTH=32768 or more.")
+
+
+async def _check(home: Path, settings: Settings, endpoint: Endpoint, model: ModelRef) -> list[str]:
+    tools = await probe_tools.gather(home, settings, os.getcwd())
+    doubts = await try_model(home, settings, endpoint, model, tools.specs)
+    return [*doubts, *(f"The MCP server {line}" for line in tools.failed)]
 
 
 def _with(path: Path, changes: dict[str, Any]) -> Settings:
@@ -226,14 +233,15 @@ def _piped_key() -> str:
 
 def _choose_model(home: Path, settings: Settings, endpoint: Endpoint, interactive: bool, ask: bool) -> str:
     """The provider's own list says what there is. The names that Baton knows only say what comes first."""
-    usual = offered_models(settings, endpoint.provider, endpoint.base_url)
+    usual = offered_models(settings, endpoint.provider, endpoint.address, {})
     listed: Listing = {}
-    own = section(settings, endpoint.provider).models or settings.model.provider == endpoint.provider
-    if interactive or not usual or (ask and not own):
+    is_hosted = has_model_list(settings, endpoint.provider)
+    if endpoint.provider not in ("vertex", "azure") and (interactive or not usual or (ask and is_hosted)):
         # Not every server has a list, and the check that follows reports a bad key.
         with suppress(*((BatonError,) if usual else (Refused, NeedsWorkspace) if interactive else ())):
-            listed = asyncio.run(list_models(home, settings, endpoint))
-    current = still_served(usual, listed)
+            listed = asyncio.run(list_models(Models(home), settings, endpoint))
+    offered = offered_models(settings, endpoint.provider, endpoint.address, listed)
+    current = [name for name in offered if is_served(name, listed)]
     names = list(dict.fromkeys([*current, *listed]))
     if not (interactive or current or len(names) == 1 or (names and endpoint.login == "chatgpt")):
         reason = f"{endpoint.base_url} has {printable(shorten(', '.join(names), 600)) or 'no models'}"

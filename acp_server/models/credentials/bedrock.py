@@ -31,7 +31,11 @@ def fetch(settings: Settings, endpoint: Endpoint) -> Credential:
     region = in_host[1] if in_host else aws_region(own) or session.get_config_variable("region")
     if not region:
         raise BatonError("No AWS region is set", next="set `providers.bedrock.region`", kind="auth")
-    service = "bedrock" if "bedrock-runtime" in endpoint.host else "bedrock-mantle"
+    service = (
+        "bedrock"
+        if endpoint.dialect == "converse" or "bedrock-runtime" in endpoint.host
+        else "bedrock-mantle"
+    )
 
     def sign(url: str, body: bytes | None) -> dict[str, str]:
         request = AWSRequest("GET" if body is None else "POST", url, data=body)

@@ -17,7 +17,7 @@ class Credential(Struct, frozen=True):
     secrets: tuple[str, ...] = ()  # what else must be masked
 
     def __repr__(self) -> str:  # keeps the key out of logs
-        return "Grant()"
+        return "Credential()"
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Fetches credentials when they are first needed, and keeps them in memory until they expire."""
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -20,6 +21,13 @@ class Keyring:
         self._home, self._fetched = home, fetched
         self._credentials: dict[str, tuple[ProviderSettings, Credential]] = {}
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(self._mark)
+
+    def _mark(self, record: logging.LogRecord) -> bool:
+        """The log masks keys from files and variables by itself. These are in memory alone."""
+        record.fetched_keys = (*getattr(record, "fetched_keys", ()), *self._fetched)
+        return True
 
     async def unlocked(self, settings: Settings, endpoint: Endpoint, rejected: bool = False) -> Endpoint:
         """The endpoint with its credentials; with new ones if those that it holds were `rejected`."""

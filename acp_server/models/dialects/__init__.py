@@ -15,6 +15,7 @@ _MODULES = {
     "local": "chat_completions",
     "anthropic": "anthropic",
     "responses": "responses",
+    "converse": "converse",
 }
 
 

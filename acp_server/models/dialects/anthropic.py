@@ -41,14 +41,11 @@ def headers(key: str) -> dict[str, str]:
 
 def body(request: Request, history: History) -> bytes:
     target = history.target
-    adaptive = bool(re.search(ADAPTIVE, target.model))
-    limit = target.max_output or (MAX_ADAPTIVE_OUTPUT if adaptive else MAX_OUTPUT)
-    fields: dict[str, Any] = {"model": target.model, "stream": True, "max_tokens": limit}
+    fields: dict[str, Any] = {"model": target.model, "stream": True, "max_tokens": output_limit(target)}
     if target.provider == "vertex":  # the model is named in the address
         del fields["model"]
         fields["anthropic_version"] = "vertex-2023-10-16"
-    if "effort" not in target.without:
-        fields |= _thinking(target.effort if request.session else "off", adaptive, limit)
+    fields |= thinking_fields(target, request)
     # A top-level cache mark applies to the last message, so messages that are already encoded stay as they are.
     if request.session and "cache" not in target.without:
         fields |= CACHE
@@ -62,9 +59,16 @@ def body(request: Request, history: History) -> bytes:
     return history.body(fields, "messages", [], request.messages)
 
 
-def _thinking(effort: str, adaptive: bool, limit: int) -> dict[str, Any]:
-    if not adaptive:
-        budget = min(BUDGETS.get(effort, 0), limit * 3 // 4)
+def output_limit(target: Target) -> int:
+    return target.max_output or (MAX_ADAPTIVE_OUTPUT if re.search(ADAPTIVE, target.model) else MAX_OUTPUT)
+
+
+def thinking_fields(target: Target, request: Request) -> dict[str, Any]:
+    effort = target.effort if request.session else "off"
+    if "effort" in target.without:
+        return {}
+    if not re.search(ADAPTIVE, target.model):
+        budget = min(BUDGETS.get(effort, 0), output_limit(target) * 3 // 4)
         return {"thinking": {"type": "enabled", "budget_tokens": budget}} if budget >= LEAST_BUDGET else {}
     if effort == "off":  # the newest models refuse to have thinking disabled
         return {"output_config": {"effort": "low"}}
@@ -129,7 +133,7 @@ class Piece(Struct):
     stop_details: dict[str, Any] | None = None
 
 
-class Counts(Struct):
+class MessageUsage(Struct):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
@@ -137,7 +141,7 @@ class Counts(Struct):
 
 
 class Opening(Struct):
-    usage: Counts | None = None
+    usage: MessageUsage | None = None
 
 
 class Event(Struct):
@@ -146,7 +150,7 @@ class Event(Struct):
     message: Opening | str | None = None
     content_block: Piece | None = None
     delta: Piece | None = None
-    usage: Counts | None = None
+    usage: MessageUsage | None = None
     error: Any = None
 
 
@@ -211,7 +215,7 @@ class Reader(stream.Reader):
         if piece.signature:
             block.signature += piece.signature
 
-    def _count(self, counts: Counts | None) -> None:
+    def _count(self, counts: MessageUsage | None) -> None:
         if counts:  # they are totals so far, and each event may leave some out
             given = msgspec.structs.astuple(counts)
             self._counts = [new or old for new, old in zip(given, self._counts, strict=True)]

@@ -167,20 +167,16 @@ class Choice(Struct):
     error: Any = None
 
 
-class Cached(Struct):
-    cached_tokens: int | None = None
-
-
-class Counts(Struct):
+class CompletionUsage(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
-    prompt_tokens_details: Cached | None = None
+    prompt_tokens_details: stream.InputDetails | None = None
     prompt_cache_hit_tokens: int | None = None
 
 
 class Chunk(Struct):
     choices: list[Choice | None] | None = None
-    usage: Counts | None = None
+    usage: CompletionUsage | None = None
     error: Any = None
 
 

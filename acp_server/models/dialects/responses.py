@@ -127,19 +127,15 @@ class Item(Struct):
     encrypted_content: str | None = None
 
 
-class Cached(Struct):
-    cached_tokens: int | None = None
-
-
-class Counts(Struct):
+class ResponseUsage(Struct):
     input_tokens: int | None = None
     output_tokens: int | None = None
-    input_tokens_details: Cached | None = None
+    input_tokens_details: stream.InputDetails | None = None
 
 
 class Response(Struct):
     output: list[Item] | None = None
-    usage: Counts | None = None
+    usage: ResponseUsage | None = None
     incomplete_details: dict[str, Any] | None = None
     error: Any = None
 

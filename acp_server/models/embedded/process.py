@@ -15,7 +15,7 @@ from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models.embedded.weights import find_weights
 from acp_server.models.endpoints import Endpoint
-from acp_server.models.providers import context_window, secret_variables
+from acp_server.models.providers import assumed_window, secret_variables
 from acp_server.settings import Settings
 from acp_server.text import printable, shorten
 
@@ -31,7 +31,7 @@ class Embedded:
         self._ready: asyncio.Future[Endpoint | BatonError]
 
     async def serve(self, settings: Settings, model: ModelRef) -> Endpoint:
-        wanted = (model, context_window(settings, model))
+        wanted = (model, assumed_window(settings, model))
         async with self._lock:
             if wanted != self._serving or self._running is None or self._running.done():
                 path = await asyncio.to_thread(find_weights, model.name)
@@ -65,7 +65,7 @@ async def _run(
         assert process.stdin and process.stdout and process.stderr
         listening = asyncio.create_task(_keep_tail(process.stderr, stderr_tail))
         try:
-            options = {"path": str(path), "key": key, "window": context_window(settings, model)}
+            options = {"path": str(path), "key": key, "window": assumed_window(settings, model)}
             process.stdin.write(msgspec.json.encode(options) + b"\n")
             if address := (await process.stdout.readline()).decode().strip():
                 ready.set_result(Endpoint(model.provider, "local", f"{address}/v1", key, "Baton"))
@@ -77,7 +77,7 @@ async def _run(
             await asyncio.gather(process.wait(), listening)
     finally:
         if not ready.done():
-            advice = "check the file, or lower `providers.local.context_window` if memory is short"
+            advice = "check the file, or lower `providers.local.assumed_window` if memory is short"
             # llama.cpp begins each line with a time, a level and a function.
             lines = re.sub(
                 r"(?m)^[\d.]+ [A-Z] (\w+ +)?\S+: ", "", stderr_tail.decode(errors="replace")
