@@ -1,6 +1,7 @@
 """Roots, workspaces, and where a path really leads."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -38,6 +39,8 @@ def resolve(cwd: str, path: str, *, follow_last: bool = True) -> str:
     """The real path. Deleting or moving a link acts on the link, so there the last part is not followed."""
     if not path or "\0" in path:
         raise BatonError(f"{path!r} is not a path")
+    if sys.platform == "win32":  # Git Bash prints C:\work as /c/work, and the model passes that on
+        path = re.sub(r"\A/([A-Za-z])(?:/|\Z)", r"\1:/", path)
     joined = os.path.join(cwd, os.path.expanduser(path))
     folder, name = os.path.split(joined.rstrip(os.sep))
     try:

@@ -1,6 +1,7 @@
 """Files on disk: reading them within limits, and replacing them whole or not at all."""
 
 import base64
+import errno
 import os
 import stat
 import zlib
@@ -160,7 +161,12 @@ def move(path: str, to: str) -> None:
     check_links(path, follow_last=False)
     check_links(to, follow_last=False)
     os.makedirs(os.path.dirname(to), exist_ok=True)
-    shutil.move(path, to)
+    try:
+        os.rename(path, to)
+    except OSError as error:
+        if error.errno != errno.EXDEV:  # `shutil.move` would leave a copy of a file that it cannot remove
+            raise
+        shutil.move(path, to)
 
 
 def is_text(path: str) -> bool:
