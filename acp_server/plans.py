@@ -23,6 +23,8 @@ class Edit(Value, frozen=True, tag="edit"):
     path: str
     base: str  # digest of the stored text that the hunk's line numbers refer to
     hunk: Hunk
+    # The old lines are the user's, written since the model knew them. Only settling it replaces them.
+    conflict: bool = False
 
 
 class Create(Value, frozen=True, tag="create"):
@@ -90,6 +92,11 @@ Risk = Literal["low", "medium", "high"]
 ApprovalKind = Literal["edit", "command", "access", "plan", "question", "unsaved"]
 Verdict = Literal["accepted", "rejected", "withdrawn"]
 Result = Literal["done", "conflict", "failed", "unknown"]
+
+
+def is_conflict(item: Item) -> bool:
+    """Whether the item was in conflict from the start, so that accepting it as it is changes nothing."""
+    return isinstance(item, Edit) and item.conflict
 
 
 class Grant(Value, frozen=True):

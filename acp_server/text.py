@@ -98,6 +98,14 @@ def digest(data: str | bytes) -> str:
     return hashlib.sha256(as_bytes(data) if isinstance(data, str) else data).hexdigest()[:32]
 
 
+class Texts(dict[str, str]):
+    """Texts by their digests, to be stored with the events that name them."""
+
+    def keep(self, data: str | bytes) -> str:
+        self[name := digest(data)] = data if isinstance(data, str) else as_string(data)
+        return name
+
+
 def well_formed(text: str) -> str:
     """A file's name need not be UTF-8, but all that is stored or sent must be."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -9,7 +9,7 @@ from acp_server.acp.connection import Json
 from acp_server.acp.path_aliases import PathAliases
 from acp_server.agent.door.approvals import Answer, options
 from acp_server.agent.door.core import Review, Session
-from acp_server.agent.door.views.approval import as_shown, card_of, item_title
+from acp_server.agent.door.views.approval import UNSETTLED, as_shown, card_of, item_title
 from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Move, Replace, RunCommand, Use
 from acp_server.text import fenced, printable
 from acp_server.workspace.diff import hunks
@@ -65,6 +65,9 @@ async def _content(session: Session, review: Review) -> list[Json]:
     edits: dict[str, list[Edit]] = {}
     for item in (approval.items[number] for number in review.undecided):
         match item:
+            case Edit(conflict=True):  # a diff would say that accepting writes it
+                where = f"{item_title(item, session.state.cwd)}, line {item.hunk.start + 1}"
+                content.append(_verbatim(f"{where}, {UNSETTLED}"))
             case Edit():
                 edits.setdefault(item.path, []).append(item)
             case Create():

@@ -35,7 +35,7 @@ def chunk(kind: str, text: str) -> Json:
 
 
 def hunk_diff(item: Item) -> Iterator[Json]:
-    if isinstance(item, Edit):
+    if isinstance(item, Edit) and not item.conflict:
         texts = {"oldText": "".join(item.hunk.old), "newText": "".join(item.hunk.new)}
         yield {"type": "diff", "path": item.path, **texts, "_meta": {"baton": {"line": item.hunk.start + 1}}}
     elif isinstance(item, Create):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from acp_server.errors import BatonError
 from acp_server.plans import Create, Delete, Edit, FileItem, Move
-from acp_server.text import digest
+from acp_server.text import Texts, digest
 from acp_server.tools.access import guards_change
 from acp_server.tools.tool import ToolContext
 from acp_server.workspace.diff import hunks
@@ -40,7 +40,7 @@ class ChangeSet(Struct):
     others: list[Delete | Move] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)  # overwritten or deleted without having been read
     guarded: set[str] = field(default_factory=set)  # by the name of the link that led to them
-    texts: dict[str, str] = field(default_factory=dict)
+    texts: Texts = field(default_factory=Texts)
     renames: dict[str, str] = field(default_factory=dict)  # of symbols
     warnings: list[str] = field(default_factory=list)  # for whoever reviews the plan
     notes: list[str] = field(default_factory=list)  # for the model, once the plan has landed
@@ -83,10 +83,6 @@ class ChangeSet(Struct):
             raise BatonError(f"{paths[0]} is a folder", next="use the shell for folders")
         return kind
 
-    def keep(self, text: str) -> str:
-        self.texts[name := digest(text)] = text
-        return name
-
     def plan(self) -> tuple[list[FileItem], list[Edit]]:
         """The items, against the files as they are now, and the hunks that already conflict."""
         items: list[FileItem] = []
@@ -99,10 +95,10 @@ class ChangeSet(Struct):
                 continue
             merged = hunks.merge(change.base, change.text, change.current)
             if placed := [to for _, to in merged if to]:
-                current = self.keep(change.current)
+                current = self.texts.keep(change.current)
                 items += (Edit(path, current, hunk) for hunk in placed)
             if lost := [hunk for hunk, to in merged if not to]:
-                base = self.keep(change.base)
+                base = self.texts.keep(change.base)
                 conflicts += (Edit(path, base, hunk) for hunk in lost)
         return [*items, *self.others], conflicts
 

@@ -23,7 +23,7 @@ async def _plan(changes: ChangeSet, arguments: DeleteFile) -> None:
     is_link, snapshot = await changes.claim(path) == stat.S_IFLNK, None
     with suppress(BatonError):  # binary, or too large
         snapshot = None if is_link else await changes.context.files.read(path)
-    base = changes.keep(snapshot.text) if snapshot else ""
+    base = changes.texts.keep(snapshot.text) if snapshot else ""
     if (seen := changes.context.seen.get(path)) and seen.digest != base:
         raise BatonError(f"{path} has changed since you read it, so it was not deleted", next="read it again")
     if not seen and not is_link:  # it may be ignored or too big, and so beyond /undo

@@ -28,6 +28,7 @@ from acp_server.workspace.roots import relative
 
 Status = Literal["waiting", "accepted", "rejected", "withdrawn", "done", "conflict", "failed", "unknown"]
 _AS_APPLIED: dict[Status, Status] = {"rejected": "accepted", "accepted": "rejected", "done": "rejected"}
+UNSETTLED = "conflict: your text stays, unless you settle it"
 _KINDS = {stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
 
 
@@ -74,7 +75,8 @@ def item_text(item: Item, base: list[str] | None = None) -> str:
     """A diff for a change to a file, with lines around it if `base` is given."""
     match item:
         case Edit(hunk=hunk):
-            return unified(hunk, base or ())
+            header, _, lines = unified(hunk, base or ()).partition("\n")
+            return f"{header} {UNSETTLED}\n{lines}" if item.conflict else f"{header}\n{lines}"
         case Create(text=text):
             return unified(Hunk(0, (), tuple(lines_of(with_lf(text)))))
         case Delete():

@@ -7,7 +7,7 @@ from acp_server.agent.approvals.policy import Ruling
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Decided, Event, Finished, Proposed
-from acp_server.plans import Approval, Edit, Verdict
+from acp_server.plans import Approval, Edit, Verdict, is_conflict
 from acp_server.tools.tool import Need
 
 CONFLICT = "those lines were changed meanwhile, and that text stays"
@@ -23,7 +23,7 @@ async def propose(
 ) -> Review:
     """Record an approval.
 
-    Hunks that conflict from the start are included, already settled, so that the audit trail has them.
+    `conflicts` that the user is not offered are included, already settled, so that the audit trail has them.
     """
     items = (*need.items, *conflicts)
     approval = Approval(
@@ -71,6 +71,8 @@ def refusal(review: Review, number: int) -> str:
     reason = f": {decision.reason}" if decision.reason else ""
     if decision.verdict == "withdrawn":
         return f"withdrawn before the user answered{reason}"
+    if review.asked and is_conflict(review.approval.items[number]):
+        return f"the user changed those lines meanwhile, and kept their text{reason}"
     return f"rejected by the user{reason}" if review.asked else f"refused by {decision.by}{reason}"
 
 

@@ -16,6 +16,7 @@ from acp_server.events import UserVersion
 from acp_server.plans import Create, Edit, Hunk
 from acp_server.text import digest, lines_of
 from acp_server.workspace.diff import hunks
+from acp_server.workspace.diff.conflicts import both_sides
 from acp_server.workspace.files.holders import Files
 
 _MINE, _BETWEEN, _BATONS = "<<<<<<< mine\n", "=======\n", ">>>>>>> Baton's\n"
@@ -119,22 +120,8 @@ def sides_in(review: Review, number: int, base: str, text: str) -> Sides:
         return Sides(item.path, text, hunk.start, "".join(hunk.old), "".join(hunk.new), conflict=False)
     known, (hunk,) = after_landed(review, item.path, base, [number])
     known, hunk = (known, hunk) if hunk else (base, item.hunk)
-    return Sides(item.path, text, *both_sides(known, hunk, text), conflict=True)
-
-
-def both_sides(base: str, hunk: Hunk, text: str) -> tuple[int, str, str]:
-    """The stretch that both the hunk and the user changed: its start in `text`, their lines and the hunk's."""
-    old, changes = lines_of(base), hunks.diff(base, text)
-    clashing = [change for change in changes if hunks.move_past([hunk], [change]) == [None]]
-    start, end = min(one.start for one in (hunk, *clashing)), max(one.end for one in (hunk, *clashing))
-    above = [change for change in changes if change.end <= start and change not in clashing]
-    first = start + _growth(above)
-    mine = lines_of(text)[first : first + end - start + _growth(clashing)]
-    return first, "".join(mine), "".join([*old[start : hunk.start], *hunk.new, *old[hunk.end : end]])
-
-
-def _growth(changes: list[Hunk]) -> int:
-    return sum(len(change.new) - len(change.old) for change in changes)
+    ((both, _),) = both_sides(known, [hunk], text)
+    return Sides(item.path, text, both.start, "".join(both.old), "".join(both.new), conflict=True)
 
 
 def to_store(found: Sides, text: str) -> tuple[UserVersion, dict[str, str]]:

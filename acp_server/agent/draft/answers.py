@@ -10,7 +10,7 @@ from acp_server.agent.draft.record import Update
 from acp_server.agent.edits.users_versions import differences
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
-from acp_server.plans import Create, Delete, DraftReview, Edit, FileItem, Item, Move, Replace
+from acp_server.plans import Create, Delete, DraftReview, Edit, FileItem, Item, Move, Replace, is_conflict
 from acp_server.text import plural
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files.contents import Content
@@ -36,6 +36,10 @@ async def take_in(run: RunContext, review: Review) -> None:
     rejected = {n for n in answered if review.decisions[n].verdict == "rejected"}
     by_path: dict[str, list[int]] = {}
     for number, item in enumerate(items):
+        if is_conflict(
+            item
+        ):  # the draft does not hold it, so what settling it writes is like the user's typing
+            continue
         if isinstance(item, Edit):
             by_path.setdefault(item.path, []).append(number)
         elif number in accepted | rejected:
@@ -44,8 +48,11 @@ async def take_in(run: RunContext, review: Review) -> None:
     for path, numbers in by_path.items():
         if not (accepted | rejected).isdisjoint(numbers):
             await _hunks(run, review, path, numbers, accepted, rejected, update)
-    for path in {from_storable(getattr(items[number], "path", "")) for number in rejected}:
-        if await run.draft.record.set_aside(path):  # what was rejected must not come back from there
+    over = rejected | {number for number in answered if is_conflict(items[number])}
+    for path in {from_storable(getattr(items[number], "path", "")) for number in over}:
+        if await run.draft.record.set_aside(
+            path
+        ):  # what was rejected or settled must not come back from there
             update.aside[path] = []
     if not review.undecided and _is_closed_by_user(review):
         update.aside |= {path: [] for path in run.draft.record.paths_set_aside()}
@@ -71,7 +78,8 @@ async def _revision(run: RunContext, old: Item, new: Item, update: Update) -> No
 
 def _is_closed_by_user(review: Review) -> bool:
     answered = all(decision.verdict != "withdrawn" for decision in review.decisions.values())
-    return answered and all(finished.result == "done" for finished in review.results.values())
+    items, results = review.approval.items, review.results
+    return answered and all(results[n].result == "done" or is_conflict(items[n]) for n in results)
 
 
 async def _hunks(
@@ -168,7 +176,12 @@ def conclusion(review: Review, purpose: DraftReview) -> list[ev.Event]:
     if missed := [finished.detail for finished in review.results.values() if finished.result != "done"]:
         said += f" {len(missed)} could not be: {missed[0]}."
     checked = any(check.current for check in purpose.checks)
-    if checked and 0 < done < total:
+    drafted = [n for n, item in enumerate(review.approval.items) if not is_conflict(item)]
+    if (
+        checked
+        and done
+        and any(n not in review.results or review.results[n].result != "done" for n in drafted)
+    ):
         said += " Its checks ran on the whole draft, not on this part."
     elif checked and any(decision.version for decision in review.decisions.values()):
         said += " Its checks ran before your edits."

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from acp_server import events as ev
 from acp_server.agent.draft.record import DraftedPath, Record, Update
+from acp_server.agent.edits.known_text import seen_after_command
 from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
-from acp_server.text import digest, plural
-from acp_server.workspace.diff import hunks
+from acp_server.text import plural
 from acp_server.workspace.draft.overlay import Written
 from acp_server.workspace.files import contents
 from acp_server.workspace.files.contents import Content
@@ -50,7 +50,16 @@ async def take_in(
         update.paths[path] = entry._replace(new=merged)
         if outcome == "conflict":
             update.lost(f"The draft dropped a command's change to {name}: that part was changed meanwhile.")
-        seen += await _now_known(session, path, before, content, update)
+        if (
+            (known := session.state.seen.get(path))
+            and content
+            and content.text is not None
+            and not is_secret(path)
+        ):
+            old = before.text if before else None
+            seen.append(
+                await seen_after_command(session, known, old, content.text, update.texts, isolated=True)
+            )
     if left_out:
         update.lost(f"The draft could not keep {plural(left_out, 'file')}: it holds at most {MOST_FILES:,}.")
     if seen:
@@ -73,17 +82,3 @@ def _saved_before(path: str, since_ns: int) -> Content | None:
         if content and content.kind != stat.S_IFDIR and os.lstat(path).st_ctime_ns >= since_ns:
             raise BatonError("the file was saved while the command ran, and that text stays")
     return content
-
-
-async def _now_known(
-    session: Session, path: str, before: Content | None, after: Content | None, update: Update
-) -> list[ev.Seen]:
-    """Update the model's view of a file, so that its next edit starts from what its own command left."""
-    known = session.state.seen.get(path)
-    if not known or is_secret(path) or after is None or after.text is None:
-        return []
-    text = after.text
-    if before and before.text is not None:
-        text = hunks.carry_over(before.text, text, await session.text(known.digest))[0]
-    update.texts[digest(text)] = text
-    return [ev.Seen(path, digest(text), known.whole)]

@@ -11,7 +11,7 @@ from acp_server.agent.draft.record import DraftedPath, Update
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
-from acp_server.plans import Create, Delete, Edit, FileItem, Hunk, Move, Replace, Result
+from acp_server.plans import Create, Delete, Edit, FileItem, Move, Replace, Result
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files import contents
 from acp_server.workspace.files.contents import Content
@@ -33,7 +33,7 @@ async def apply(run: RunContext, review: Review, group: Sequence[int]) -> None:
         landed = [True] * len(group)
         match first:
             case Edit():
-                edits = [item.hunk for item in items if isinstance(item, Edit)]
+                edits = [item for item in items if isinstance(item, Edit)]
                 new, landed = _edited(entry.new, await run.session.text(first.base), edits)
             case Create():
                 new, landed = entry.new or Content(first.text.encode()), [entry.new is None]
@@ -73,10 +73,11 @@ async def _entry(run: RunContext, path: str, update: Update) -> DraftedPath:
     return entry
 
 
-def _edited(content: Content | None, base: str, edits: Sequence[Hunk]) -> tuple[Content | None, list[bool]]:
+def _edited(content: Content | None, base: str, edits: Sequence[Edit]) -> tuple[Content | None, list[bool]]:
     if content is None or content.text is None or content.kind != stat.S_IFREG:
         return content, [False] * len(edits)
-    placed = hunks.rebase(edits, base, content.text)
+    moved = hunks.rebase((edit.hunk for edit in edits), base, content.text)
+    placed = [None if edit.conflict else hunk for edit, hunk in zip(edits, moved, strict=True)]
     edited = content.with_text(hunks.apply(content.text, filter(None, placed)))
     if edited.data is None and content.decoded:
         raise BatonError(

@@ -1,7 +1,6 @@
 """Keeping a draft on top of what the user saves, types, pulls or checks out. Where both changed, theirs wins."""
 
 import os
-import stat
 from collections.abc import Container, Sequence
 
 from acp_server.agent.draft.record import DraftedPath, Record, Update
@@ -9,7 +8,8 @@ from acp_server.errors import BatonError
 from acp_server.text import fenced
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files import contents
-from acp_server.workspace.files.contents import Content, reads_the_same
+from acp_server.workspace.files.contents import Content, is_folder, reads_the_same
+from acp_server.workspace.files.folders import in_use
 from acp_server.workspace.files.holders import Files
 from acp_server.workspace.files.merge import merge
 from acp_server.workspace.roots import check_links, relative
@@ -98,7 +98,7 @@ def _conflict(name: str, lines: str) -> tuple[str, str]:
     yours = f" Yours was:\n{fenced(lines[:_LONGEST_SHOWN], 'diff')}" if lines else ""
     return (
         f"You and the draft changed the same part of {name}. Your text stays. "
-        "The draft's is set aside, and comes back only if the file returns to what it was.",
+        "The draft's is set aside, and comes back if the file returns to what it was.",
         f"The user changed the same part of {name} as you. Their text stays. Read it again.{yours}",
     )
 
@@ -108,47 +108,31 @@ async def mend_folders(record: Record, update: Update) -> None:
     link.
     """
 
-    async def drafted(path: str) -> DraftedPath | None:
-        entry = update.paths.get(path) or await record.get(path)
-        return None if entry is None or entry.changes_nothing else entry
+    entries = {
+        path: entry
+        for path in {*record.paths(), *update.paths}
+        if (entry := update.paths.get(path) or await record.get(path)) and not entry.changes_nothing
+    }
+    wanted = {path: entry.new for path, entry in entries.items()}
+    for folder, _ in in_use({path: entry.base for path, entry in entries.items()}, wanted):
+        entry = entries.pop(folder)
+        wanted[folder], update.paths[folder] = entry.base, DraftedPath(entry.base, entry.base)
+        if entry.new:
+            update.lost(
+                f"The folder {relative(folder, record.root)} is in use, so the draft cannot replace it."
+            )
 
-    paths = sorted({*record.paths(), *update.paths}, key=len, reverse=True)
-    filled: set[str] = set()
-    for path in paths:
-        if (entry := await drafted(path)) is None:
-            continue
-        if _is_folder(entry.base) and not _is_folder(entry.new):
-            inside = [await drafted(os.path.join(path, name)) for name in _names_in(path)]
-            if not all(one and one.new is None for one in inside) or (entry.new is None and path in filled):
-                update.paths[path] = DraftedPath(entry.base, entry.base)
-                if entry.new:
-                    update.lost(
-                        f"The folder {relative(path, record.root)} is in use, so the draft cannot replace it."
-                    )
-        elif entry.new:
-            filled.update(_folders_above(record, path))
-    blocked = set()
-    for folder in filled:
-        if entry := await drafted(folder):
-            blocked |= {folder} if entry.new and not _is_folder(entry.new) else set()
-        elif os.path.lexists(folder) and not os.path.isdir(folder):
-            blocked.add(folder)
-    for path in paths if blocked else ():
-        if (
-            (entry := await drafted(path))
-            and entry.new
-            and blocked.intersection(_folders_above(record, path))
-        ):
+    def is_blocked(folder: str) -> bool:
+        if entry := entries.get(folder):
+            return bool(entry.new) and not is_folder(entry.new)
+        return os.path.lexists(folder) and not os.path.isdir(folder)
+
+    filled = sorted(path for path, entry in entries.items() if entry.new)
+    blocked = set(filter(is_blocked, {folder for path in filled for folder in _folders_above(record, path)}))
+    for path in filled if blocked else ():
+        if blocked.intersection(_folders_above(record, path)):
             update.paths[path] = DraftedPath(None, None)
             update.lost(f"The draft lost {relative(path, record.root)}: a file has taken its folder's place.")
-
-
-def _is_folder(content: Content | None) -> bool:
-    return content is not None and content.kind == stat.S_IFDIR
-
-
-def _names_in(folder: str) -> list[str]:
-    return os.listdir(folder) if os.path.isdir(folder) else []
 
 
 def _folders_above(record: Record, path: str) -> list[str]:

@@ -4,7 +4,6 @@ Everything on disk can be rebuilt from it. Whoever changes it holds the turn loc
 """
 
 import os
-import stat
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -14,8 +13,8 @@ from acp_server import events as ev
 from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
 from acp_server.plans import Stored
-from acp_server.text import as_string, digest, plural
-from acp_server.workspace.files.contents import Content, reads_the_same
+from acp_server.text import Texts, plural
+from acp_server.workspace.files.contents import Content, as_stored, reads_the_same
 from acp_server.workspace.roots import from_storable, storable
 
 MOST_NAMED = 10  # files, in one message
@@ -101,18 +100,17 @@ class Record:
         """One transaction, so that a kill leaves the draft as it was before or after."""
         fresh: dict[Stored, Content] = {}
 
-        def keep(content: Content | None) -> Stored | None:
-            if content is None:
-                return None
-            if content.data is None:
+        def named(content: Content | None) -> Stored | None:
+            if content and content.data is None:
                 content = Content((content.text or "").encode(), content.mode)
-            stored = Stored("" if content.kind == stat.S_IFDIR else digest(content.data or b""), content.mode)
-            if stored not in self._contents:
+            stored = as_stored(content)
+            if content and stored and stored not in self._contents:
                 fresh[stored] = content
+                as_stored(content, update.texts.keep)
             return stored
 
         def file_of(path: str, entry: DraftedPath) -> ev.DraftFile:
-            return ev.DraftFile(self._name(path), keep(entry.base), keep(entry.new), entry.unread)
+            return ev.DraftFile(self._name(path), named(entry.base), named(entry.new), entry.unread)
 
         files, dropped = list[ev.DraftFile](), list[str]()
         for path, entry in update.paths.items():
@@ -138,8 +136,7 @@ class Record:
             )
             events.append(drafted)
         if events := [*events, *update.told(), *update.events, *more]:
-            texts = {name.digest: as_string(one.data or b"") for name, one in fresh.items() if name.digest}
-            await self._session.append(*events, texts=texts | update.texts)
+            await self._session.append(*events, texts=update.texts)
         self._contents |= fresh
         if len(self._contents) > 3 * len(self._session.state.draft.files):
             used = set(self._session.state.draft.contents())
@@ -157,7 +154,7 @@ class Update(Struct):
     warnings: list[str] = field(default_factory=list)  # for its review
     news: list[tuple[str, str]] = field(default_factory=list)  # for the user, and for the model
     events: list[ev.Event] = field(default_factory=list)
-    texts: dict[str, str] = field(default_factory=dict)
+    texts: Texts = field(default_factory=Texts)
 
     def lost(self, what: str) -> None:
         """Report something that the draft could not keep: to the user now, in its review, and to the model."""

@@ -3,19 +3,23 @@
 import os
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from acp_server import events as ev
 from acp_server.agent.draft import checks
-from acp_server.agent.draft.record import MOST_NAMED, DraftedPath
+from acp_server.agent.draft.record import MOST_NAMED, DraftedPath, Update
 from acp_server.agent.edits.checking import errors_of_draft
+from acp_server.agent.edits.conflicts import with_conflicts
 from acp_server.agent.edits.net_change import NetChange
 from acp_server.agent.edits.summary import summarise
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
+from acp_server.errors import BatonError
 from acp_server.plans import Approval, DraftReview, FileItem, Move
-from acp_server.text import plural
+from acp_server.text import Texts, plural
+from acp_server.workspace.diff import hunks
 from acp_server.workspace.files.contents import Content
-from acp_server.workspace.roots import storable
+from acp_server.workspace.roots import check_links, relative, storable
 
 
 async def build(run: RunContext, calls: Sequence[str]) -> tuple[Approval | None, dict[str, str]]:
@@ -33,6 +37,7 @@ async def build(run: RunContext, calls: Sequence[str]) -> tuple[Approval | None,
         plan.add(path, entry.base, entry.new)
     if not (items := plan.in_order()):
         return None, {}
+    items, aside = await _with_set_aside(run, items, plan.texts)
     about = summarise(run.context(""), items, unread=unread)
     files = plural(len({item.path for item in items}), "file")
     approval = Approval(
@@ -44,11 +49,36 @@ async def build(run: RunContext, calls: Sequence[str]) -> tuple[Approval | None,
         tuple(calls),
         items,
         about.guarded,
-        warnings=(*about.warnings, *run.state.draft.warnings, *_set_aside(run.state.draft.aside)),
+        warnings=(*about.warnings, *run.state.draft.warnings, *_set_aside(aside)),
         errors=await errors_of_draft(run, items, plan.texts),
         purpose=DraftReview(checks.for_review(run.state.draft), _guarded(items, about.guarded_paths), now),
     )
     return approval, plan.texts
+
+
+async def _with_set_aside(
+    run: RunContext, items: Sequence[FileItem], texts: Texts
+) -> tuple[tuple[FileItem, ...], list[str]]:
+    """The plan with the hunks that gave way to the user's, as conflicts; and the files with others set aside."""
+    record, turn = run.draft.record, run.state.turn
+    if turn and turn.prompt.unattended and turn.prompt.unattended.approve:  # nobody will settle them
+        return tuple(items), list(run.state.draft.aside)
+    left = set()
+    for path in sorted(record.paths_set_aside()):
+        text = None
+        with suppress(BatonError, OSError):  # it stays set aside
+            check_links(path, follow_last=False)
+            now = (await run.draft.entry(run.files, path, Update())).base
+            text = now.text if now and storable(path) == path else None
+        for one in reversed(await record.set_aside(path)):  # the latest is what the model meant
+            base, new = one.base.text if one.base else "", one.new.text if one.new else None
+            if text is None or base is None or new is None:
+                left.add(path)
+                continue
+            lost = [hunk for hunk, _ in hunks.merge(base, new, text)]
+            items, unplaced = with_conflicts(items, path, base, lost, text, texts)
+            left |= {path} if unplaced else set()
+    return tuple(items), [storable(relative(path, record.root)) for path in left]
 
 
 def _set_aside(names: Collection[str]) -> list[str]:

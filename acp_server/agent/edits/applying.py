@@ -12,7 +12,7 @@ from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Begun, Finished, Landing
-from acp_server.plans import Create, Edit, FileItem, Hunk, Move, Result, Stored, Undo
+from acp_server.plans import Create, Edit, FileItem, Hunk, Move, Result, Stored, Undo, is_conflict
 from acp_server.text import as_string, digest
 from acp_server.tools.shell.unasked_jobs import UnaskedJobs
 from acp_server.workspace.diff import hunks, reformatting
@@ -39,7 +39,8 @@ def place(review: Review, numbers: Sequence[int], base: str, text: str) -> dict[
     """
     known, moved = after_landed(review, edits_of(review, numbers)[numbers[0]].path, base, numbers)
     rebased = iter(hunks.rebase(filter(None, moved), known, text))
-    return {number: hunk and next(rebased) for number, hunk in zip(numbers, moved, strict=True)}
+    placed = {number: hunk and next(rebased) for number, hunk in zip(numbers, moved, strict=True)}
+    return placed | {number: None for number in numbers if is_conflict(review.approval.items[number])}
 
 
 def after_landed(

@@ -14,7 +14,7 @@ from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.diagnostics import Change, Diagnostic, Findings
 from acp_server.errors import BatonError, explained
-from acp_server.plans import Create, Delete, Edit, FileItem, Move, NewError
+from acp_server.plans import Create, Delete, Edit, FileItem, Move, NewError, is_conflict
 from acp_server.tools.access import is_private
 from acp_server.tools.change_set import ChangeSet
 from acp_server.tools.editing.syntax import new_faults
@@ -69,7 +69,11 @@ async def check_landed(run: RunContext, review: Review) -> Sequence[str]:
     checks, results = run.resources.get(PlanChecks), review.results
     proposed, checks.proposed = checks.proposed, None
     done = [review.approval.items[number] for number in sorted(results) if results[number].result == "done"]
-    items = [item for item in done if isinstance(item, FileItem)]
+    items = [
+        replace(one, conflict=False) if isinstance(one, Edit) else one
+        for one in done
+        if isinstance(one, FileItem)
+    ]
     # Some servers see that a file has come or gone only on the disk.
     if proposed and proposed.items == items and all(isinstance(item, Edit) for item in items):
         check = proposed
@@ -158,8 +162,12 @@ async def _states(
             text = before[item.path] = (
                 texts[item.base] if item.base in texts else await run.session.text(item.base)
             )
-            own = [edit.hunk for edit in items if isinstance(edit, Edit) and edit.path == item.path]
-            after[item.path] = hunks.apply(text, own) if own else None
+            own = [
+                edit.hunk
+                for edit in items
+                if isinstance(edit, Edit) and edit.path == item.path and not edit.conflict
+            ]
+            after[item.path] = hunks.apply(text, own) if isinstance(item, Edit) else None
         elif isinstance(item, Move):
             with suppress(BatonError, OSError):  # it is not text
                 if file := await files.read(item.path) or await files.read(item.to):
@@ -194,6 +202,9 @@ def _cause(items: Sequence[FileItem], error: Diagnostic) -> int:
     said = set(_WORDS.findall(error.message))
     named, shift, scores = said.union(_WORDS.findall(error.source)), 0, []
     for number, item in enumerate(items):
+        if is_conflict(item):  # it is not in the text that was checked
+            scores.append((-1, 0, 0, False))
+            continue
         own = item.path == error.path
         old, new = set(_WORDS.findall(item.path.rpartition("/")[2])), set[str]()
         if isinstance(item, Edit):

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
+from acp_server.agent.edits.known_text import carried, seen_after_command
 from acp_server.agent.edits.later_changes import FollowUp, describe, edits_in
 from acp_server.agent.turn.run_context import RunContext
-from acp_server.events import Seen
 from acp_server.store import buffers
 from acp_server.text import decode
 from acp_server.tools.access import need_to_read
@@ -50,18 +50,15 @@ async def _take_in(update: FollowUp, path: str, old: str | None, new: str) -> No
     if old == new:
         return
 
-    def carried(text: str) -> str:
-        return new if old is None else hunks.carry_over(old, new, text)[0]
-
     # Permission to read a secret did not cover what is in it now.
     if (seen := run.state.seen.get(path)) and not need_to_read(run.context(""), "read_file", path):
-        # Not `whole`: a save from an editor that Baton does not know looks just like the command's work,
-        # so writing over all of the file takes a question, or another read.
-        update.seen[path] = Seen(path, update.keep(carried(await update.text(seen.digest))), whole=False)
+        update.seen[path] = await seen_after_command(
+            run.session, seen, old, new, update.texts, isolated=False
+        )
     if landings := run.state.landings.get(path):
         known = await update.text(landings[-1].last_known)
-        changes = hunks.diff(known, left := carried(known))
-        update.landings[path] = [*landings[:-1], replace(landings[-1], checked=update.keep(left))]
+        changes = hunks.diff(known, left := carried(old, new, known))
+        update.landings[path] = [*landings[:-1], replace(landings[-1], checked=update.texts.keep(left))]
         if ours := changes_to_edits(await edits_in(run, landings), known, changes):
             account, _ = describe(run, path, changes, dict.fromkeys(ours, "Changed"))
             name = relative(path, run.state.cwd)

@@ -10,7 +10,7 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Event, Landing, LandingsChecked, Noted, Seen
 from acp_server.plans import Hunk
-from acp_server.text import digest
+from acp_server.text import Texts, digest
 from acp_server.tools.access import need_to_read
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.diff.overlap import changes_to_edits
@@ -28,12 +28,8 @@ class FollowUp(Struct):
     run: RunContext
     landings: dict[str, list[Landing]] = field(default_factory=dict)  # of the files where they changed
     seen: dict[str, Seen] = field(default_factory=dict)
-    texts: dict[str, str] = field(default_factory=dict)
+    texts: Texts = field(default_factory=Texts)
     notes: list[str] = field(default_factory=list)
-
-    def keep(self, text: str) -> str:
-        self.texts[name := digest(text)] = text
-        return name
 
     async def text(self, name: str) -> str:
         return self.texts[name] if name in self.texts else await self.run.session.text(name)
@@ -98,7 +94,7 @@ async def _caught_up(update: FollowUp, landings: list[Landing], now: str | None)
         if landing.last_known == end:
             continue
         if now is not None and number == len(landings) - 1:
-            update.keep(now)
+            update.texts.keep(now)
         kept[number] = replace(landing, checked=end)
         before, after = await update.text(landing.last_known), await update.text(end)
         edits = await edits_in(update.run, landings[: number + 1])
@@ -111,7 +107,7 @@ async def _caught_up(update: FollowUp, landings: list[Landing], now: str | None)
         update.notes.append(f"After your edit to {name} landed, the user changed it.\n{account}")
         if complete and (seen := update.seen.get(path) or update.run.state.seen.get(path)):
             known, _ = hunks.carry_over(before, hunks.apply(before, ours), await update.text(seen.digest))
-            update.seen[path] = replace(seen, digest=update.keep(known))
+            update.seen[path] = replace(seen, digest=update.texts.keep(known))
     return kept
 
 

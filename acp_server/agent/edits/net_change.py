@@ -8,15 +8,15 @@ from contextlib import suppress
 from msgspec import Struct, field
 
 from acp_server.plans import Create, Delete, Edit, FileItem, Replace, Stored
-from acp_server.text import as_string, digest
+from acp_server.text import Texts
 from acp_server.workspace.diff import hunks
-from acp_server.workspace.files.contents import Content, reads_the_same
+from acp_server.workspace.files.contents import Content, as_stored, reads_the_same
 from acp_server.workspace.roots import storable
 
 
 class NetChange(Struct):
     items: list[FileItem] = field(default_factory=list)
-    texts: dict[str, str] = field(default_factory=dict)  # what the items name, by digest
+    texts: Texts = field(default_factory=Texts)  # what the items name
 
     def add(self, path: str, now: Content | None, wanted: Content | None) -> None:
         self.items += self._items(path, now, wanted)
@@ -27,33 +27,25 @@ class NetChange(Struct):
         """
         return tuple(sorted(self.items, key=_position))
 
-    def keep(self, data: str | bytes) -> str:
-        self.texts[name := digest(data)] = data if isinstance(data, str) else as_string(data)
-        return name
-
     def _items(self, path: str, now: Content | None, wanted: Content | None) -> Iterator[FileItem]:
         if storable(path) != path:  # no editor could show its lines
             if now != wanted:
                 yield Replace(storable(path), self._stored(now), self._stored(wanted))
         elif now and wanted and (reads_the_same(now, wanted) or _differs_in_lines_alone(now, wanted)):
             if now.text is not None and wanted.text is not None and now.text != wanted.text:
-                base = self.keep(now.text)
+                base = self.texts.keep(now.text)
                 yield from (Edit(path, base, hunk) for hunk in hunks.diff(now.text, wanted.text))
             if wanted.permissions not in (0, now.permissions) and now.kind != stat.S_IFLNK:
                 yield Replace(path, Stored("", now.mode), Stored("", wanted.mode))
         elif now is None and wanted and (text := _as_utf8(wanted)) is not None:
             yield Create(path, text, wanted.permissions)
         elif wanted is None and now and now.text is not None:
-            yield Delete(path, self.keep(now.text))
+            yield Delete(path, self.texts.keep(now.text))
         elif now or wanted:
             yield Replace(path, self._stored(now), self._stored(wanted))
 
     def _stored(self, content: Content | None) -> Stored | None:
-        if content is None:
-            return None
-        if content.kind == stat.S_IFDIR:
-            return Stored("", content.mode)
-        return Stored(self.keep(content.text or "" if content.data is None else content.data), content.mode)
+        return as_stored(content, self.texts.keep)
 
 
 def _differs_in_lines_alone(now: Content, wanted: Content) -> bool:

@@ -3,9 +3,12 @@
 import asyncio
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from acp_server.agent.approvals.policy import Ruling, judge
 from acp_server.agent.approvals.proposing import propose, review_of
 from acp_server.agent.edits import applying, checking
+from acp_server.agent.edits.conflicts import with_conflicts
 from acp_server.agent.edits.errors import tell_errors
 from acp_server.agent.edits.reporting import NO_CHANGE, report
 from acp_server.agent.edits.summary import summarise, title_of
@@ -16,7 +19,7 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Noted, ToolEnded
 from acp_server.messages import ToolCall, ToolResult
-from acp_server.plans import FileItem, Grant, Move
+from acp_server.plans import Edit, FileItem, Grant, Move
 from acp_server.tools.access import is_private
 from acp_server.tools.change_set import ChangeSet, FileChange, NeedsEarlierChange
 from acp_server.tools.shell.unasked_jobs import UnaskedJobs
@@ -80,10 +83,27 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
     tools = {part.call.name for one in invocations if one.call in planned_calls for part in one.parts}
     if items:
         need, ruling = await judge(run, tools, _need(run, changes, items, tools))
+        if conflicts and ruling.rule == "ask" and not need.drafted:
+            items, conflicts = _offering(changes, items, conflicts)
+            offered = _need(run, changes, items, tools)
+            need = replace(offered, grants=() if offered.always_ask else need.grants)
         need = await checking.check_proposed(run, changes, need, ruling)
     else:
         need, ruling = Need("edit", title_of(conflicts, changes.context.cwd), "", ()), Ruling("deny")
     return await propose(run, [call.id for call in planned_calls], need, ruling, conflicts, changes.texts)
+
+
+def _offering(
+    changes: ChangeSet, items: list[FileItem], lost: list[Edit]
+) -> tuple[list[FileItem], list[Edit]]:
+    """The plan with its conflicts, as the user is asked anyway; and those that cannot be on it."""
+    left: list[Edit] = []
+    for path in dict.fromkeys(edit.path for edit in lost):
+        change, own = changes.files[path], {edit.hunk: edit for edit in lost if edit.path == path}
+        assert change.base is not None and change.current is not None
+        items, unplaced = with_conflicts(items, path, change.base, [*own], change.current, changes.texts)
+        left += (own[hunk] for hunk in unplaced)
+    return items, left
 
 
 _CLASH = "Nothing changed: the patch moves or deletes a file that it also changes elsewhere. Split it in two."

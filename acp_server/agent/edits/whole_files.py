@@ -14,10 +14,10 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Begun, Landing
 from acp_server.plans import Create, Delete, Move, Replace, Result, Stored
-from acp_server.text import as_string, digest
+from acp_server.text import Texts, digest
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files import contents, disk
-from acp_server.workspace.files.contents import Content
+from acp_server.workspace.files.contents import Content, as_stored
 from acp_server.workspace.roots import check_links, from_storable, storable
 
 
@@ -120,23 +120,17 @@ async def stored_content(run: RunContext, stored: Stored) -> Content:
 async def _put(
     run: RunContext, review: Review, number: int, path: str, now: Content | None, wanted: Content | None
 ) -> Landed:
-    old, new = (_named(content) for content in (now, wanted))
+    kept = Texts()
+    old, new = (as_stored(content, kept.keep) for content in (now, wanted))
     landing = Landing(storable(path), "", "", old=old, new=new, made=storable(_first_missing_folder(path)))
-    kept = {digest(one.data): as_string(one.data) for one in (now, wanted) if one and one.data is not None}
     await run.session.append(Begun(review.approval.id, (number,), landing), texts=kept)
     if not contents.reads_the_same(contents.on_disk(path), now):  # storing took a moment
         return _CHANGED
     return _DONE if contents.put(path, now, wanted, run.engine.home) else _CHANGED
 
 
-def _named(content: Content | None) -> Stored | None:
-    if content is None:
-        return None
-    return Stored("" if content.kind == stat.S_IFDIR else digest(content.data or b""), content.mode)
-
-
 def _holds(content: Content | None, stored: Stored | None) -> bool:
-    if (named := _named(content)) is None or stored is None:
+    if (named := as_stored(content)) is None or stored is None:
         return named is stored
     return (named.digest, stat.S_IFMT(named.mode)) == (stored.digest, stat.S_IFMT(stored.mode))
 

@@ -1,7 +1,6 @@
 """Taking changes back from the files as they are now, while keeping all that was written since."""
 
 import os
-import stat
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,7 +11,7 @@ from acp_server.agent.edits.net_change import NetChange
 from acp_server.agent.undo.changes import PathChange
 from acp_server.errors import BatonError
 from acp_server.plans import Move
-from acp_server.workspace.files import contents, disk
+from acp_server.workspace.files import contents, disk, folders
 from acp_server.workspace.files.contents import Content, reads_the_same
 from acp_server.workspace.files.holders import Files
 from acp_server.workspace.files.merge import merge
@@ -105,16 +104,12 @@ def _revert(now: Content | None, change: PathChange) -> tuple[Content | None, st
 def _keep_folders_in_use(
     now: dict[str, Content | None], wanted: dict[str, Content | None], moved: set[str]
 ) -> None:
-    for path in sorted(now, key=len, reverse=True):
-        folder, after = now[path], wanted[path]
-        if folder and folder.kind == stat.S_IFDIR and not (after and after.kind == stat.S_IFDIR):
-            inside = (os.path.join(path, name) for name in os.listdir(path))
-            staying = [one for one in inside if wanted.get(one, True) and one not in moved]
-            if len(staying) == 1 and staying[0] not in now and (cache := _bytecode(staying[0])):
-                now |= cache
-                wanted |= dict.fromkeys(cache)
-            elif staying:
-                wanted[path] = folder
+    for folder, held in folders.in_use(now, wanted, moved):
+        if len(held) == 1 and held[0] not in now and (cache := _bytecode(held[0])):
+            now |= cache
+            wanted |= dict.fromkeys(cache)
+        else:
+            wanted[folder] = now[folder]
 
 
 def _bytecode(folder: str) -> dict[str, Content | None]:

@@ -161,7 +161,7 @@ def move_past(hunks: Iterable[Hunk], changes: Sequence[Hunk]) -> list[Hunk | Non
     def moved(hunk: Hunk) -> Hunk | None:
         index = bisect_left(ends, hunk.start)
         while index < len(changes) and (change := changes[index]).start <= hunk.end:
-            if _clash(hunk, change):
+            if clash(hunk, change):
                 return None
             if change.end > hunk.start:
                 break
@@ -171,7 +171,8 @@ def move_past(hunks: Iterable[Hunk], changes: Sequence[Hunk]) -> list[Hunk | Non
     return [moved(hunk) for hunk in hunks]
 
 
-def _clash(one: Hunk, other: Hunk) -> bool:
+def clash(one: Hunk, other: Hunk) -> bool:
+    """Whether `one` cannot be applied after `other`, a change to the same text."""
     if not one.old and not other.old:
         return one.start == other.start
     # A change that adds lines right there may hold these very lines, which would then be there twice.
@@ -207,7 +208,32 @@ def _rebased(hunks: list[Hunk], changes: list[Hunk], base: str) -> list[Hunk | N
         )
 
     moved = move_past(hunks, changes)
+    if None in moved:
+        moved = move_past(hunks, _slid_clear(changes, hunks, lines))
     return [None if may_be_made(hunk) else to for hunk, to in zip(hunks, moved, strict=True)]
+
+
+def _slid_clear(changes: Sequence[Hunk], hunks: Sequence[Hunk], lines: Sequence[str]) -> list[Hunk]:
+    """The same changes, with added blocks moved out of the hunks where the text allows it.
+
+    A block that was pasted beside one like it could stand anywhere in that one, and the diff may have put it
+    in the middle of a hunk whose lines are all still there.
+    """
+    slid = list(changes)
+    for index, change in enumerate(changes):
+        if change.old or not any(hunk.start < change.start < hunk.end for hunk in hunks):
+            continue
+        first, last = reach(change, lines)
+        first = max(first, slid[index - 1].end + 1) if index else first
+        last = min(last, changes[index + 1].start - 1) if changes[index + 1 :] else last
+        near = [hunk for hunk in hunks if hunk.start <= last and first <= hunk.end]
+        for start in sorted({edge for hunk in near for edge in (hunk.start, hunk.end)}, reverse=True):
+            turn = (start - change.start) % len(change.new)
+            there = Hunk(start, (), change.new[turn:] + change.new[:turn])
+            if first <= start <= last and not any(clash(hunk, there) for hunk in near):
+                slid[index] = there
+                break
+    return slid
 
 
 def _holds(changes: Sequence[Hunk], part: Hunk) -> bool:

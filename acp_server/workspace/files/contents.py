@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from acp_server.errors import BatonError
-from acp_server.text import Decoded, decode
+from acp_server.plans import Stored
+from acp_server.text import Decoded, decode, digest
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files import disk
 from acp_server.workspace.files.holders import Files
@@ -52,6 +54,19 @@ class Content(Struct, frozen=True, dict=True):
 
     def with_mode(self, mode: int) -> "Content":
         return self if mode == self.mode else Content(self.data, mode, self.known_text)
+
+
+def is_folder(content: Content | None) -> bool:
+    return content is not None and content.kind == stat.S_IFDIR
+
+
+def as_stored(content: Content | None, name: Callable[[str | bytes], str] = digest) -> Stored | None:
+    """How events refer to a content. `name` gives the digest of its bytes, and may keep them."""
+    if content is None:
+        return None
+    if is_folder(content):
+        return Stored("", content.mode)
+    return Stored(name(content.text or "" if content.data is None else content.data), content.mode)
 
 
 def reads_the_same(one: Content | None, other: Content | None) -> bool:

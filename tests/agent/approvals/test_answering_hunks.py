@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acp_server.agent.approvals.versions import Sides, both_sides
+from acp_server.agent.approvals.versions import Sides
 from acp_server.plans import Hunk
 from acp_server.text import lines_of
 from acp_server.workspace.diff import hunks
+from acp_server.workspace.diff.conflicts import both_sides, to_settle
 from tests.support.acp import HOLD
-from tests.support.model import Gate, call, fail
+from tests.support.model import Gate, call, fail, say
 from tests.support.sample_draft import TEXT, capitals, change
 from tests.support.steps import edit, read, turn, write
 from tests.support.world import until
@@ -112,6 +113,68 @@ async def test_conflicts_are_settled_each_way(propose, world, mode):
     assert not world.sql("SELECT 1 FROM approvals WHERE undecided IS NOT NULL")
 
 
+@pytest.fixture
+def type_meanwhile(world, launch):
+    """The user changes lines 1 to 3, and 7, while the model changes 1, 3, 7 and 10."""
+
+    async def start(mode):
+        world.model.otherwise, gate = "Done.", Gate()
+        world.write("a.py", TEXT)
+        editor = await launch(answer=HOLD)
+        session = await editor.new(mode=mode)
+        edits = change(1) + change(3) + change(7) + change(10)
+        world.model.script(read("a.py"), *([gate + edits] if mode == "ask" else [edits, gate + say("Done.")]))
+        prompt = session.start("Shout")
+        await until(lambda: gate.reached)
+        world.write("a.py", TYPED)
+        gate.open()
+        return Waiting(world, editor, session, prompt), await editor.question()
+
+    return start
+
+
+TYPED = "# typed\n" + TEXT.replace("line 1\nline 2\nline 3\n", "mine\n").replace("line 7", "my 7")
+
+
+@both
+async def test_conflicts_from_before_the_offer_can_be_settled(type_meanwhile, world, mode):
+    waiting, _ = await type_meanwhile(mode)
+    found = await waiting.call("hunk", item=0)
+    assert (found["conflict"], found["line"], found["mine"]) == (True, 2, "mine\n")
+    assert found["proposed"] == "LINE 1\nline 2\nLINE 3\n"
+    await waiting.answer("accept", 2)
+    await waiting.rewrite(0, found["proposed"])
+    assert (await waiting.call("hunk", item=1))["mine"] == "my 7\n"
+    await waiting.answer("reject", 1)
+    await waiting.told()
+    assert capitals(world) == [2, 4, 11] and "my 7" in world.read("a.py")
+    assert not world.sql("SELECT 1 FROM approvals WHERE undecided IS NOT NULL")
+    await waiting.session.prompt("/undo")
+    assert world.read("a.py") == TYPED
+
+
+@both
+async def test_accepting_all_leaves_such_conflicts_as_the_user_has_them(type_meanwhile, world, mode):
+    waiting, question = await type_meanwhile(mode)
+    assert [diff["newText"] for diff in question.diffs] == [TYPED.replace("line 10", "LINE 10")]
+    shown = (await world.arun("approvals", "show", waiting.id)).stdout
+    assert shown.count("conflict: your text stays") == 2
+    question.answer("accept")
+    told = await waiting.told()
+    assert ("NOT applied (conflict)" if mode == "ask" else "The user changed the same part") in told
+    assert world.read("a.py") == TYPED.replace("line 10", "LINE 10")
+    world.write("a.py", TEXT)
+    assert not await turn(waiting.session, read("a.py"))  # nothing comes back
+
+
+async def test_such_a_conflict_does_not_get_into_a_draft(type_meanwhile, world):
+    waiting, _ = await type_meanwhile("ask")
+    await waiting.answer("draft")
+    (await waiting.editor.question()).answer("accept")
+    await until(lambda: capitals(world))
+    assert world.read("a.py") == TYPED.replace("line 10", "LINE 10")
+
+
 @both
 async def test_one_hunk_is_redone_while_the_rest_wait(propose, world, model, mode):
     waiting = await propose(mode, change(1) + change(5) + change(9))
@@ -197,9 +260,22 @@ LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n"]), max_size=8)
 def test_both_sides_of_a_conflict_stand_on_the_same_lines(old, typed, start, size):
     base, text, start = "".join(old), "".join(typed), min(start, len(old))
     hunk = Hunk(start, tuple(old[start : start + size]), ("new\n",))
-    found = Sides("", text, *both_sides(base, hunk, text), conflict=True)
+    ((both, _),) = both_sides(base, [hunk], text)
+    found = Sides("", text, both.start, "".join(both.old), "".join(both.new), conflict=True)
     others = [change for change in hunks.diff(base, text) if hunks.move_past([hunk], [change]) != [None]]
     assert found.whole(found.mine) == text
     assert sorted(lines_of(found.whole(found.proposed))) == sorted(
         lines_of(hunks.apply(base, sorted([hunk, *others], key=lambda one: one.end)))
     )
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(LINES, LINES, LINES)
+def test_conflicts_on_a_review_stand_on_the_users_lines_and_clear_of_other_hunks(old, new, typed):
+    merged = hunks.merge("".join(old), "".join(new), "".join(typed))
+    placed, lost = [to for _, to in merged if to], [hunk for hunk, to in merged if not to]
+    offered = [hunk for hunk, _ in to_settle("".join(old), lost, "".join(typed), placed)]
+    end = 0
+    for hunk in sorted([*placed, *offered], key=lambda one: (one.start, one.end)):
+        assert end <= hunk.start and tuple(typed[hunk.start : hunk.end]) == hunk.old
+        end = hunk.end

@@ -33,7 +33,9 @@ async def test_what_a_checkout_displaces_comes_back_with_the_branch(session, lau
     world.git("checkout", "-q", "other")
     heard = await told(session, shell("cat a.py c.py"))
     assert all(part in heard for part in ("first = 2", "last = 99", "theirs", "Their text stays"))
-    assert sum("set aside" in warning for warning in offered(world)["warnings"]) == 3
+    review = offered(world)  # a.py and c.py are there to settle, and b.py is not
+    assert sum("conflict" in item["text"] for item in review["items"]) == 2
+    assert [warning.partition(":")[0] for warning in review["warnings"] if "set aside" in warning] == ["b.py"]
     if meanwhile == "compaction":
         await session.prompt("/compress")
         await session.editor.kill()

@@ -250,6 +250,13 @@ class DraftStory(Story):
         ((review,),), accept = self.waiting(), self.random.random() < 0.65
         numbers = self.random.sample(sorted(hunks), self.random.randint(1, min(2, len(hunks))))
         methods = [hunks.pop(number) for number in numbers]
+        query = "SELECT body FROM events WHERE kind = 'proposed' ORDER BY seq DESC LIMIT 1"
+        items = json.loads(self.holder.world.sql(query)[0][0])["approval"]["items"]
+        conflicts = [number for number, item in enumerate(items) if item.get("conflict")]
+        drafted = [number for number in range(len(items)) if number not in conflicts]
+        numbers = [drafted[number] for number in numbers]
+        if conflicts and not hunks:  # unsettled, they change nothing whichever the answer, and are over
+            numbers, self.aside = numbers + conflicts, []
         option = "accept" if accept else "reject"
         reply = await self.session.editor.request(
             "_baton/answer", approvalId=review, option=option, items=numbers

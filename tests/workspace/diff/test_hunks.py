@@ -112,3 +112,15 @@ def test_neighbouring_lines_do_not_conflict_and_the_same_line_does():
 def test_lines_between_close_hunks_are_shown_once():
     shown = hunks.unified_text("a\nb\nc\n", "A\nb\nC")
     assert shown == "@@ -1,2 +1,2 @@\n-a\n+A\n b\n@@ -3,1 +3,1 @@\n-c\n+C\n\\ No newline at end of file\n"
+
+
+@given(st.data())
+def test_a_copy_of_a_block_beside_it_does_not_conflict_with_a_change_to_that_block(data):
+    lines = lines_of(render(START))
+    start = data.draw(st.integers(0, len(lines) - 2))
+    end = data.draw(st.integers(start + 2, min(start + 12, len(lines))))
+    first = data.draw(st.integers(start, end - 2))
+    hunk = Hunk(first, tuple(lines[first : data.draw(st.integers(first + 2, end))]), ("rewritten\n",))
+    typed = lines[:end] + lines[start:]
+    (moved,) = hunks.rebase([hunk], "".join(lines), "".join(typed))
+    assert moved and tuple(typed[moved.start : moved.end]) == hunk.old

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from acp_server.agent.approvals.answering import options
 from acp_server.agent.approvals.outdated import checks_now
 from acp_server.agent.approvals.plan_text import (
+    UNSETTLED,
     Status,
     action,
     as_shown,
@@ -40,6 +41,7 @@ from acp_server.plans import (
 from acp_server.text import plural, shorten
 
 __all__ = [
+    "UNSETTLED",
     "Status",
     "action",
     "as_shown",
