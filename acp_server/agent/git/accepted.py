@@ -39,7 +39,8 @@ async def on_top_of(
     for name in await git.names("check-ignore", "-z", "--stdin", feed=asked, fine=(0, 1)):
         paths.discard(os.path.normpath(os.path.join(git.top, name)))
         left_out.append(f"{name.removeprefix('./')} is ignored")
-    committed = {path: await git.content(name_of(path), tree.get(name_of(path))) for path in paths}
+    by_name = await git.contents(tree, map(name_of, paths))
+    committed = {path: by_name.get(name_of(path)) for path in paths}
     ours, entangled = _replayed(steps, committed)
     found: dict[str, Content | None] = {}
     for path in sorted(paths):

@@ -42,7 +42,7 @@ async def commit(
             shutil.copy2(await git.git_path("index"), index)
         private = git.with_index(index)
         await private.run("read-tree", *(("--reset", head) if head else ("--empty",)))
-        await private.stage(changes)
+        await private.stage(await private.stored(changes))
         with open(text, "w", encoding="utf-8") as file:
             file.write(message)
         if await git.commit_id("HEAD") != head:
@@ -70,13 +70,13 @@ async def _conclude(run: RunContext, git: Repository, old: str, index: str) -> b
     if any(ours.get(name) != after.get(name) for name in changed):  # someone else's, made while a hook ran
         return False
     await run.session.append(ev.Committed(new))
-    staged, merged = await git.staged(), {}
-    for name in changed:
-        if staged.get(name) != after.get(name):
-            versions = [await git.content(name, tree.get(name)) for tree in (before, after, staged)]
-            merged[name] = merge(*versions).content
+    staged = await git.staged()
+    blobs = {name: after.get(name) for name in changed if staged.get(name) == before.get(name)}
+    mixed = [name for name in changed if staged.get(name) not in (before.get(name), after.get(name))]
     try:
-        await git.stage(merged)
+        versions = [await git.contents(tree, mixed) for tree in (before, after, staged)]
+        merged = {name: merge(*(version.get(name) for version in versions)).content for name in mixed}
+        await git.stage(blobs | await git.stored(merged))
     except BatonError as error:
         advice = "run `git restore --staged` on the commit's files"
         raise BatonError("Committed, but your index does not show it", error.reason, advice) from error

@@ -4,12 +4,14 @@ import asyncio
 import os
 import stat
 import subprocess
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from acp_server.errors import BatonError
 from acp_server.workspace import programs
-from acp_server.workspace.files.contents import Content
+from acp_server.workspace.files.contents import Content, on_disk
 
 _PATIENCE = 120  # seconds
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -80,21 +82,57 @@ class Repository(NamedTuple):
         rows = (row.split("\t", 1) for row in await self.names("ls-files", "-sz"))
         return {name: Blob(int(about.split()[0], 8), about.split()[1]) for about, name in rows}
 
-    async def content(self, name: str, blob: Blob | None) -> Content | None:
-        """A blob's content as a checkout would write it."""
-        if blob is None:
-            return None
-        how = ("blob",) if stat.S_ISLNK(blob.mode) else ("--filters", f"--path={name}")
-        return Content(await self.run("cat-file", *how, blob.id), blob.mode)
+    async def contents(self, tree: Mapping[str, Blob], names: Iterable[str]) -> dict[str, Content]:
+        """Those of these names that are in the tree, as a checkout would write them."""
+        blobs = {name: tree[name] for name in names if name in tree}
+        files = {name: blob for name, blob in blobs.items() if stat.S_ISREG(blob.mode)}
+        found = {
+            name: Content(await self.run("cat-file", "blob", blob.id), blob.mode)
+            for name, blob in blobs.items()
+            if name not in files
+        }
+        if files:
+            # `cat-file --batch --filters` would announce each size as it was before the filters.
+            with tempfile.TemporaryDirectory(prefix="baton-checkout-") as folder:
+                private, out = self.with_index(os.path.join(folder, "index")), Path(folder, "files")
+                await private.stage(files)
+                await private.run("checkout-index", "--all", "--force", f"--prefix={out}/")
+                found |= {name: Content((out / name).read_bytes(), blob.mode) for name, blob in files.items()}
+        return found
 
-    async def stage(self, changes: Mapping[str, Content | None]) -> None:
-        """Stage these changes in one write to the index."""
-        rows = []
-        for name, content in changes.items():
-            data = b"" if content is None else content.data or (content.text or "").encode()
-            how = "--no-filters" if content is None or content.kind == stat.S_IFLNK else f"--path={name}"
-            blob = await self.line("hash-object", *(["-w"] if content else []), how, "--stdin", feed=data)
-            rows.append(f"{mode_in_git(content) if content else 0:o} {blob}\t{name}\0")
+    async def stored(self, contents: Mapping[str, Content | None]) -> dict[str, Blob | None]:
+        """Write these contents as blobs, as `git add` would."""
+        # One process can hash all that are also on disk. Each other needs its own, to be told its name.
+        saved = [name for name, one in contents.items() if self._is_saved(name, one)]
+        feed = os.fsencode("".join(f"{name}\n" for name in saved))
+        hashed = (await self.line("hash-object", "-w", "--stdin-paths", feed=feed)).split() if saved else []
+        ids = {
+            name: one for name, one in zip(saved, hashed, strict=True) if self._is_saved(name, contents[name])
+        }
+        blobs: dict[str, Blob | None] = dict.fromkeys(contents)
+        for name, content in contents.items():
+            if content is not None:
+                blobs[name] = Blob(mode_in_git(content), ids.get(name) or await self._hashed(name, content))
+        return blobs
+
+    def _is_saved(self, name: str, content: Content | None) -> bool:
+        needs_quotes = not name.isprintable() or name.startswith('"')
+        if content is None or content.kind != stat.S_IFREG or needs_quotes:
+            return False
+        there = on_disk(os.path.join(self.top, name))
+        return there is not None and there.kind == stat.S_IFREG and there.data == content.data
+
+    async def _hashed(self, name: str, content: Content) -> str:
+        how = "--no-filters" if content.kind == stat.S_IFLNK else f"--path={name}"
+        data = content.data or (content.text or "").encode()
+        return await self.line("hash-object", "-w", how, "--stdin", feed=data)
+
+    async def stage(self, blobs: Mapping[str, Blob | None]) -> None:
+        """Stage these in one write to the index. None removes a name."""
+        if gone := [name for name, blob in blobs.items() if blob is None]:
+            nothing = Blob(0, await self.line("hash-object", "--stdin"))  # mode 0 removes, whatever the id
+            blobs = {**blobs, **dict.fromkeys(gone, nothing)}
+        rows = (f"{blob.mode:o} {blob.id}\t{name}\0" for name, blob in blobs.items() if blob)
         await self.run("update-index", "-z", "--index-info", feed=os.fsencode("".join(rows)))
 
 

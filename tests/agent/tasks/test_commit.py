@@ -74,3 +74,21 @@ async def test_a_users_own_command_of_that_name_still_runs(session, world, model
     model.script("Done.")
     await session.prompt("/commit")
     assert "house style" in model.last.text
+
+
+async def test_filters_links_and_odd_names_are_committed_as_git_add_would(session, world):
+    world.git("config", "filter.shout.clean", "tr a-z A-Z")
+    world.git("config", "filter.shout.smudge", "tr A-Z a-z")
+    world.write(".gitattributes", "/deep/*.up filter=shout\n")
+    names = ["deep/saved.up", "deep/mixed.up", '"quoted', "two\nlines"]
+    for name in names:
+        world.write(name, BODY)
+    world.path("link").symlink_to("a.py")
+    world.commit()
+    world.write("deep/mixed.up", BODY.replace("step_1", "mine"))
+    await turn(session, shell("sed -i 's/first = 1/first = 2/' deep/* \\\"* two*; ln -sf b.py link"))
+    await session.prompt("/commit Raise them")
+    raised = BODY.replace("first = 1", "first = 2")
+    assert [world.git("show", f"HEAD:{name}") for name in names] == [raised.upper()] * 2 + [raised] * 2
+    assert world.git("show", "HEAD:link") == "b.py"
+    assert world.git("status", "-s") == " M deep/mixed.up\n"
