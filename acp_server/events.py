@@ -300,6 +300,7 @@ class Revised(Value, frozen=True, tag="revised"):
     item: Edit | Create
     by: str
     comment: str
+    summary: str = ""  # the approval's from now on, as it gives each file's size
 
 
 class UserVersion(Value, frozen=True):
@@ -433,6 +434,7 @@ class Checkpointed(Value, frozen=True, tag="checkpointed"):
     before: str
     after: str
     spared: tuple[str, ...] = ()  # files that the user saved from an editor meanwhile
+    changed: tuple[str, ...] = ()  # the first of the others, for finding the session by
 
 
 class Undone(Value, frozen=True, tag="undone"):

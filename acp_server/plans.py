@@ -177,14 +177,14 @@ class Approval(Value, frozen=True):
     def is_walk(self) -> bool:
         return isinstance(self.purpose, Undo) and self.purpose.walk
 
-    def with_item(self, number: int, item: Item) -> "Approval":
+    def with_item(self, number: int, item: Item, summary: str) -> "Approval":
         """A copy with one item replaced. What was found out about the old text is dropped."""
         purpose = self.purpose
         if isinstance(purpose, DraftReview):
             purpose = replace(purpose, checks=tuple(replace(one, current=False) for one in purpose.checks))
         items = (*self.items[:number], item, *self.items[number + 1 :])
         errors = tuple(error for error in self.errors if error.item != number)
-        return replace(self, items=items, errors=errors, purpose=purpose)
+        return replace(self, items=items, errors=errors, purpose=purpose, summary=summary or self.summary)
 
     @property
     def shown_as(self) -> tuple[str, ...]:

@@ -106,6 +106,7 @@ class UnqueueParams(Params, frozen=True):
 class FilesParams(Params, frozen=True):
     cwd: str
     query: str = ""
+    session_id: str = ""  # whose draft counts, if it is open
 
 
 class FilesResult(Params, frozen=True):
@@ -202,7 +203,8 @@ async def _unqueue(server: ClientState, params: UnqueueParams) -> Json:
 
 async def _files(server: ClientState, params: FilesParams) -> FilesResult:
     folder = real_folder(wire.absolute(params.cwd))
-    return FilesResult(tuple(await files.suggest(server.engine, folder, params.query)))
+    session = opened.session if (opened := server.opened.get(params.session_id)) else None
+    return FilesResult(tuple(await files.suggest(server.engine, folder, params.query, session)))
 
 
 async def _refresh_options(server: ClientState, params: SessionParams) -> Json:

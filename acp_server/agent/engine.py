@@ -45,9 +45,12 @@ class Surface(Struct):
     system: str | None = None  # the client's system prompt; None keeps the stored one
     override: bool = False
     draft: "Draft | None" = None  # a sub-agent's: its parent's, or one that is merged into that
+    stores_draft: bool = True  # false for one that only reads it, beside whoever holds its turn
     leaving: bool = False  # set before cancelling, it parks a turn that waits on an approval
     admit: Callable[[Session], Awaitable[None]] | None = None  # between storing a turn and working on it
     tools: "tuple[Tool[Any], ...]" = ()  # beside the usual ones
+    most_steps: int = 0  # in place of `agent.max_steps`
+    is_done: Callable[[], object] | None = None  # ends the turn once a call has given what was wanted
     id: str = field(default_factory=lambda: os.urandom(6).hex())
 
 

@@ -22,6 +22,7 @@ KINDS = (
     "notice",
     "command_replied",
     "proposed",
+    "revised",
     "decided",
     "kept",
     "finished",
@@ -66,6 +67,7 @@ async def news(chat: Chat, session: Session, events: Iterable[ev.Event]) -> News
     """`events` may be old, as after a restart; what still waits is read from the session's present state."""
     found, platform = News(), chat.platform
     waiting = {review.approval.id: review for review in session.state.waiting}
+    asked: set[str] = set()  # with their present text
     for event in events:
         match event:
             case ev.TurnStarted(prompt) | ev.Steered(prompt):
@@ -74,6 +76,11 @@ async def news(chat: Chat, session: Session, events: Iterable[ev.Event]) -> News
                     break
             case ev.Proposed(approval) if approval.id in waiting:
                 found.posts += await question(platform, session, waiting[approval.id])
+                asked.add(approval.id)
+            case ev.Revised(name, number) if name in waiting and name not in asked:
+                found.settled[name] = f"Hunk {number + 1} was redone, so this is asked again below."
+                found.posts += await question(platform, session, waiting[name])
+                asked.add(name)
             case ev.Decided() if event.approval not in waiting:
                 found.settled[event.approval] = _outcome(event, session.state.reviews.get(event.approval))
             case _:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from acp_server import watching
 from acp_server.agent.door.findings import Pin
 from acp_server.concurrency import Tasks
 from acp_server.events import Finding
-from acp_server.lsp import disk_changes, marks
+from acp_server.lsp import marks
 from acp_server.lsp.documents import Document, Documents, Splice, saved_text
 from acp_server.lsp.folders import Folders
 from acp_server.lsp.marks import Mark, Waiting
@@ -45,12 +46,15 @@ class Annotations:
         folders: Folders,
         tasks: Tasks,
         publish: Callable[[str, FileAnnotations], None],
+        saved: Callable[[], None],
     ) -> None:
+        """`saved` is called when a watched file has changed on disk."""
+        self._saved = saved
         self._documents, self._folders, self._tasks, self._publish = documents, folders, tasks, publish
         self.waiting: dict[str, Waiting] = {}
         self.files: dict[str, FileAnnotations] = {}
         self._pins: dict[str, list[Pin]] = {}
-        self._stamps: dict[str, disk_changes.Stamp] = {}
+        self._stamps: dict[str, watching.Stamp] = {}
         self._watched: set[str] = set()
         self._watching: asyncio.Task[None] | None = None
 
@@ -103,7 +107,7 @@ class Annotations:
             file.note = old.note if old else None
         else:
             if is_shown := bool(here or path in self._pins):
-                self._stamps[path] = disk_changes.stamp(path)
+                self._stamps[path] = watching.stamp(path)
             text = (saved_text(path) or "") if is_shown else ""
             file = FileAnnotations(self._folders.uri_for(path), None, lines_of(text))
         file.marks = [mark for one in here for mark in marks.place(one, path, text)]
@@ -114,11 +118,15 @@ class Annotations:
             self.files[path] = file
         self._publish(path, file)
 
+    def _changed(self, path: str) -> None:
+        self.redraw(path)
+        self._saved()
+
     def _watch(self) -> None:
         if self._watched != self._stamps.keys():
             self._watched = set(self._stamps)
             if self._watching:
                 self._watching.cancel()
             self._watching = (
-                self._tasks.start(disk_changes.watch(self._stamps, self.redraw)) if self._stamps else None
+                self._tasks.start(watching.watch(self._stamps, self._changed)) if self._stamps else None
             )

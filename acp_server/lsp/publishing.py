@@ -8,12 +8,14 @@ from msgspec.structs import asdict
 from acp_server.acp.views import approval_view
 from acp_server.agent.door import alerts
 from acp_server.agent.door.core import Engine
+from acp_server.agent.door.views.approval import checks_now
 from acp_server.lsp import answer_actions, display
 from acp_server.lsp.annotations import FileAnnotations
 from acp_server.lsp.client import LspClient
 from acp_server.lsp.documents import Documents
 from acp_server.lsp.marks import Waiting
 from acp_server.lsp.messages import WaitingApproval, WaitingParams
+from acp_server.plans import Check
 
 _REFRESH_SECONDS, _LONGEST_HOLD_SECONDS = 0.02, 0.5
 
@@ -23,7 +25,7 @@ class Publisher:
         self._engine, self._client, self._documents = engine, client, documents
         self._uris: dict[str, str] = {}  # where each file's marks were last shown
         self._due: dict[str, FileAnnotations] = {}
-        self._listed: list[Waiting] = []
+        self._listed: list[tuple[Waiting, tuple[Check, ...]]] = []
         self._announced: set[str] = set()
         self._has_listed = False
         self._refreshing, self._holds = False, 0
@@ -75,8 +77,8 @@ class Publisher:
         self.flush()
         if not self._client.options.panel:
             self._announce(waiting, own_sessions)
-        elif waiting != self._listed:
-            self._listed = waiting
+        elif (listed := [(one, checks_now(one.review.approval)) for one in waiting]) != self._listed:
+            self._listed = listed
             views = (
                 WaitingApproval(
                     **asdict(approval_view(one.review, one.session.state.root)),

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from acp_server import watching
 from acp_server.agent.door.core import Engine, Review, Session
 from acp_server.agent.door.sessions import output_folder
 from acp_server.errors import explained
-from acp_server.lsp import disk_changes
 from acp_server.lsp.client import LspClient
 from acp_server.lsp.documents import uri_of
 
@@ -43,7 +43,7 @@ class ScratchFiles:
         if earlier := self._watching.get(path):
             earlier.cancel()
         path.write_text(text, encoding="utf-8", newline="")
-        stamp = disk_changes.stamp(str(path))
+        stamp = watching.stamp(str(path))
         self._watching[path] = self._engine.tasks.start(self._watch(path, stamp, review, number, saved))
         if self._client.opens_files:
             shown = types.ShowDocumentParams(uri_of(str(path)), take_focus=True)
@@ -55,7 +55,7 @@ class ScratchFiles:
     async def _watch(
         self,
         path: Path,
-        taken: disk_changes.Stamp,
+        taken: watching.Stamp,
         review: Review,
         number: int,
         saved: Callable[[str], Awaitable[None]],
@@ -63,7 +63,7 @@ class ScratchFiles:
         last = taken
         while number not in review.decisions:
             await asyncio.sleep(_LOOK_SECONDS)
-            before, last = last, disk_changes.stamp(str(path))
+            before, last = last, watching.stamp(str(path))
             if last != taken and last == before and path.exists():  # a save is several writes
                 taken = last
                 try:

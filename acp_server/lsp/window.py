@@ -28,11 +28,14 @@ class Window:
         self.documents, self.folders = Documents(), Folders()
         self.buffers = Buffers(engine, client, self.documents)
         self.publisher = Publisher(engine, client, self.documents)
-        self.annotations = Annotations(self.documents, self.folders, engine.tasks, self.publisher.publish)
+        self.annotations = Annotations(
+            self.documents, self.folders, engine.tasks, self.publisher.publish, self._renew_cards
+        )
         self.panel = Panel(engine, client, self.documents, self.annotations)
         self.turns = StartedTurns(engine, client, self.annotations)
         self.scratch = ScratchFiles(engine, client)
         self._pauses: dict[Document, asyncio.TimerHandle] = {}
+        self._renewing: asyncio.TimerHandle | None = None
 
     def start(self) -> None:
         engine = self.engine
@@ -52,7 +55,7 @@ class Window:
 
     async def close(self) -> None:
         """Turns that wait on an approval are parked, and others passed on or interrupted."""
-        for pause in self._pauses.values():
+        for pause in filter(None, (*self._pauses.values(), self._renewing)):
             pause.cancel()
         await self.panel.acp.close()
         await self.turns.close()
@@ -71,6 +74,20 @@ class Window:
         self.buffers.expect(path for one in waiting.values() for path in one.by_path)
         self.annotations.show(waiting)
         self.publisher.approvals(list(waiting.values()), set(self.turns.running))
+
+    def _renew_cards(self) -> None:
+        """A draft's checks stop counting when one of its files changes, which no event tells of."""
+        if self._renewing:
+            self._renewing.cancel()
+        waiting = self.annotations.waiting.values()
+        if self.client.options.panel and any(one.review.approval.is_draft for one in waiting):
+            self._renewing = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._send_cards)
+
+    def _send_cards(self) -> None:
+        self.publisher.approvals(list(self.annotations.waiting.values()), set(self.turns.running))
+        for opened in self.panel.acp.opened.values():
+            if opened.client.panel:
+                opened.send_status()
 
     def opened(self, params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
@@ -112,12 +129,14 @@ class Window:
         document.check_saved()
         self.buffers.announce()
         self.annotations.redraw(document.path)
+        self._renew_cards()  # the editor may have loaded what another program wrote
 
     def saved(self, params: types.DidSaveTextDocumentParams) -> None:
         if document := self.documents.by_uri.get(params.text_document.uri):
             document.mark_saved()
             buffers.note_save(self.engine, document.path)
             self.buffers.announce()
+            self._renew_cards()
 
     def unreadable(self, message: bytes) -> None:
         """Having missed a change, we must not edit that document by positions that may be wrong."""

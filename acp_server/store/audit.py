@@ -34,7 +34,9 @@ def trail(db: sqlite3.Connection, seq: int) -> Trail:
         if isinstance(event, ev.TurnStarted) and not proposed.approval.purpose:  # it ended with its turn
             break
         if isinstance(event, ev.Revised) and event.approval == proposed.approval.id:
-            proposed = replace(proposed, approval=proposed.approval.with_item(event.number, event.item))
+            proposed = replace(
+                proposed, approval=proposed.approval.with_item(event.number, event.item, event.summary)
+            )
             steps.append(Entry(later, when, event))
         elif isinstance(event, ev.Decided | ev.Finished) and event.approval == proposed.approval.id:
             steps.append(Entry(later, when, event))

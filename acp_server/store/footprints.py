@@ -13,14 +13,15 @@ class Footprint(NamedTuple):
 
 
 def of(db: sqlite3.Connection, sessions: list[str]) -> dict[str, Footprint]:
-    """The files are those of its own edits; what its commands changed is only in the checkpoints."""
     found = {}
     for session in sessions:
         branch, paths = "", dict[str, None]()
-        for _, _, event in log.history(db, session, kinds=("started", "begun")):
+        for _, _, event in log.history(db, session, kinds=("started", "begun", "checkpointed")):
             if isinstance(event, ev.Started):
                 branch = event.branch
             elif isinstance(event, ev.Begun) and event.landing:
                 paths[event.landing.path] = None
+            elif isinstance(event, ev.Checkpointed):
+                paths |= dict.fromkeys(event.changed)
         found[session] = Footprint(branch, tuple(paths))
     return found

@@ -26,6 +26,10 @@ class Dialog:
         self.by_hunk = False
         self.selected = 0
 
+    def renew(self) -> None:
+        """Judge a draft's checks again."""
+        self._card, self._card_of = card_of(self.review.approval), self.review.approval
+
     @property
     def is_question(self) -> bool:
         return self._card.typed_text != "reason"
@@ -132,7 +136,7 @@ class Dialog:
             return self.hunks.rows(width, height)
         approval = self.review.approval
         if self._card_of is not approval:  # a hunk was redone
-            self._card, self._card_of = card_of(approval), approval
+            self.renew()
         title = self._card.heading
         risk = ("  high risk", f"{BAD} {BOLD}") if approval.risk == "high" else ""
         head = styles.wrap(line((title, _TITLE), risk), width, ("? ", _TITLE))

@@ -13,6 +13,7 @@ from prompt_toolkit.layout import BufferControl, Dimension, HSplit, Layout, Wind
 from prompt_toolkit.widgets import SearchToolbar
 from rich.text import Text
 
+from acp_server import watching
 from acp_server.agent.door import approvals
 from acp_server.terminal import status, styles, widgets
 from acp_server.terminal.controller import Controller
@@ -36,6 +37,7 @@ class Screen:
         self._last_key = self._hint_until = 0.0
         self._hint = ""
         self._looking: asyncio.Task[None] | None = None
+        self._watching: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         search = SearchToolbar(
             ignore_case=True, backward_search_prompt="  search: ", forward_search_prompt="  search: "
@@ -83,18 +85,36 @@ class Screen:
 
     def _look_for_conflicts(self) -> None:
         """When a dialog opens, and as its keys are used, since the user may type in an editor meanwhile."""
+        dialog = self.dialog
+        if dialog and dialog.by_hunk:
+            self._look_at(dialog.hunks, dialog.hunks.in_sight)
+        elif dialog and dialog.review.changes_files and not (self._looking and not self._looking.done()):
+            self._looking = self._look_at(dialog.hunks, dialog.review.undecided)
 
-        async def look(hunks: HunkReview, numbers: list[int]) -> None:
+    def _look_at(self, hunks: HunkReview, numbers: list[int]) -> asyncio.Task[None]:
+        conversation = self.conversation
+
+        async def look() -> None:
             found = await approvals.conflicts(
                 conversation.engine, conversation.session, hunks.review, numbers
             )
             hunks.conflicts = {n: one for n, one in hunks.conflicts.items() if n not in numbers} | found
 
-        conversation, dialog = self.conversation, self.dialog
-        if dialog and dialog.by_hunk:
-            conversation.start(look(dialog.hunks, dialog.hunks.in_sight))
-        elif dialog and dialog.review.changes_files and not (self._looking and not self._looking.done()):
-            self._looking = conversation.start(look(dialog.hunks, dialog.review.undecided))
+        return conversation.start(look())
+
+    async def _watch(self, dialog: Dialog) -> None:
+        """Keep a dialog true while the user saves the files that it is about."""
+        paths: dict[str, list[int]] = {}
+        for number, item in enumerate(dialog.review.approval.items):
+            paths.setdefault(getattr(item, "path", ""), []).append(number)
+        stamps = {path: watching.stamp(path) for path in paths}
+
+        def changed(path: str) -> None:
+            stamps[path] = watching.stamp(path)
+            dialog.renew()
+            self._look_at(dialog.hunks, [n for n in paths[path] if n not in dialog.review.decisions])
+
+        await watching.watch(stamps, changed)
 
     def _is_waiting(self, dialog: Dialog) -> bool:
         return any(review is dialog.review for review in self.conversation.session.state.waiting)
@@ -115,12 +135,16 @@ class Screen:
             self.app.output.write_raw(text)
             self.app.output.flush()
         self._dialog = self.dialog
+        if self._watching and not self._dialog:
+            self._watching.cancel()
         quiet = not self.buffer.text and time.monotonic() - self._last_key > QUIET_SECONDS
         if state.waiting and quiet and not self._dialog:
             review = state.waiting[0]
             if (diffs := conversation.following.transcript.diffs.get(review.approval.id)) is not None:
                 self._dialog = Dialog(review, diffs, state)
                 self._look_for_conflicts()
+                if review.changes_files:
+                    self._watching = conversation.start(self._watch(self._dialog))
                 self.insert_mode()
         if self._timer:
             self._timer.cancel()

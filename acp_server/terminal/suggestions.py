@@ -89,7 +89,10 @@ class Suggestions:
         paths: list[str] = []
         with suppress(BatonError, OSError):  # a mention can still be typed in full
             paths = await files.suggest(
-                self._conversation.engine, self._conversation.folder, word[1:].strip('"')
+                self._conversation.engine,
+                self._conversation.folder,
+                word[1:].strip('"'),
+                self._conversation.session,
             )
         found = [Choice(f'@"{path}"' if " " in path else f"@{path}", path) for path in paths]
         offered = commands.offers_of(self._conversation.engine, self._conversation.session).resources

@@ -80,3 +80,28 @@ def test_applied_changes_are_walked_by_turn_or_session_and_reverted_one_by_one(s
     nvim.press("\\A")
     nvim.see("Reverted 1 of 3")
     assert nvim.text("a.py") == world.read("a.py") and capitals(world) == [1, 9]
+
+
+def test_an_applied_hunk_is_edited_and_the_model_is_told(start, world, model):
+    world.write("a.py", TEXT)
+    model.script(read("a.py"), change(1) + change(5), "Shouted.", "Noted.")
+    nvim = start("a.py", init="vim.g.loaded_python3_provider = 0")
+    nvim.command("Baton mode accept-edits")
+    nvim.prompt("Shout")
+    nvim.see("Shouted.")
+    nvim.rest()
+    nvim.command("Baton changes")
+    nvim.see("▶ 1/2")
+    nvim.press("\\e")
+    nvim.see(":w accepts this text")
+    assert nvim.value("vim.fn.getline(1, '$')") == ["LINE 1"]
+    nvim.press("A, louder", "Escape", ":w", "Enter")
+    nvim.see("1/1")
+    nvim.press("]h", "\\a")
+    nvim.see_no("1/1")
+    wanted = TEXT.replace("line 1\n", "LINE 1, louder\n").replace("line 5", "LINE 5")
+    assert nvim.text("a.py") == world.read("a.py") == wanted
+    assert "Reverted" not in nvim.transcript
+    nvim.prompt("Go on")
+    nvim.see("Noted.")
+    assert "-LINE 1\n+LINE 1, louder" in model.last.text

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.model import Gate
 from tests.support.sample_draft import capitals, change, drafting
+from tests.support.steps import write
 from tests.support.world import wait_until
 
 pytestmark = pytest.mark.real
@@ -27,3 +28,16 @@ def test_an_edit_goes_on_in_a_draft_whose_card_stays_and_leaves_the_input_free(s
     nvim.press("Escape", "\\1")
     nvim.see("The draft was applied")
     wait_until(lambda: capitals(world) == [1, 5, 9])
+
+
+def test_the_card_follows_saves_and_mentions_know_the_drafts_files(start, world, model):
+    *edits, check = drafting(world, 1, 9)
+    model.script(*edits, write("zebra.py"), check, "Ready.")
+    nvim = start("a.py", init="vim.g.loaded_python3_provider = 0")
+    nvim.command("Baton mode draft")
+    nvim.prompt("Shout")
+    nvim.see("Ready.", "Ran on this text")
+    nvim.press("@zeb")
+    assert nvim.wait("vim.fn.complete_info().items[1]")["word"] == "@zebra.py"
+    nvim.press("Escape", "C-w", "h", "2Gccmine", "Escape", ":w", "Enter")
+    nvim.see("Not checked", "1 in conflict")

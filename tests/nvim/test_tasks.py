@@ -1,5 +1,7 @@
 """Background tasks in Neovim."""
 
+import json
+
 import pytest
 
 from tests.support import tasks
@@ -83,3 +85,37 @@ def test_a_turn_can_be_kept_running_on_quitting(start, world, model):
     wait_until(lambda: not is_running(nvim.pid))
     assert tasks.ended(world, session)["state"] == "ready"
     assert not capitals(world)
+
+
+@pytest.mark.parametrize(("setting", "state"), [("keep", "ready"), ("stop", "interrupted")])
+def test_on_quit_decides_without_a_question(start, world, model, setting, state):
+    world.write("a.py", TEXT)
+    model.script(
+        read("a.py"), say("Begun") + stall(), *([change(3), "Shouted."] if setting == "keep" else [])
+    )
+    nvim = start(init=f"vim.g.baton = {{ on_quit = '{setting}' }}")
+    nvim.prompt("Shout")
+    nvim.see("Begun", "Working")
+    session = nvim.session
+    nvim.command("qa")
+    wait_until(lambda: not is_running(nvim.pid))
+    if setting == "keep":
+        assert tasks.ended(world, session)["state"] == state
+    else:
+        (body,) = wait_until(lambda: world.sql("SELECT body FROM events WHERE kind = 'turn_ended'"))[0]
+        assert json.loads(body)["stop"] == state and len(model.requests) == 2
+
+
+def test_a_stopped_task_goes_on_from_the_list(start, world, model):
+    world.write("a.py", TEXT)
+    name = tasks.start(world, "Ponder it", say("Pondering") + stall())
+    nvim = start(init="vim.g.loaded_python3_provider = 0")
+    nvim.command("Baton tasks")
+    nvim.see("● running")
+    wait_until(lambda: model.requests)
+    nvim.press("s")
+    nvim.see("○ stopped", "c continue")
+    model.script(read("a.py"), change(3), "Shouted.")
+    nvim.press("c")
+    nvim.see("◆ ready for review")
+    assert tasks.ended(world, name)["state"] == "ready" and not capitals(world)

@@ -13,6 +13,10 @@ def test_a_mention_attaches_the_drafts_text(pane, model, world):
     pane.shows("Apply this draft?")
     pane.press("Escape")
     pane.shows("/draft")
+    pane.type("@.py")
+    pane.wait(lambda text: "new/c.py" in text.rpartition("❯")[2], "the draft's file in the menu")
+    assert "b.py" not in pane.text().rpartition("❯")[2]
+    pane.press("C-u")
     text = pane.exchange("Look at @a.py, @b.py and @new/c.py please", "Seen.")
     assert "last = 2" in model.last.news and "42" in model.last.news
     assert "with a.py · with c.py" in text and "with b.py" not in text

@@ -85,10 +85,15 @@ def test_applied_changes_are_walked_and_found_again(tmux, world, model):
     pane.exchange("Now tidy up", "Tidied.")
     assert capitals(world) == [9] and world.exists("zebra.txt")
     pane.send("/new")
+    pane.send("/mode auto")
+    model.script(shell("echo > yak.txt"))
     pane.exchange("Another", "Fine.")
     picker = tmux.pane().baton("--resume", until="2 of 2")
     picker.type("zebra")
     picker.shows("1 of 2", "● Shout", "± a.py, zebra.txt", "topic")
+    picker.press("C-u")
+    picker.type("yak.txt")
+    picker.shows("1 of 2", "● Another", "± yak.txt")
 
 
 def test_answers_from_elsewhere_are_one_row(pane, world):

@@ -1,6 +1,7 @@
 """Drafts, in a real tmux."""
 
-from tests.support.sample_draft import CHECKED, capitals, change, drafting, without_sandbox
+from tests.support.model import call
+from tests.support.sample_draft import CHECKED, TEXT, capitals, change, drafting, without_sandbox
 from tests.terminal.tmux import IDLE
 
 ASKED = "Apply this draft?"
@@ -59,3 +60,15 @@ def test_a_prompt_goes_on_from_a_review_that_a_command_waits_for(tmux, world, mo
     pane.send("skip the check")
     pane.shows("Not run", "Ready.", "2 hunks")
     assert "skip the check" in model.last.prompts and not capitals(world)
+
+
+def test_an_open_menu_follows_saves_and_redone_hunks(tmux, world, model):
+    pane = tmux.pane().baton("--mode", "draft")
+    model.script(*drafting(world, 1, 9), "Ready.", call("redo_hunk", text="nine\nand more\n"))
+    pane.send("Shout")
+    pane.shows(ASKED, CHECKED, "(2 hunks, +2 -2)")
+    world.write("a.py", TEXT.replace("line 1\n", "mine\n"))
+    pane.shows("Not checked: the text has changed", "1 conflict")
+    ((name,),) = world.sql("SELECT id FROM approvals WHERE undecided IS NOT NULL")
+    world.run("approvals", "comment", name, "--hunk", 2, "Spell it out")
+    pane.shows("(2 hunks, +3 -2)", "+ and more")

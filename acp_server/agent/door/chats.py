@@ -70,9 +70,9 @@ async def advance(
     """
 
     def write(db: sqlite3.Connection) -> None:
-        mail.add(db, chat, posts, session.id)
         for approval, outcome in outcomes.items():
             mail.settle(db, session.id, approval, outcome)
+        mail.add(db, chat, posts, session.id)
         routes.advance(db, session.id, last)
         if farewell:
             routes.release(db, chat, session.id)

@@ -1,7 +1,13 @@
 """The workspace's files as the agent sees them, unsaved changes included."""
 
+import os
+import stat
+
 from acp_server.agent.engine import Engine
+from acp_server.agent.session.session import Session
+from acp_server.workspace.files.differences import Differences
 from acp_server.workspace.files.holders import Files
+from acp_server.workspace.roots import from_storable, is_within
 
 
 async def read(engine: Engine, path: str) -> str | None:
@@ -10,8 +16,15 @@ async def read(engine: Engine, path: str) -> str | None:
     return snapshot.text if snapshot else None
 
 
-async def suggest(engine: Engine, folder: str, typed: str) -> list[str]:
-    """The names that complete what the user has typed."""
+async def suggest(engine: Engine, folder: str, typed: str, session: Session | None = None) -> list[str]:
+    """The names that complete what the user has typed, among the files as that session's draft has them."""
     from acp_server.workspace.search.listing import Listings
 
-    return await engine.resources.get(Listings).suggest(folder, typed)
+    own = Differences()
+    root, drafted = (session.state.root, session.state.draft.files) if session else (folder, {})
+    for name, file in drafted.items():
+        path = os.path.join(root, from_storable(name))
+        if is_within(path, [folder]) and not (file.new and stat.S_ISDIR(file.new.mode)):
+            own.hidden.add(path)
+            own.texts |= {path: ""} if file.new else {}
+    return await engine.resources.get(Listings).suggest(folder, typed, own)

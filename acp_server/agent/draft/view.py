@@ -69,7 +69,8 @@ class DraftView(Files, frozen=True, kw_only=True):
             return [path for path in paths if path.startswith(below) or path == start]
 
         async with draft.lock:
-            await draft.follow_changed(self.beneath, own([*record.paths(), *record.paths_set_aside()]))
+            if self.has_turn:
+                await draft.follow_changed(self.beneath, own([*record.paths(), *record.paths_set_aside()]))
             await asyncio.to_thread(draft.overlay.add_leftovers, found, start, include_ignored)
             for path in own(record.paths()):
                 new = entry.new if (entry := await record.get(path)) else None

@@ -54,7 +54,7 @@ class Review(Struct):
     def take(self, event: ev.Revised | ev.Decided | ev.Begun | ev.Finished) -> None:
         if isinstance(event, ev.Revised):
             self.revisions.append((event.number, self.approval.items[event.number], event.item))
-            self.approval = self.approval.with_item(event.number, event.item)
+            self.approval = self.approval.with_item(event.number, event.item, event.summary)
         elif isinstance(event, ev.Decided):
             self.decisions |= dict.fromkeys(event.items, event)
             if event.verdict == "accepted":

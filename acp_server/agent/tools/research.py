@@ -25,11 +25,11 @@ class Research(Struct):
 SPEC = describe("research", Research)
 
 
-def reader(run: RunContext, names: Sequence[str], prompt: str) -> ev.Role:
+def reader(run: RunContext, names: Sequence[str], prompt: str, tools: Sequence[str] = _READING) -> ev.Role:
     """Only reading tools, each under the parent's own rule. With no rule, `shell` is left to plan mode."""
-    parent, hidden = run.state.role, [name for name in names if name not in _READING]
+    parent, hidden = run.state.role, [name for name in names if name not in tools]
     rules: list[tuple[str, ev.Rule]] = [(name, "deny") for name in hidden]
-    rules += ((name, rule) for name in _READING if (rule := tool_rule(parent, name)))
+    rules += ((name, rule) for name in tools if (rule := tool_rule(parent, name)))
     return ev.Role("sub-agent", prompt=prompt, tools=tuple(rules), commands=parent.commands if parent else ())
 
 

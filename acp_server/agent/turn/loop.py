@@ -40,9 +40,11 @@ async def work(run: RunContext, orientation: Orientation | None = None) -> Stop:
     while True:
         had_calls = bool(run.turn.open_calls)
         await run_calls(run)
+        if run.surface.is_done and run.surface.is_done():
+            return "completed"
         if had_calls and not _steers(run) and await repeats.must_stop(session):
             return "looping"
-        if run.turn.steps >= (limit := run.settings.agent.max_steps):
+        if run.turn.steps >= (limit := run.surface.most_steps or run.settings.agent.max_steps):
             await session.append(
                 Notice(f"Stopped at the limit of {limit} steps. Prompt again to go on.", "warning")
             )

@@ -80,7 +80,9 @@ class RunContext(Struct, dict=True):
             return self.files
         from acp_server.agent.draft.view import DraftView
 
-        return DraftView(*astuple(self.files), draft=self.draft, beneath=self.files)
+        return DraftView(
+            *astuple(self.files), draft=self.draft, beneath=self.files, has_turn=self.surface.stores_draft
+        )
 
     @property
     def overlay(self) -> "Overlay | None":

@@ -15,8 +15,10 @@ from acp_server.agent.engine import Engine
 from acp_server.agent.session.session import Session
 from acp_server.errors import BatonError
 from acp_server.events import Checkpointed, Notice
+from acp_server.workspace.roots import storable
 
 _LOOK_SECONDS, _IDLE_CPU_SECONDS, _MOST_LOOKS = 0.08, 0.005, 8
+MOST_NAMED = 200  # of the files that one command changed
 
 
 class Checkpointer:
@@ -87,7 +89,8 @@ class Checkpointer:
             spared = await written_by_others(self._engine, self._session.id, touched, seq, at)
             if len(spared) == len(touched):
                 return
-            event = replace(event, spared=spared)
+            changed = sorted(map(storable, set(touched).difference(spared)))[:MOST_NAMED]
+            event = replace(event, spared=spared, changed=tuple(changed))
         await self._session.append(event)
 
     async def _take(self) -> str:

@@ -108,7 +108,7 @@ class Listings:
             del self._kept[next(iter(self._kept))]
         return listing
 
-    async def suggest(self, folder: str, typed: str, limit: int = 50) -> list[str]:
+    async def suggest(self, folder: str, typed: str, own: Differences, limit: int = 50) -> list[str]:
         """For `@file` mentions: paths that hold the typed letters in order, the likeliest first."""
         import heapq
         import re
@@ -121,7 +121,7 @@ class Listings:
             name = lower.rpartition("/")[2]
             return not name.startswith(typed), typed not in name, typed not in lower, len(path), path
 
-        listing = await self.of(Ripgrep(folder, [folder]))
+        listing = (await self.of(Ripgrep(folder, [folder]))).seen_with(own)
         matching = (well_formed(path) for path in listing.files() if holds(path.lower()))
         return await asyncio.to_thread(heapq.nsmallest, limit, matching, key=rank)  # typing must not stall
 

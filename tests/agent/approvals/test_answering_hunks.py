@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from acp_server.agent.approvals.redoing import MOST_STEPS
 from acp_server.agent.approvals.versions import Sides
 from acp_server.plans import Hunk
 from acp_server.text import lines_of
@@ -199,6 +200,31 @@ async def test_one_hunk_is_redone_while_the_rest_wait(propose, world, model, mod
     assert "Spell it out" in await waiting.told()
     assert world.read("a.py") == TEXT.replace("line 1\n", "LINE 1\n").replace("line 5", "Line five")
     assert not world.sql("SELECT 1 FROM approvals WHERE undecided IS NOT NULL")
+
+
+@both
+async def test_a_redo_can_read_and_search_but_do_nothing_else(propose, world, model, mode):
+    world.write("utils.py", "def louder(text): ...\n")
+    world.write(".env", "PASSWORD=swordfish\n")
+    waiting = await propose(mode, change(1) + change(5))
+    looking = call("grep", pattern="louder|LINE 5") + read("utils.py") + read(".env") + write("made.py")
+    model.script(looking, call("redo_hunk"), call("redo_hunk", text="louder(1)\nlouder(2)"))
+    assert (await waiting.call("comment", item=0, text="Use the helper"))["outcome"] == "redone"
+    asked = model.last.text
+    assert (
+        "User: Shout" in asked and "+LINE 5" in asked and "def louder" in asked and "swordfish" not in asked
+    )
+    assert ("a.py" in model.requests[-2].results[0]) == (mode == "draft")
+    shown = json.loads((await world.arun("approvals", "show", waiting.id, "--json")).stdout)
+    assert shown["summary"] == "Edit a.py (2 hunks, +3 -2)"
+
+    before = len(model.requests)
+    model.script(*(call("grep", pattern=f"word{number}") for number in range(MOST_STEPS)))
+    assert (await waiting.call("comment", item=1, text="Look around"))["summary"] == "The hunk is unchanged"
+    assert len(model.requests) == before + MOST_STEPS
+    await waiting.answer("accept")
+    await waiting.told()
+    assert "louder(2)\n" in world.read("a.py") and not world.exists("made.py")
 
 
 async def test_a_draft_goes_on_from_a_redone_hunk(propose, world, model):

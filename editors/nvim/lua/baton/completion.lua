@@ -61,7 +61,8 @@ function M.attach(buf, panel)
     elseif word:sub(1, 1) == "/" then
       return offer(word, command_items(panel.chat, word))
     end
-    server.request("acp/_baton/files", { cwd = panel.chat.root, query = word:sub(2) }, function(err, result)
+    local params = { cwd = panel.chat.root, query = word:sub(2), sessionId = panel.chat.id }
+    server.request("acp/_baton/files", params, function(err, result)
       offer(word, err and {} or vim.tbl_map(file_item, result.paths))
     end)
   end

@@ -1,4 +1,4 @@
-"""Noticing changes on disk to the few files that have hunks waiting and are not open."""
+"""Noticing changes on disk to a few files, such as those that have hunks waiting."""
 
 import asyncio
 import logging
