@@ -52,7 +52,7 @@ async def attachments(context: EditorContext, engine: Engine) -> list[Attachment
 
 def _named(uri: str) -> str:
     path = path_of(uri)
-    return f"file://{path}" if path else uri
+    return f"file:///{path.replace(os.sep, '/').removeprefix('/')}" if path else uri
 
 
 async def _text(engine: Engine, path: str) -> str:

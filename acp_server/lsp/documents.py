@@ -30,7 +30,8 @@ def path_of(uri: str) -> str | None:
     with suppress(ValueError):
         if urlsplit(uri).scheme == "file" and "\0" not in unquote(uri):
             # No file's address has a query or a fragment, and some editors leave these characters bare.
-            return to_fs_path(uri.replace("#", "%23").replace("?", "%3F"))
+            path = to_fs_path(uri.replace("#", "%23").replace("?", "%3F"))
+            return path[0].upper() + path[1:] if path else None  # a drive letter, as Windows gives it
     return None
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -22,7 +23,8 @@ async def edit(name: str, text: str) -> str | None:
         raise BatonError("Cannot open an editor", "there is no terminal", "set $EDITOR", "usage")
     command = chosen or ("notepad" if os.name == "nt" else "vi")
     with tempfile.TemporaryDirectory(prefix="baton-") as folder:
-        path = Path(folder, name)
+        # A batch file, as VS Code's `code` is on Windows, would run what follows an & in its argument.
+        path = Path(folder, re.sub(r"[^\w.-]", "_", name))
         path.write_text(text, encoding="utf-8", newline="")
         os.utime(path, _OLD)
         if await _run([*_words(command), str(path)], "EDITOR") or not path.stat().st_mtime:
@@ -40,7 +42,18 @@ async def page(text: str) -> bool:
 
 
 def _words(command: str) -> list[str]:
-    return shlex.split(command, posix=os.name != "nt")
+    if os.name != "nt":
+        return shlex.split(command)
+    words = [word.strip("\"'") for word in shlex.split(command, posix=False)]
+    return [*map(_on_windows_path, words[:1]), *words[1:]]
+
+
+def _on_windows_path(name: str) -> str:
+    """Left to itself, Windows would look in the project's folder first, and only for an .exe."""
+    endings = ("",) if os.path.splitext(name)[1] else (".exe", ".cmd", ".bat")
+    folders = filter(os.path.isabs, os.get_exec_path())
+    places = (os.path.join(folder, name + ending) for folder in folders for ending in endings)
+    return next(filter(os.path.isfile, places), name)
 
 
 async def _run(words: list[str], variable: str, given: bytes | None = None) -> int | None:

@@ -1,6 +1,9 @@
 """Another process's approvals, seen and answered with standard LSP alone."""
 
 import asyncio
+import sys
+
+from pygls.uris import to_fs_path
 
 from tests.lsp.agent import TEXT, changed, edits
 from tests.lsp.editor import at
@@ -92,7 +95,7 @@ async def test_hunks_follow_typing_and_conflict_until_it_is_undone(lsp, agent):
 
 
 async def test_hunks_of_an_unopened_file_follow_the_disk(lsp, agent, world):
-    name = "sub dir/né #1?;.py"
+    name = "sub dir/né #1;.py" if sys.platform == "win32" else "sub dir/né #1?;.py"
     world.write(name, TEXT)
     editor = await lsp()
     other = editor.open("a.py")
@@ -128,7 +131,7 @@ async def test_new_moved_and_deleted_files_and_commands_are_offered_anywhere(lsp
     )
     await file.choose(7, "Baton: show in full")
     shown = (await until(lambda: editor.sent("window/showDocument")))[0]["uri"]
-    assert "+fresh" in world.read(shown.removeprefix("file://"))
+    assert "+fresh" in world.read(to_fs_path(shown))
     await file.choose(0, "Allow: create new.py")
     await file.choose(0, "Deny: delete kept.py")
     await file.choose(11, "Allow: all 2 changes in 2 files, 1 deleted, 1 moved")

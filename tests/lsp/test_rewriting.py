@@ -1,7 +1,9 @@
 """Editing, redoing and settling hunks, and replying, with standard LSP alone."""
 
+import sys
 from pathlib import Path
-from urllib.parse import unquote, urlparse
+
+from pygls.uris import to_fs_path
 
 from tests.lsp.agent import TEXT, changed, edits
 from tests.support.model import call
@@ -13,7 +15,7 @@ async def opened(editor, file, line, title):
     before = len(editor.sent("window/showDocument"))
     await file.choose(line, title)
     await until(lambda: editor.sent("window/showDocument")[before:])
-    return Path(unquote(urlparse(editor.sent("window/showDocument")[-1]["uri"]).path))
+    return Path(to_fs_path(editor.sent("window/showDocument")[-1]["uri"]))
 
 
 async def test_hunks_are_edited_redone_and_settled(lsp, agent, model):
@@ -78,8 +80,10 @@ async def test_the_same_from_any_shell(world, agent, model):
     assert (
         "redone" in (await world.arun("approvals", "comment", turn.approval, "--hunk", 2, "Spell it")).stdout
     )
-    script = world.write(world.folder / "edit.sh", 'echo one > "$1"')
-    await world.arun("approvals", "edit", turn.approval, "--hunk", 1, env={"EDITOR": f"sh {script}"})
+    script = world.write(world.folder / "my editor.py", "import sys; open(sys.argv[1], 'w').write('one\\n')")
+    await world.arun(
+        "approvals", "edit", turn.approval, "--hunk", 1, env={"EDITOR": f'"{sys.executable}" "{script}"'}
+    )
     await world.arun("approvals", "accept", turn.approval)
     await turn.told()
     assert world.read("a.py") == TEXT.replace("line 1\n", "one\n").replace("line 9", "nine")

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from acp_server.store.locks import folder_to_ourselves, is_held, try_lock
+from acp_server.terminal import outside
 from acp_server.tools.shell import process
 from acp_server.tools.shell.windows import find_bash
 from acp_server.workspace.checkpoints import watch
@@ -88,6 +89,19 @@ def test_gits_bash_is_found_however_git_was_installed(root, monkeypatch, on_path
     program(root / on_path / "git", prints=(root / "Git/mingw64/libexec/git-core").as_posix())
     monkeypatch.setenv("PATH", os.pathsep.join([str(root / "System32"), str(root / on_path)]))
     assert find_bash() == str(root / "Git/bin/bash.exe")
+
+
+async def test_the_users_editor_is_found_on_path_and_never_in_the_project(root, user, monkeypatch):
+    if sys.platform == "win32":
+        (user / "code.cmd").write_text("@echo edited>%2\n")
+    else:
+        (user / "code").write_text('#!/bin/sh\necho edited >"$2"')
+        (user / "code").chmod(0o755)
+    program(root / "code")
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("PATH", str(user))
+    monkeypatch.setenv("VISUAL", "code --wait")
+    assert await outside.edit("a&b.py", "proposed\n") == "edited\n"
 
 
 def test_a_lock_leaves_no_file(root):
