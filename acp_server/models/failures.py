@@ -47,7 +47,13 @@ _MOST_OUTPUT = (
     r"|max_(?:completion_|output_)?tokens.{0,30}less than or equal to .?(\d+)"
     r"|maximum tokens you requested exceeds the model limit of (\d+)"
 )
-_BUSY = r"overloaded|rate.?limit|resource.exhausted|too many requests|throttl|over capacity"
+_BUSY = (
+    r"overloaded|rate.?limit|resource.exhausted|too many requests|throttl|high demand|too busy"
+    r"|(over|at|no|tier) capacity|loading model|bedrock is unable to process"
+)
+# A 429 that no wait of minutes will end: a day's quota, or a model that the free tier lacks.
+_USED_UP = r"per.?day|\blimit: 0\b"
+_OVER_A_MINUTES_TOKENS = r"Request too large for .{0,300}?Limit:? (\d{1,9}), Requested"  # OpenAI and Groq
 _BAD_KEY = (
     r"api.key.{0,12}(not valid|invalid|expired)|(invalid|valid|incorrect).{0,3}api.key|authentication_error"
     r"|make sure your api key is valid|security token.{0,40}(invalid|expired)|bearer token has expired"
@@ -62,7 +68,7 @@ _OTHER_MODEL = "choose another model with /model or `baton setup`"
 _OTHER_BEDROCK_MODEL = (
     "copy the id from the model's card; many need an inference profile, as in us.anthropic.…"
 )
-_NO_CREDIT = r"insufficient_quota|credit balance|insufficient.balance"
+_NO_CREDIT = r"insufficient_quota|credit balance|insufficient.balance|all available credits|spending limit"
 _RETRYABLE = r"overloaded|rate.?limit|server_error|api_error|unavailable|timeout|timed out|try again"
 _LOG_IN_AGAIN = {
     "command": "check what `api_key_command` prints",
@@ -140,6 +146,13 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, headers: Mapping[str, 
         return Retryable(summary, reason, "try again, or choose another model with /model")
     if status == 402 or says(_NO_CREDIT):
         return BatonError(summary, reason, "check your plan and credit with the provider")
+    if most := re.search(_OVER_A_MINUTES_TOKENS, text):  # waiting cannot help, but a shorter request can
+        advice = "use /compress or /new, or raise your rate limit with the provider"
+        over = ContextTooLong("One request is more than your rate limit allows in a minute", reason, advice)
+        over.window = int(most[1]) or None
+        return over
+    if status == 429 and says(_USED_UP) and not (says("try again in") or "retry-after" in headers):
+        return BatonError(f"Your quota with {name} is used up", reason, "check your plan, or use /model")
     if status == 413 or (status != 429 and says(_TOO_LONG)):
         too_long = ContextTooLong(
             "The conversation is too long for the model", reason, "use /compress or /new"
@@ -162,7 +175,7 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, headers: Mapping[str, 
         refused = Refused(summary, reason, advice)
         refused.features = features
         return refused
-    if status in (408, 409, 429) or status >= 500 or (status == 200 and says(f"{_RETRYABLE}|{_BUSY}")):
+    if status in (408, 409, 429, 498) or status >= 500 or (status == 200 and says(f"{_RETRYABLE}|{_BUSY}")):
         retryable = Retryable(summary, reason, "try again later, or choose another model with /model")
         retryable.wait, retryable.busy = _wait(headers, text), status in (429, 529) or says(_BUSY)
         return retryable

@@ -39,6 +39,8 @@ def is_true(fields: dict[str, str], name: str) -> bool:
 
 def _value(raw: str) -> str:
     """Plain text stays as it was typed, with its colons, brackets and `#`."""
+    if raw.strip() in ("null", "~"):
+        return ""
     parsed = _yaml(f"value: {raw}") if re.match(_NEEDS_YAML, raw) else None
     text = _text(parsed.get("value")) if isinstance(parsed, dict) else None
     return " ".join(raw.split()) if text is None else text

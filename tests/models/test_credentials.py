@@ -225,10 +225,11 @@ def test_vertex_trades_a_service_account_for_a_token(offline, model):
         offline.env["GOOGLE_APPLICATION_CREDENTIALS"] = offline.write(
             offline.user / "key.json", json.dumps(account)
         )
-        for name in "claude-x@1", "google/gemini-x":
+        for name in "claude-x@1", "gemini-x":
             use(offline, "vertex", name, place)
             assert offline.run("chat", "Hi").stdout == "Done.\n"
     claude, gemini = model.requests
+    assert gemini.model == "google/gemini-x"
     assert claude.path == f"{place}/publishers/anthropic/models/claude-x@1:streamRawPredict"
     assert claude.body["anthropic_version"] == "vertex-2023-10-16" and "model" not in claude.body
     assert claude.headers["x-goog-user-project"] == "billed" and "x-api-key" not in claude.headers

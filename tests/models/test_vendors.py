@@ -259,3 +259,23 @@ def test_a_busy_provider_is_waited_for_five_minutes(message, status):
 async def test_an_overload_outlasts_the_retries_for_faults(asker, model):
     model.script(*[fail(529, "Overloaded")] * 6, "Done.")
     assert (await asker.ask()).reply.text == "Done." and "giving up in 5 minutes" in asker.notices[-1]
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "outcome"),
+    [
+        (503, "This model is currently experiencing high demand.", "waited for"),
+        (503, "Service is too busy.", "waited for"),
+        (500, "The model is currently at capacity.", "waited for"),
+        (498, "Flex tier capacity exceeded", "waited for"),
+        (429, "Rate limit reached on tokens per day (TPD). Please try again in 42s.", "waited for"),
+        (429, "Quota exceeded for metric: requests, limit: 0. Please retry in 34s.", "final"),
+        (429, "GenerateRequestsPerDayPerProjectPerModel-FreeTier. Please retry in 34s.", "final"),
+        (429, "Rate limit exceeded: free-models-per-day.", "final"),
+        (429, "Your team has either used all available credits or reached its spending limit.", "final"),
+        (429, "Request too large for gpt-x on tokens per min (TPM): Limit 30000, Requested 41000.", 30000),
+    ],
+)
+def test_only_a_limit_that_passes_is_waited_for(status, message, outcome):
+    error = limited(message, status)
+    assert outcome == ("waited for" if getattr(error, "busy", False) else getattr(error, "window", "final"))

@@ -13,7 +13,7 @@ MOST_FILES = 200  # in one folder and those below it
 _DEEPEST = 4
 _SINGLE = (
     *(".claude/CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
-    *(".cursorrules", ".github/copilot-instructions.md"),
+    *(".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md"),
 )
 # Each folder, how its files' names end, and whether one that names no files always applies.
 _FOLDERS = (

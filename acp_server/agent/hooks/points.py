@@ -15,6 +15,7 @@ from acp_server.agent.hooks.running import label, run_hook
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.arguments import Invocation, failure
 from acp_server.agent.turn.run_context import RunContext
+from acp_server.agent.turn.toolset import NAMES
 from acp_server.errors import BatonError
 from acp_server.events import Noted, Notice
 from acp_server.messages import ToolResult
@@ -38,8 +39,18 @@ def _covers(run: RunContext, hook: Hook, path: str) -> bool:
     return not hook.files or glob.globmatch(name, hook.files, flags=_GLOB)
 
 
+def _check_tool_names(run: RunContext, hook: Hook) -> None:
+    """A name that no tool has, such as another agent's `Bash`, would turn a guard off without a word."""
+    known = sorted({*NAMES, *run.tools, "apply_patch"})
+    for pattern in map(str.strip, hook.tools.split("|")):
+        if not (pattern.startswith(("mcp_", "*")) or any(fnmatchcase(name, pattern) for name in known)):
+            advice = f"correct its `tools`; there are {', '.join(NAMES)}"
+            raise BatonError(f"The hook {label(hook)} names no tool", f"there is no tool `{pattern}`", advice)
+
+
 def _files_for(run: RunContext, hook: Hook, one: Invocation) -> list[str]:
     """A run for each of the call's files, or one run with no file. A patch counts as the tools that it stands for."""
+    _check_tool_names(run, hook)
     names = {one.call.name, *(part.call.name for part in one.parts)}
     if not any(fnmatchcase(name, pattern.strip()) for name in names for pattern in hook.tools.split("|")):
         return []

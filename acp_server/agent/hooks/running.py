@@ -30,6 +30,15 @@ class HookResult(NamedTuple):
     broken: bool = False  # it did not start or did not end, and the user was told
 
 
+class _Answer(msgspec.Struct, rename="camel"):
+    decision: str | None = None
+    reason: str | None = None
+    additional_context: str | None = None
+    permission_decision: str | None = None
+    permission_decision_reason: str | None = None
+    hook_specific_output: "_Answer | None" = None
+
+
 def label(hook: Hook) -> str:
     return f"`{shorten(hook.command, 80)}`"
 
@@ -54,12 +63,29 @@ async def run_hook(
         output = ToolOutput(str(error))
     await run.session.append(*output.events, *await _changes(run, hook, known))
     if output.exit_code == 0:
-        return HookResult()
+        return await _after_success(run, hook, event, output.text)
     said = output.text.strip()[-LONGEST_OUTPUT:] or "(no output)"
     if broken := output.exit_code in _COULD_NOT_RUN:
-        text = f"The {event} hook {label(hook)} could not run: {shorten(said, 400)}"
+        text = f"The {event} hook {label(hook)} could not run: {shorten(said[-400:], 400)}"
         await run.session.append(Notice(text, "warning"))
     return HookResult(f"The user's {event} hook {label(hook)} failed:\n{said}", broken)
+
+
+async def _after_success(run: RunContext, hook: Hook, event: str, output: str) -> HookResult:
+    """A hook may answer in JSON, in the form that other agents' hooks have."""
+    for text in (output, output.strip().rpartition("\n")[2]):  # what it logged comes in the same stream
+        with suppress(msgspec.DecodeError, RecursionError):
+            answer = msgspec.json.decode(text, type=_Answer)
+            break
+    else:
+        return HookResult()
+    inner, speaker = answer.hook_specific_output or answer, f"The user's {event} hook {label(hook)}"
+    if context := inner.additional_context or answer.additional_context:
+        await run.session.append(Noted(f"{speaker} says:\n{context[:LONGEST_OUTPUT]}"))
+    if answer.decision in ("block", "deny") or inner.permission_decision in ("deny", "ask"):
+        reason = inner.permission_decision_reason or answer.reason or "(no reason)"
+        return HookResult(f"{speaker} objects:\n{reason[:LONGEST_OUTPUT]}")
+    return HookResult()
 
 
 async def _execute(run: RunContext, hook: Hook, facts: dict[str, Any], file: str) -> ToolOutput:

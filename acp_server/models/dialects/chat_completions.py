@@ -38,6 +38,8 @@ def headers(key: str) -> dict[str, str]:
 def body(request: Request, history: History) -> bytes:
     target = history.target
     fields: dict[str, Any] = {"model": target.model, "stream": True}
+    if target.provider == "vertex" and "/" not in target.model:  # it wants the publisher too
+        fields["model"] = f"google/{target.model}"
     if "usage" not in target.without:
         fields["stream_options"] = {"include_usage": True}
     if target.max_output:

@@ -52,7 +52,7 @@ def output_of(
 def _repeats(structured: Any, parts: Sequence[str]) -> bool:
     """Whether the text only repeats the structured data.
 
-    Servers are asked to send both, and some wrap a value as `result`.
+    Servers are asked to send both, and some wrap a value as `result` or `content`.
     """
 
     def decoded(part: str) -> Any:
@@ -62,7 +62,7 @@ def _repeats(structured: Any, parts: Sequence[str]) -> bool:
 
     values = list(map(decoded, parts))
     forms = [*parts, *values, list(parts), values]
-    return any(structured in (form, {"result": form}) for form in forms)
+    return any(structured in (form, {"result": form}, {"content": form}) for form in forms)
 
 
 def _saved(encoded: str, mime_type: str, scratch: Path) -> str:

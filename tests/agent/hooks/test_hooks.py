@@ -80,3 +80,26 @@ async def test_a_projects_hooks_need_trust_and_add_to_the_users(editor, world):
     await session.prompt("/trust")
     await turn(session)
     assert world.read("ran").split() == ["mine", "mine", "theirs"]
+
+
+async def test_a_hook_may_answer_in_json_as_other_agents_hooks_do(editor, model, world):
+    deny = {"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "Not that one"}}
+    world.write("deny.json", json.dumps(deny, indent=2))
+    world.write("tell.json", 'checking\n{"additionalContext": "It is generated"}')
+    world.write("a.txt", "text")
+    world.configure("""[hooks]
+        before_tool = [
+          { tools = "shell", command = "cat deny.json" },
+          { tools = "read_file", command = "cat tell.json" },
+        ]
+        after_tool = "echo [1]"
+    """)
+    assert await turn(await editor.new(), shell("touch made") + read("a.txt")) == 0
+    assert "Not that one" in model.last.results[0] and "text" in model.last.results[1]
+    assert "It is generated" in model.last.news and not world.exists("made")
+
+
+def test_a_guard_for_a_tool_that_does_not_exist_stops_the_turn(model, world):
+    world.configure('hooks.before_tool = { tools = "Bash", command = "exit 2" }')
+    model.script(shell("touch made"))
+    assert "no tool `Bash`" in world.run("chat", "--yes", "Go").stderr and not world.exists("made")

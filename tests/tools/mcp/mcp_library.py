@@ -7,7 +7,7 @@ import time
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
 from mcp.server.mcpserver import MCPServer
-from mcp.shared.auth import OAuthToken
+from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 
 
 class Accounts:
@@ -51,7 +51,11 @@ class Accounts:
 accounts, guard = Accounts(), {}
 if sys.argv[1:]:
     ORIGIN = f"http://127.0.0.1:{sys.argv[1]}"
-    URL, anyone = f"{ORIGIN}/mcp", ClientRegistrationOptions(enabled=True)
+    URL, anyone = f"{ORIGIN}/mcp", ClientRegistrationOptions(enabled=not sys.argv[2:])
+    for redirect in sys.argv[2:]:  # then there is one client, which was registered by hand
+        accounts.clients["by-hand"] = OAuthClientInformationFull(
+            client_id="by-hand", redirect_uris=[redirect], token_endpoint_auth_method="none"
+        )
     settings = AuthSettings(issuer_url=ORIGIN, resource_server_url=URL, client_registration_options=anyone)
     guard = {"auth_server_provider": accounts, "auth": settings}
 server = MCPServer("library", instructions="Shelves are counted from one.", **guard)

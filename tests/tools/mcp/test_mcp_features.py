@@ -3,13 +3,18 @@ import json
 import re
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.request import ProxyHandler, build_opener
 
 import acp
 import pytest
 
 from acp_server.config import load_settings, set_trust, workspace_notes
+from acp_server.mcp_files import servers_in
+from acp_server.settings import McpServer
 from acp_server.text import digest
+from acp_server.tools.mcp.results import output_of
+from acp_server.workspace.secrets.masking import Secrets
 from tests.support import parts
 from tests.support.acp import ALWAYS
 from tests.support.model import call
@@ -79,6 +84,22 @@ async def test_a_sign_in_is_kept_privately_renewed_and_masked(launch, model, wor
         assert "/mcp login lib" in (await later.prompt("/mcp")).text
 
 
+async def test_a_client_that_was_registered_by_hand_signs_in(launch, world):
+    port, back = parts.free_port(), parts.free_port()
+    async with serving(port, f"http://localhost:{back}/callback", program=LIBRARY):
+        server = {
+            "url": f"http://127.0.0.1:{port}/mcp",
+            "oauth": {"clientId": "by-hand", "callbackPort": back},
+        }
+        world.write(".mcp.json", json.dumps({"mcpServers": {"lib": server}}))
+        set_trust(world.home, str(world.root), True)
+        session = await (await launch(command=patient())).new()
+        page = re.search("<(.*)>", (await session.prompt("/mcp login lib")).text)[1]
+        (await asyncio.to_thread(build_opener(ProxyHandler({})).open, page)).close()
+        await session.shows("Signed in to lib")
+        assert "client_id=by-hand" in page and "ready" in (await session.prompt("/mcp")).text
+
+
 async def test_an_sse_server_works_and_restarts(launch, model, world):
     async with serving(port := parts.free_port(), "sse"):
         world.configure(f'[mcp.old]\nurl = "http://127.0.0.1:{port}/sse"\ntransport = "sse"\n')
@@ -118,3 +139,27 @@ def test_each_file_is_trusted_by_itself_and_earlier_trust_holds(world):
     assert load_settings(home, root).mcp.keys() == {"off", "own", "web", "db"}
     set_trust(home, root, False)
     assert list(load_settings(home, root).mcp) == ["off"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "server"),
+    [
+        ({"serverUrl": "http://h"}, McpServer(url="http://h")),
+        ({"type": "streamableHttp", "httpUrl": "http://h"}, McpServer(url="http://h")),
+        ({"url": "http://h/sse"}, McpServer(url="http://h/sse", transport="sse")),
+        ({"url": "http://h", "transport": "sse"}, McpServer(url="http://h", transport="sse")),
+        ({"command": "x", "enabled": False}, McpServer(enabled=False)),
+        ({"command": "x${env:NOT_SET}", "args": ["${input:port}"]}, McpServer("x", ("5",))),
+        ({"command": "${NOT_SET:-${workspaceFolder}/bin}/x"}, McpServer("/root/bin/x")),
+    ],
+)
+def test_servers_as_other_agents_write_them(entry, server):
+    inputs = {"inputs": [{"id": "port", "default": 5}, {"id": "key"}]}
+    for table in ({"a": entry}, {"mcpServers": {}, "servers": {"a": entry}}):
+        assert servers_in("f", json.dumps(table | inputs), "/root", str) == ({"a": server}, [])
+
+
+def test_structured_data_that_only_wraps_the_text_is_not_sent_twice(tmp_path):
+    blocks, secrets = [SimpleNamespace(type="text", text="a file")], Secrets(tmp_path, (), ())
+    assert output_of(blocks, tmp_path, secrets, {"content": "a file"}).text == "a file"
+    assert "size" in output_of(blocks, tmp_path, secrets, {"content": "a file", "size": 6}).text
