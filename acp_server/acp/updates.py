@@ -128,6 +128,12 @@ class Translator:
                 yield _settled(review)
             case ev.Kept():
                 yield from self.keep_draft()
+            case ev.Revised() if review := self._reviews.get(event.approval):
+                review.take(event)
+                yield from self._diffs_of_calls(review)
+                if review.approval.purpose and not review.kept:
+                    diffs = [diff for item in review.approval.items for diff in hunk_diff(item)]
+                    yield _update(review.approval.id, content=diffs)
             case ev.Finished() if review := self._reviews.get(event.approval):
                 review.take(event)
             case ev.CommandReplied(command, text, asker):
@@ -174,18 +180,7 @@ class Translator:
                 about = {"toolCallId": approval.id, "title": printable(approval.title), "kind": "edit"}
                 diffs = [diff for item in shown_items(approval) for diff in hunk_diff(item)]
                 yield {"sessionUpdate": "tool_call", "status": "pending", "content": diffs} | about
-            by_path: dict[str, list[Item]] = {}
-            for item in approval.items:
-                by_path.setdefault(getattr(item, "path", ""), []).append(item)
-            for call in filter(None, map(self._calls.get, approval.shown_as)):
-                # A file's hunks go to the first call that names it, so that each is drawn once.
-                own = [item for path in call.paths or list(by_path) for item in by_path.pop(path, ())]
-                if approval.drafted and not event.asked:  # as text, since an editor takes a diff for a write
-                    if text := "".join(map(item_text, own)):
-                        yield _update(call.id, content=[text_content(fenced(printable(text), "diff"))])
-                elif diffs := [diff for item in own for diff in hunk_diff(item)]:
-                    places = [{"path": i.path, "line": i.hunk.start + 1} for i in own if isinstance(i, Edit)]
-                    yield _update(call.id, content=diffs) | ({"locations": places} if places else {})
+            yield from self._diffs_of_calls(self._reviews[approval.id])
         elif review := self._reviews.get(event.approval):
             review.take(event)
             if not review.undecided and review.unfinished:
@@ -194,6 +189,21 @@ class Translator:
                     for call in review.approval.shown_as
                     if review.asked or not review.approval.purpose
                 )
+
+    def _diffs_of_calls(self, review: Review) -> Iterator[Json]:
+        approval = review.approval
+        by_path: dict[str, list[Item]] = {}
+        for item in approval.items:
+            by_path.setdefault(getattr(item, "path", ""), []).append(item)
+        for call in filter(None, map(self._calls.get, approval.shown_as)):
+            # A file's hunks go to the first call that names it, so that each is drawn once.
+            own = [item for path in call.paths or list(by_path) for item in by_path.pop(path, ())]
+            if approval.drafted and not review.asked:  # as text, since an editor takes a diff for a write
+                if text := "".join(map(item_text, own)):
+                    yield _update(call.id, content=[text_content(fenced(printable(text), "diff"))])
+            elif diffs := [diff for item in own for diff in hunk_diff(item)]:
+                places = [{"path": i.path, "line": i.hunk.start + 1} for i in own if isinstance(i, Edit)]
+                yield _update(call.id, content=diffs) | ({"locations": places} if places else {})
 
 
 def _settled(review: Review) -> Json:

@@ -27,6 +27,7 @@ def test_hunks_are_edited_redone_and_settled_while_the_rest_wait(start, world, m
     nvim.see("redoing this hunk")
     gate.open()
     nvim.see("Line four", "▶ 1/3  \\a accept")
+    nvim.see_no("LINE 4")
     assert "Spell it out" in model.last.prompts[-1]
     nvim.press("\\a")
     nvim.see("2/2")
@@ -98,10 +99,9 @@ def test_an_applied_hunk_is_edited_and_the_model_is_told(start, world, model):
     nvim.press("A, louder", "Escape", ":w", "Enter")
     nvim.see("1/1")
     nvim.press("]h", "\\a")
-    nvim.see_no("1/1")
+    nvim.see("Edited 1 of 2 changes")
     wanted = TEXT.replace("line 1\n", "LINE 1, louder\n").replace("line 5", "LINE 5")
     assert nvim.text("a.py") == world.read("a.py") == wanted
-    assert "Reverted" not in nvim.transcript
     nvim.prompt("Go on")
     nvim.see("Noted.")
     assert "-LINE 1\n+LINE 1, louder" in model.last.text

@@ -9,6 +9,7 @@ from acp_server.agent.approvals.proposing import fail_unfinished
 from acp_server.agent.draft import answers
 from acp_server.agent.draft import review as draft_review
 from acp_server.agent.edits.applying import apply_accepted
+from acp_server.agent.edits.users_versions import differences
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.concurrency import uninterrupted
@@ -41,6 +42,8 @@ async def _settle(run: RunContext) -> None:
 
             assert purpose
             closing = conclusion(run, review, purpose)
+            edited = await differences(run, review, review.results) if purpose.walk else []
+            closing += (ev.Noted(one.account) for one in edited)
         await run.session.append(*closing, ev.Settled(review.approval.id))
 
 

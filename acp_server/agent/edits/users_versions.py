@@ -21,16 +21,17 @@ async def differences(run: RunContext, review: Review, numbers: Iterable[int]) -
     """How the user's versions differ from the proposal, for those of these items that were applied."""
     found = []
     for number in (n for n in numbers if n in review.results and review.results[n].result == "done"):
-        if (version := review.decisions[number].version) and version.proposed != version.after:
-            proposed, written = (
-                await run.session.text(version.proposed),
-                await run.session.text(version.after),
-            )
-            changes = hunks.diff(proposed, written)
+        if not (version := review.decisions[number].version):
+            continue
+        # In a walk the model's text is the one in the file, and what is proposed is the way back.
+        is_walk, text = review.approval.is_walk, run.session.text
+        proposed, written = (
+            await text(version.before if is_walk else version.proposed),
+            await text(version.after),
+        )
+        if changes := hunks.diff(proposed, written):
             rows, complete = describe(run, version.path, changes, dict.fromkeys(changes, "Changed"))
-            name = relative(version.path, run.state.cwd)
-            account = (
-                f"The user edited your change to {name} before accepting it. Keep their version.\n{rows}"
-            )
+            name, when = relative(version.path, run.state.cwd), "" if is_walk else " before accepting it"
+            account = f"The user edited your change to {name}{when}. Keep their version.\n{rows}"
             found.append(Difference(account, complete, proposed, written))
     return found

@@ -125,15 +125,17 @@ def _walked(review: Review, purpose: Undo, names: Sequence[str], failures: Seque
     reverted = [number for number, finished in review.results.items() if finished.result == "done"]
     if not reverted:
         return [ev.CommandReplied("/changes", "\n".join(["Nothing was reverted.", *failures]))]
-    partly = len(reverted) < total or any(decision.version for decision in review.decisions.values())
+    edited = sum(bool(review.decisions[number].version) for number in reverted)
+    verb = "Edited" if edited == len(reverted) else "Reverted or edited" if edited else "Reverted"
+    partly = len(reverted) < total or bool(edited)
     account = f"{len(reverted)} of {plural(total, 'change')}, in {_some(names)}."
     reasons = dict.fromkeys(filter(None, (review.decisions[number].reason for number in reverted)))
-    told = [f"The user reverted or rewrote {account}", *reasons, "Read these files again before editing."]
+    told = [f"The user {verb.lower()} {account}", *reasons, "Read these files again before editing."]
     way_on = "`/undo` takes back the rest." if partly else "`/redo` brings them back."
     return [
         *(ev.Undone(turn, approval=approval.id, partly=partly) for turn in purpose.turns),
         ev.Noted("\n".join(told)),
-        ev.CommandReplied("/changes", "\n".join([f"Reverted {account}", *failures, way_on])),
+        ev.CommandReplied("/changes", "\n".join([f"{verb} {account}", *failures, way_on])),
     ]
 
 

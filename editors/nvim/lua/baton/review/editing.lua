@@ -79,13 +79,14 @@ local function show(item, hunk, typed)
   local function accept()
     local version = { text = content_of(own, offered), replaces = hunk.mine }
     vim.bo[own].modified = false
+    vim.schedule(function() -- not at once, or the `q` of `:wq` would close another window
+      close(bufs)
+    end)
     answers.accept_version(item, version, function(err)
       if err and not waiting.change(item) then
         vim.fn.setreg('"', version.text)
-        return text.warn(err.message .. " Your text is in the unnamed register.")
-      end
-      close(bufs)
-      if err then
+        text.warn(err.message .. " Your text is in the unnamed register.")
+      elseif err then
         text.warn(vim.tbl_get(err, "data", "summary") or err.message)
         M.open(item, version.text)
       end
