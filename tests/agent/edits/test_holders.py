@@ -27,7 +27,7 @@ async def zed(launch, world):
     editor = await launch(buffers={})
 
     async def write_buffer(path, content):
-        if not path.startswith(f"{world.root}/"):
+        if world.root not in world.path(path).parents:
             raise RequestError.internal_error({"details": "invalid path"})
         world.write(path, formatted(content))
 
