@@ -71,7 +71,7 @@ async def _file_report(
     account += "".join(f"\n{one.account}" for one in edited)
     if seen := await _now_seen(run, review, numbers[0], call, texts, edited):
         account += _reformatting(review, numbers, shown=seen.whole and not any(fates.values()))
-        account += await _unread_changes(run, seen, texts[seen.digest])
+        account += await _unread_changes(run, review, numbers, seen.path, texts[seen.digest])
         account += await syntax_note(run.session, review, numbers[0])
     return account, seen
 
@@ -113,12 +113,17 @@ def _reformatting(review: Review, numbers: list[int], *, shown: bool) -> str:
     return "\nThe editor then reformatted the file. Read it again before you edit it."
 
 
-async def _unread_changes(run: RunContext, seen: Seen, known: str) -> str:
+async def _unread_changes(run: RunContext, review: Review, numbers: list[int], path: str, known: str) -> str:
     """Tell of changes that the model has not read, or it would think that the file holds only what it wrote."""
-    landings = run.state.landings.get(seen.path)
-    if not landings or landings[-1].after == seen.digest:
+    if any(review.decisions[number].drafted for number in numbers):
+        entry = await run.draft.record.get(path)
+        written = entry.new.text if entry and entry.new else None
+    else:
+        landings = run.state.landings.get(path)
+        is_known = not landings or landings[-1].after == digest(known)
+        written = await run.session.text(landings[-1].after) if landings and not is_known else None
+    if written is None or not (others := hunks.diff(written, known)):
         return ""
-    others = hunks.diff(await run.session.text(landings[-1].after), known)
     lines = ", ".join(str(hunk.start + 1) for hunk in others[:10]) + (", …" if others[10:] else "")
     return f"\nThe file also has changes that you have not read, left as they are (at line {lines})."
 

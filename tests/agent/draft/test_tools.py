@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.acp import REJECT
-from tests.support.drafts import LAST, READ, told
+from tests.support.drafts import BODY, FIRST, LAST, READ, told
 from tests.support.model import call
-from tests.support.steps import read, shell, turn, write
+from tests.support.steps import edit, read, shell, turn, write
 
 
 async def result(session, step):
@@ -92,3 +92,14 @@ async def test_a_drafted_secret_is_not_searched(session, world):
     await turn(session, shell("sh make.sh"))
     found = await result(session, call("grep", pattern="2hunter"))
     assert "42hunter" not in found and "secrets: .env" in found
+
+
+async def test_the_model_hears_of_unread_changes_only_where_there_are_some(launch, world):
+    world.write("a.py", BODY.replace("\n", "\r\n"))
+    session = await (await launch()).new(mode="draft")
+    await told(session, READ, FIRST)  # and it is accepted
+    assert "not read" not in await told(session, READ, LAST)
+    world.write("a.py", world.path("a.py").read_bytes().replace(b"step_1", b"typed"))
+    assert "not read, left as they are (at line 8)" in await told(
+        session, edit("a.py", "last = 2", "last = 3")
+    )
