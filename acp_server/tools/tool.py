@@ -69,6 +69,7 @@ class Need(Struct, frozen=True):
     grants: tuple[Grant, ...] = ()  # having all of these allows it
     warnings: tuple[str, ...] = ()
     drafted: bool = False  # it changes only the session's draft
+    bypasses_draft: bool = False  # a program that works on the real folder, and may change it
     unread: tuple[str, ...] = ()
     errors: tuple[NewError, ...] = ()
 

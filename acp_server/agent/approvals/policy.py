@@ -30,6 +30,7 @@ ASK = Ruling("ask")
 _READ_ONLY = Ruling("allow", "baton", "a read-only command", read_only=True)
 _PLAN_MODE = Ruling("deny", "plan mode", "nothing may change in plan mode; finish with propose_plan")
 _GRANTED = Ruling("allow", "grant", "always allowed in this workspace")
+_BYPASSES_DRAFT = "It does not see the draft. What it writes goes straight to your files."
 # A role that holds back reading or editing holds these back too, unless it names them.
 _RESTRICTED_AS = {"lookup": "read_file", "rename_symbol": "edit_file"}
 
@@ -49,6 +50,8 @@ async def judge(run: RunContext, tools: Collection[str], need: Need) -> tuple[Ne
         need, ruling = await _judge_command(run, need, item)
     else:
         ruling = await _judge_other(run, tools, need)
+    if need.bypasses_draft and run.state.is_drafting:
+        need = replace(need, warnings=(*need.warnings, _BYPASSES_DRAFT))
     if need.always_ask:
         need = replace(need, grants=())
     if ruling is ASK and (unattended := run.turn.prompt.unattended):

@@ -190,7 +190,14 @@ class McpConnection:
                 f"{self.name} {listed.name} {msgspec.json.format(msgspec.json.encode(arguments)).decode()}"
             )
             return Need(
-                "access", title, detail, (Use(name, detail),), "medium", not reads, grants=(Grant(name),)
+                "access",
+                title,
+                detail,
+                (Use(name, detail),),
+                "medium",
+                changes=not reads,
+                grants=(Grant(name),),
+                bypasses_draft=not reads and not self.settings.url,
             )
 
         async def run(context: ToolContext, arguments: dict[str, Any]) -> ToolOutput:

@@ -50,6 +50,17 @@ async def test_a_good_server_works_beside_a_missing_one(launch, model):
     assert model.last.results == ["The sum is 8"]
 
 
+async def test_in_a_draft_the_question_says_that_a_local_server_works_on_the_real_files(launch, model):
+    editor = await launch(command=patient())
+    session = await editor.new(mcp_servers=[stdio("notes", sys.executable, SERVER)])
+    for mode in ("ask", "draft"):
+        await session.set_mode(mode)
+        model.script(call("mcp__notes__add", a=2, b=3), call("mcp__notes__flood"), "Done.")
+        await session.prompt("Add.")
+    warned = ["straight to your files" in str(one.call) for one in editor.questions]
+    assert warned == [False, False, False, True], "`add` says that it only reads"
+
+
 @asynccontextmanager
 async def serving(port, *era, program=SERVER):
     def listening():
