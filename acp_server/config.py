@@ -17,7 +17,7 @@ from acp_server.text import decode, digest
 T = TypeVar("T")
 MOST_DOTS = 2000  # on one line of TOML; a dotted key takes time by the square of its parts
 WORKSPACE_SETTINGS = ".baton/config.toml"
-NEED_TRUST = (WORKSPACE_SETTINGS, ".mcp.json", ".vscode/mcp.json")
+NEED_TRUST = (WORKSPACE_SETTINGS, ".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json")
 MCP_SIGN_INS = "mcp-sign-ins.json"  # in the home
 LARGEST_SETTINGS = 2**20  # bytes
 

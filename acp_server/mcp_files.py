@@ -1,4 +1,4 @@
-"""The MCP servers that a project lists for other agents, in `.mcp.json` and `.vscode/mcp.json`."""
+"""The MCP servers that a project lists for other agents, in files such as `.mcp.json`."""
 
 import json
 import os

@@ -79,9 +79,14 @@ async def list_models(models: Models, settings: Settings, endpoint: Endpoint) ->
     return found
 
 
+def can_list(endpoint: Endpoint) -> bool:
+    """Vertex AI has no list, Azure's names no deployments, and Bedrock's leaves out what only Converse serves."""
+    return endpoint.provider not in ("vertex", "azure") and endpoint.dialect != "converse"
+
+
 async def listing_near(models: Models, settings: Settings, endpoint: Endpoint) -> Listing:
     """The list of the provider that has this endpoint. Empty if it gives none; some keys may not ask for it."""
-    if endpoint.provider in ("vertex", "azure"):  # the first has none, and the second lists no deployments
+    if not can_list(endpoint):
         return {}
     with suppress(BatonError):
         return await list_models(models, settings, endpoint)

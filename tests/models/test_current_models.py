@@ -37,11 +37,11 @@ def test_a_key_alone_is_enough_after_the_default_is_retired(keyed, model):
     assert [request.model for request in model.requests] == [USUAL, NEWER, NEWER]
 
 
-def test_the_users_own_retired_model_is_not_replaced_but_setup_mends_it(keyed):
+def test_the_users_own_retired_model_is_not_replaced_and_others_are_named(keyed):
     keyed.configure('model = {provider = "anthropic", name = "claude-opus-3"}')
     assert "choose one of claude-opus-9, " in keyed.run("chat", "Hi").stderr
     assert "choose one of claude-opus-9, " in keyed.run("doctor").stdout
-    assert f"will use anthropic/{NEWER}" in keyed.run("setup", "--provider", "anthropic").stdout
+    assert "choose one of claude-opus-9, " in keyed.run("setup", "--provider", "anthropic").stderr
 
 
 async def test_the_list_is_fetched_after_a_turn_and_serves_new_sessions(keyed, model, launch):

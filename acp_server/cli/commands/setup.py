@@ -14,14 +14,13 @@ from acp_server.errors import BatonError
 from acp_server.messages import ModelRef
 from acp_server.models.catalog import BUILT_IN
 from acp_server.models.client import Models
-from acp_server.models.discovery import list_models
+from acp_server.models.discovery import can_list, list_models
 from acp_server.models.embedded import weights
 from acp_server.models.endpoints import (
     Endpoint,
     configured_address,
     dialect_of,
     find_endpoint,
-    has_model_list,
     origin,
     section,
     tidy_address,
@@ -235,8 +234,8 @@ def _choose_model(home: Path, settings: Settings, endpoint: Endpoint, interactiv
     """The provider's own list says what there is. The names that Baton knows only say what comes first."""
     usual = offered_models(settings, endpoint.provider, endpoint.address, {})
     listed: Listing = {}
-    is_hosted = has_model_list(settings, endpoint.provider)
-    if endpoint.provider not in ("vertex", "azure") and (interactive or not usual or (ask and is_hosted)):
+    own = section(settings, endpoint.provider).models or settings.model.provider == endpoint.provider
+    if can_list(endpoint) and (interactive or not usual or (ask and not own)):
         # Not every server has a list, and the check that follows reports a bad key.
         with suppress(*((BatonError,) if usual else (Refused, NeedsWorkspace) if interactive else ())):
             listed = asyncio.run(list_models(Models(home), settings, endpoint))

@@ -91,7 +91,7 @@ async def test_a_client_that_was_registered_by_hand_signs_in(launch, world):
             "url": f"http://127.0.0.1:{port}/mcp",
             "oauth": {"clientId": "by-hand", "callbackPort": back},
         }
-        world.write(".mcp.json", json.dumps({"mcpServers": {"lib": server}}))
+        world.write(".cursor/mcp.json", json.dumps({"mcpServers": {"lib": server}}))
         set_trust(world.home, str(world.root), True)
         session = await (await launch(command=patient())).new()
         page = re.search("<(.*)>", (await session.prompt("/mcp login lib")).text)[1]
