@@ -13,7 +13,7 @@ from acp_server.store import log, sessions
 from acp_server.store.database import Store
 from tests.nvim.driver import PLUGIN, Neovim
 from tests.support import parts
-from tests.support.model import ScriptedModel, say
+from tests.support.model import Gate, ScriptedModel, say
 from tests.support.steps import read, write
 from tests.support.world import World, wait_until
 
@@ -55,12 +55,12 @@ timer:start(1, 1, vim.schedule_wrap(function()
 end))
 """
 
-# From the first message of a review, through its card and its list, to its first hunk on the screen.
+# Notes the time of day at which a review's card, its list and its first hunk are on the screen.
 _TIME_REVIEW = """
 local waiting, began = require('baton.review.waiting'), nil
 local set_hunks = waiting.set_hunks
 waiting.set_hunks = function(...)
-  began = began or { wall = vim.uv.hrtime(), own = os.clock() }
+  began = began or os.clock()
   return set_hunks(...)
 end
 vim.api.nvim_create_autocmd('User', { pattern = 'BatonChanged', nested = true, callback = function()
@@ -69,7 +69,8 @@ vim.api.nvim_create_autocmd('User', { pattern = 'BatonChanged', nested = true, c
     vim.cmd('Baton review')
     vim.cmd('Baton next')
     vim.cmd('redraw')
-    vim.g.opened = { wall = (vim.uv.hrtime() - began.wall) / 1e6, own = (os.clock() - began.own) * 1e3 }
+    local seconds, microseconds = vim.uv.gettimeofday()
+    vim.g.opened = { seconds = seconds, microseconds = microseconds, own = (os.clock() - began) * 1e3 }
     return true
   end
 end })
@@ -157,13 +158,18 @@ def _review(world: World, model: ScriptedModel) -> dict[str, float]:
     for number in range(FILES):
         world.write(name := f"module_{number}.py", _module(number, ""))
         reads, writes = reads + read(name), writes + write(name, _module(number, " * RATE"))
-    model.script(reads, writes, "Ready.")
-    world.run("chat", "--mode", "draft", "Apply the rate")
+    model.script(reads, writes, (gate := Gate()) + say("Ready."))
+    world.configure('[agent]\nmode = "draft"\n[providers.openai]\ncontext_window = 1000000\n')
     nvim = Neovim(world, init="vim.g.loaded_python3_provider = 0")  # Neovim's own search for it is slow
     try:
+        nvim.prompt("Apply the rate")
+        nvim.see(f"module_{FILES - 1}.py  in the draft")
+        nvim.press("Escape")
         nvim.run(_TIME_REVIEW)
-        nvim.command("Baton")
+        gate.open()
+        time.sleep(2)  # asking Neovim starts a process, which would take from what is measured
         opened = nvim.wait("vim.g.opened")
+        stored = dict(world.sql("SELECT kind, max(at) FROM events GROUP BY kind"))
         assert nvim.value("#vim.fn.getqflist()") == FILES * HUNKS_EACH
         nvim.see("▶ 1/")
         steps = [nvim.run(_TIME_STEP) for _ in range(STEPS)]
@@ -175,10 +181,13 @@ def _review(world: World, model: ScriptedModel) -> dict[str, float]:
         stalls = nvim.value("stalls")
     finally:
         nvim.close()
+    shown = opened["seconds"] + opened["microseconds"] / 1e6
     about = f"nvim: {FILES * HUNKS_EACH} hunks in {FILES} files"
     return {
-        f"{about} open in, ms": opened["wall"],
-        f"{about} open in, own time, ms": opened["own"],
+        # Both include the server, which places the hunks; the first also its comparing the draft with the files.
+        f"{about} open after the model's last word, ms": (shown - stored["replied"]) * 1e3,
+        f"{about} open in, ms": (shown - stored["proposed"]) * 1e3,
+        f"{about} open in, Neovim's own time, ms": opened["own"],
         f"{about}, next hunk, median ms": statistics.median(steps),
         f"{about}, next hunk, slowest ms": max(steps),
         f"{about}, accept a hunk, median ms": statistics.median(accepts),

@@ -66,7 +66,7 @@ class Panel:
             for item in (waiting.review.approval.items[number] for number in waiting.undecided):
                 if isinstance(item, Create) and item.path == path:
                     after = hunks.with_lf(item.text)
-                elif isinstance(item, Delete | Move) and item.path == path:
+                elif isinstance(item, Delete) and item.path == path:
                     after = ""
                 elif isinstance(item, Move) and item.to == path:
                     after = saved_text(item.path) or ""

@@ -27,6 +27,7 @@ class Choice(NamedTuple):
     about: str = ""
     also: str = ""  # searched, but not shown
     preview: tuple[str, ...] = ()  # rows beneath the list, while it is selected
+    files: tuple[str, ...] = ()  # searched, and shown beneath those
 
 
 def menu_rows(choices: Sequence[Choice], selected: int, width: int, most: int) -> list[Text]:
@@ -69,7 +70,9 @@ async def pick(
     def listing() -> list[Text]:
         columns, rows = shutil.get_terminal_size()
         preview = (
-            [styles.cut((f"  {row}", DIM), columns - 1) for row in found[selected].preview] if found else []
+            [styles.cut((f"  {row}", DIM), columns - 1) for row in _preview(found[selected], query.text)]
+            if found
+            else []
         )
         preview = [Text(), *preview] if preview and rows > _ROWS_FOR_PREVIEW else []
         menu = menu_rows(found, selected, columns - 1, max(min(MOST_ROWS, rows - 6 - len(preview)), 1))
@@ -122,9 +125,16 @@ async def pick(
         return await app.run_async(pre_run=begin)
 
 
+def _preview(choice: Choice, typed: str) -> list[str]:
+    """The files that the search found come first, since the row is cut at the window's edge."""
+    words = typed.casefold().split()
+    files = sorted(choice.files, key=lambda name: not any(word in name.casefold() for word in words))
+    return [*choice.preview, f"± {', '.join(files)}" if files else ""] if choice.preview else []
+
+
 def _matching(choices: Sequence[Choice], typed: str) -> list[Choice]:
     words = typed.casefold().split()
-    texts = (" ".join((one.value, one.name, one.about, one.also)).casefold() for one in choices)
+    texts = (" ".join((one.value, one.name, one.about, one.also, *one.files)).casefold() for one in choices)
     return [one for one, text in zip(choices, texts, strict=True) if all(word in text for word in words)]
 
 
@@ -153,8 +163,8 @@ def _session_choice(engine: Engine, row: sessions.SessionRow, footprint: session
     when = activity if activity != "idle" else "draft" if row.drafted else ago(row.updated_at)
     branch = f"{footprint.branch}  " if footprint.branch else ""
     about = f"{when:10}  {'editor' if row.source == 'acp' else 'terminal':8}  {branch}{styles.from_home(row.root)}"
-    files = ", ".join(relative(path, row.root) for path in footprint.paths)
+    files = tuple(relative(path, row.root) for path in footprint.paths)
     facts = " · ".join(filter(None, (row.latest_id, plural(row.messages, "message"), footprint.branch)))
-    preview = (f"● {shorten(row.preview, 300)}", f"± {files}" if files else "", facts)
+    preview = (f"● {shorten(row.preview, 300)}", facts)
     name = row.title or shorten(row.preview, 80) or row.latest_id
-    return Choice(row.id, name, about, f"{row.latest_id} {row.preview} {files}", preview)
+    return Choice(row.id, name, about, f"{row.latest_id} {row.preview}", preview, files)

@@ -16,7 +16,9 @@ from acp_server.text import plural, shorten
 
 EXCHANGES, USER_CHARACTERS, AGENT_CHARACTERS, AGENT_LINES = 10, 300, 200, 3
 # The commonest Markdown is dropped by this, since loading a parser would hold up the prompt.
-_MARKUP = re.compile(r"(?m)^ *```.*|^#+ |`([^`\n]+)`|\B\*\*?(\w[^*\n]*)\*\*?\B|\[([^]\n]+)\]\(http\S+?\)")
+_MARKUP = re.compile(
+    r"(?m)^ *```.*|^#+ |^\|[-:| ]+$|`([^`\n]+)`|\B\*\*?(\w[^*\n]*)\*\*?\B|\[([^]\n]+)\]\(http\S+?\)"
+)
 
 
 async def recap(engine: Engine, session: Session, width: int) -> tuple[list[Text], list[ev.Event]]:

@@ -96,3 +96,40 @@ def test_tables_fit_a_plan_ends_with_its_turn_and_a_saved_layout_comes_back_aliv
     nvim.see("Tool: rg", "line 1;")
     kinds = "vim.tbl_map(function(w) return vim.bo[w.bufnr].filetype end, vim.fn.getwininfo())"
     assert nvim.value(kinds) == ["text", "baton", "batonprompt"]
+
+
+def test_whole_files_are_marked_and_a_buffer_follows_its_file(start, world, model):
+    for name in ("old.txt", "doomed.txt"):
+        world.write(name, TEXT)
+    steps = call("move_file", path="old.txt", to="sub/new.txt") + call("delete_file", path="doomed.txt")
+    model.script(read("doomed.txt"), steps, "Finished.")
+    nvim = start("old.txt")
+    nvim.prompt("Go")
+    nvim.see("To be moved to sub/new.txt  \\A accept", "old.txt  move to sub/new.txt")
+    nvim.press("Escape", "C-w", "h", "7G", "\\d")
+    nvim.see("q close")
+    assert nvim.text("baton://proposed") == TEXT
+    nvim.press("q", "\\A")
+    nvim.wait(
+        "vim.fn.expand('%:.') == 'sub/new.txt' and vim.fn.line('.') == 7 and vim.fn.bufnr('old.txt') < 0"
+    )
+    nvim.command("edit doomed.txt")
+    nvim.see("To be deleted")
+    nvim.press("\\R")
+    nvim.see("Finished.")
+    nvim.see_no("To be deleted")
+    assert world.exists("doomed.txt") and not world.exists("old.txt")
+
+
+def test_a_tall_rewrite_is_shown_to_its_end_and_the_card_hides_no_conflict(start, world, model):
+    wide = "".join(f"old {number} {'word ' * 25}\n" for number in range(25))
+    world.write("z.txt", f"top\n{wide}end\n")
+    news = [write(f"new-{number}.txt") for number in range(9)]
+    model.script(read("z.txt"), sum(news[1:], news[0]) + edit("z.txt", wide, "short\n"))
+    nvim = start("z.txt")
+    nvim.prompt("Go")
+    nvim.see("↓ 25 lines, then 1 in their place")
+    nvim.press("Escape", "C-w", "h", "2G", "]h")
+    nvim.see("short", "▶ 1/1")
+    nvim.press("ccmine", "Escape")
+    nvim.see("2 more files (:Baton review)  1 in conflict")

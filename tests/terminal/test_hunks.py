@@ -90,7 +90,7 @@ def test_applied_changes_are_walked_and_found_again(tmux, world, model):
     pane.exchange("Another", "Fine.")
     picker = tmux.pane().baton("--resume", until="2 of 2")
     picker.type("zebra")
-    picker.shows("1 of 2", "● Shout", "± a.py, zebra.txt", "topic")
+    picker.shows("1 of 2", "● Shout", "± zebra.txt, a.py", "topic")
     picker.press("C-u")
     picker.type("yak.txt")
     picker.shows("1 of 2", "● Another", "± yak.txt")

@@ -50,7 +50,7 @@ async def propose(
         "edit",
         f"Applied {about}" if purpose.walk else f"{purpose.verb} the {about}",
         "medium" if asks else "low",
-        _some(names),
+        "\n".join(_some_lines(names)) if purpose.walk else _some(names),
         (),
         items,
         warnings=(f"{doubtful}: {_NOT_OURS}.", *warnings) if doubtful else warnings,

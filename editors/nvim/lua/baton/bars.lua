@@ -41,7 +41,9 @@ function M.input(panel)
   local hints = { { "send", "send" } }
   if waiting.question(panel.chat) then
     hints = { { "send", "answer" } }
-  elseif status.state == "running" or status.state == "waiting" then
+  elseif
+    status.state == "running" or (status.state == "waiting" and not (status.approvals[1] or {}).isApplied)
+  then
     hints = { { "send", "queue" }, { "steer", "steer" } }
   end
   local left = #labels > 0 and item("BatonPath", table.concat(labels, " ")) or item("BatonMuted", "Prompt")

@@ -51,18 +51,29 @@ local function indented(rows, body, group)
   end
 end
 
-local function file_row(file, approval, root)
+--- How many of an approval's hunks wait in a file, and how many of them are in conflict.
+local function counts(file, approval)
   local hunks, conflicts = 0, 0
   for _, hunk in ipairs(waiting.hunks(file.path)) do
     if hunk.approvalId == approval.id then
       hunks, conflicts = hunks + 1, conflicts + (hunk.conflict and 1 or 0)
     end
   end
+  return hunks, conflicts
+end
+
+local function conflict_note(count)
+  return { count > 0 and ("  %d in conflict"):format(count) or "", "BatonWarning" }
+end
+
+local function file_row(file, approval, root)
+  local hunks, conflicts = counts(file, approval)
   local size = text.plural(file.count, hunks == file.count and "hunk" or "change") -- such as of its mode
   return row({
     { "  " .. text.relative(file.path, root), "BatonPath" },
     { "  " .. (file.type == "edit" and size or file.type), "BatonMuted" },
-    { conflicts > 0 and ("  %d in conflict"):format(conflicts) or "", "BatonWarning" },
+    { file.to and " to " .. text.relative(file.to, root) or "", "BatonMuted" },
+    conflict_note(conflicts),
     target = { path = file.path, waits = true },
   })
 end
@@ -76,7 +87,13 @@ local function files(rows, approval, root)
   end
   if #left > MOST_FILES then
     local more = ("  … %s (:Baton review)"):format(text.plural(#left - MOST_FILES, "more file"))
-    table.insert(rows, row({ { more, "BatonMuted" }, action = require("baton.review.quickfix").open }))
+    local conflicts = vim.iter(left):skip(MOST_FILES):fold(0, function(sum, file)
+      return sum + select(2, counts(file, approval))
+    end)
+    table.insert(
+      rows,
+      row({ { more, "BatonMuted" }, conflict_note(conflicts), action = require("baton.review.quickfix").open })
+    )
   end
 end
 

@@ -3,6 +3,7 @@ local alerts = require("baton.tasks.alerts")
 local chats = require("baton.chats")
 local documents = require("baton.documents")
 local inline = require("baton.review.inline")
+local moves = require("baton.review.moves")
 local server = require("baton.server")
 local text = require("baton.text")
 local waiting = require("baton.review.waiting")
@@ -15,6 +16,7 @@ local function redraw()
   local paths = due
   due = nil
   inline.refresh(paths)
+  require("baton.review.whole_files").refresh()
   require("baton.review.keys").refresh()
   require("baton.review.quickfix").refresh()
   require("baton.review.diff").refresh()
@@ -48,7 +50,13 @@ local function show_message(params)
 end
 
 local NOTIFICATIONS = {
-  ["acp/session/update"] = chats.on_update,
+  ["acp/session/update"] = function(params)
+    local planned = vim.tbl_get(params.update, "_meta", "baton", "moves") -- in some modes a move never waits
+    if planned or params.update.status == "completed" then
+      moves.expect(planned or {})
+    end
+    chats.on_update(params)
+  end,
   ["acp/_baton/status"] = chats.on_status,
   ["acp/_baton/sessions_changed"] = function() end, -- the picker asks afresh each time
   ["acp/_baton/tasks_changed"] = function(params)
@@ -61,6 +69,7 @@ local NOTIFICATIONS = {
   end,
   ["baton/waiting"] = function(params)
     announce(waiting.set_approvals(params.approvals)[1])
+    moves.expect(moves.of(params.approvals))
     review_changed()
   end,
 }

@@ -63,8 +63,15 @@ local function side(path, name, content)
   return buf
 end
 
+local function move_of(path)
+  return vim.iter(waiting.changes(path)):find(function(change)
+    return change.type == "move"
+  end)
+end
+
 local function dress(title, hint)
   vim.cmd.diffthis()
+  vim.wo[0][0].foldenable = not move_of(shown.path) -- or a file that only moves would be one fold
   vim.wo[0][0].winbar = (" %%<%s%%=%%#BatonMuted#%s "):format(text.for_bar(title), text.for_bar(hint))
 end
 
@@ -78,8 +85,9 @@ local function show(path, preview, line)
   api.nvim_open_win(shown.after, true, { split = "right" })
   local words = (waiting.changes(path)[1] or {}).applied and { "Before Baton", "keep file", "revert file" }
     or { "Proposed", "accept file", "reject file" }
+  local move = move_of(path)
   dress(
-    words[1],
+    move and require("baton.review.whole_files").fate(move) or words[1],
     keys.hint({ { "accept", words[2] }, { "reject", words[3] }, { "next", "next" } }) .. " · q close"
   )
   if line > 1 then
@@ -89,7 +97,7 @@ end
 
 local function with_preview(path, action)
   server.ask("baton/preview", { uri = vim.uri_from_fname(path) }, function(preview)
-    if preview.before == preview.after then -- a change of mode, or of bytes that are no text
+    if preview.before == preview.after and not move_of(path) then -- a change of mode, or of bytes that are no text
       preview.before, preview.after =
         "", vim.iter(waiting.changes(path)):fold("", function(all, change)
           return all .. change.text .. "\n"

@@ -49,7 +49,8 @@ end
 local function lay_out(bufs, is_applied)
   local beside = windows.find() or api.nvim_get_current_win()
   local rows = math.max(FEWEST_ROWS, unpack(vim.tbl_map(api.nvim_buf_line_count, bufs))) + 2
-  local height = math.min(rows, math.floor(api.nvim_win_get_height(beside) * 0.6))
+  local tallest = math.floor(api.nvim_win_get_height(beside) * 0.6)
+  local height = math.min(rows, tallest)
   local win = api.nvim_open_win(bufs[1], true, { split = "below", win = beside, height = height })
   if not bufs[2] then
     return set_bar(win, is_applied and "Now" or "Proposal", ":w accepts this text · :q! leaves it waiting")
@@ -63,8 +64,10 @@ local function lay_out(bufs, is_applied)
   set_bar(win, is_applied and "Now" or "Baton's", ":w takes it, with your edits")
   for _, each in ipairs({ other, win }) do
     api.nvim_set_current_win(each)
-    vim.cmd("diffthis | setlocal nofoldenable foldcolumn=0 wrap breakindent")
+    vim.cmd("diffthis | setlocal nofoldenable foldcolumn=0 wrap breakindent nonumber signcolumn=no")
   end
+  local wrapped = math.max(api.nvim_win_text_height(win, {}).all, api.nvim_win_text_height(other, {}).all)
+  api.nvim_win_set_height(win, math.min(math.max(height, wrapped + 2), tallest))
 end
 
 --- `hunk` is the server's account of the item, and `typed` what the user had made of it before.

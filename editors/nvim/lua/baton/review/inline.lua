@@ -2,6 +2,7 @@
 local api = vim.api
 local caption = require("baton.review.caption")
 local documents = require("baton.documents")
+local keys = require("baton.keys")
 local waiting = require("baton.review.waiting")
 local windows = require("baton.windows")
 
@@ -73,6 +74,15 @@ local function draw_present(buf, first, count, words, group)
   end
 end
 
+--- Whether a window is too short for the lines `first` to `last` (from 1) and the `rows` beneath them.
+local function runs_off(win, first, last, rows)
+  return win ~= -1
+    and first < last
+    and api.nvim_win_text_height(win, { start_row = first - 1, end_row = last - 1, start_vcol = 0 }).all
+        + rows
+      > vim.fn.winheight(win)
+end
+
 local function draw_hunk(buf, place)
   local hunk, count = place.hunk, api.nvim_buf_line_count(buf)
   local first = math.min(hunk.line, count - 1)
@@ -81,9 +91,12 @@ local function draw_hunk(buf, place)
   end
   place.above = #hunk.old == 0 and hunk.line < count
   draw_block(buf, place, math.min(hunk.line + math.max(#hunk.old - 1, 0), count - 1))
-  local far = #hunk.old > 1 and #hunk.old + place.rows > place.about.height + SPARE_ROWS
-  local sign = (" ↓ %d lines, then %d in their place "):format(#hunk.old, #hunk.new)
-  place.start = mark(buf, first, 0, { virt_text = far and { { sign, "BatonWarning" } } or nil })
+  place.start = mark(buf, first, 0, {})
+  if runs_off(vim.fn.bufwinid(buf), first + 1, math.min(first + #hunk.old, count), place.rows) then
+    local sign = ("↓ %d lines, then %d in their place  "):format(#hunk.old, #hunk.new)
+    local hint = keys.hint({ { "next", "shows the end" } })
+    mark(buf, first, 0, { virt_lines = { { { sign, "BatonWarning" }, { hint, "BatonMuted" } } } })
+  end
 end
 
 --- A buffer's places, each with the `first` and `last` line (from 1) where it is drawn now.
@@ -176,13 +189,13 @@ function M.set_redoing(item, is_redoing)
 end
 
 --- Mark a hunk of the current buffer, and bring a page of it into view.
-function M.choose(key, page)
+function M.choose(key, page, from_its_end)
   local buf = api.nvim_get_current_buf()
   for _, place in ipairs(M.places(buf)) do
     if place.key == key then
       drawn[buf].chosen, place.about.page = key, page
       draw_block(buf, place)
-      local line = page > 0 and place.last or place.first
+      local line = (page > 0 or from_its_end) and place.last or place.first
       windows.reveal(line, place.last - line + 1 + place.rows, place.above)
       return follow_cursor(buf)
     end
@@ -192,6 +205,10 @@ end
 --- Show more of the marked proposal, if there is more.
 function M.turn_page()
   local place = M.at_cursor()
+  if place and vim.fn.line(".") < place.last and runs_off(0, place.first, place.last, place.rows) then
+    M.choose(place.key, 0, true)
+    return true
+  end
   local more = place and (place.about.page + 1) * place.about.height < #place.look.lines
   if more then
     M.choose(place.key, place.about.page + 1)

@@ -61,7 +61,7 @@ local function update(buf)
   local state, path = taken[buf], documents.path_of(buf)
   local wanted = waiting.any() and vim.bo[buf].buftype == ""
   -- A finished file keeps its keys while others wait, so that "next" still leads on.
-  local reviewed = wanted and (#waiting.hunks(path or "") > 0 or (state ~= nil and state.reviewed))
+  local reviewed = wanted and (#waiting.changes(path or "") > 0 or (state ~= nil and state.reviewed))
   if state and not (wanted and state.reviewed == reviewed) then
     give_back(buf, state)
     taken[buf] = nil

@@ -7,6 +7,12 @@ local TITLE = "Baton: waiting changes"
 
 local id = nil
 
+local function first_words(lines)
+  return vim.iter(lines):map(vim.trim):find(function(line)
+    return line ~= ""
+  end)
+end
+
 local function entry(stop)
   local hunk = stop.hunk
   local about = hunk
@@ -14,9 +20,12 @@ local function entry(stop)
         hunk.conflict and "conflict " or "",
         #hunk.old,
         #hunk.new,
-        vim.trim(hunk.new[1] or hunk.old[1] or "")
+        first_words(hunk.new) or first_words(hunk.old) or ""
       )
-    or stop.type .. " this file (:Baton diff)"
+    or ("%s this file %s"):format(
+      stop.type,
+      stop.to and "to " .. text.relative(stop.to, vim.fn.getcwd()) or "(:Baton diff)"
+    )
   return { filename = stop.path, lnum = stop.line, text = text.one_line(about) }
 end
 
@@ -45,6 +54,7 @@ function M.open()
     vim.api.nvim_set_current_win(win)
   end
   vim.cmd(win and "belowright copen" or "copen")
+  vim.wo[0][0].wrap = false
 end
 
 return M

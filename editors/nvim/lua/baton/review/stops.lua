@@ -18,10 +18,14 @@ function M.list()
       table.insert(stops, stop)
     end
     if file.type and #waiting.hunks(file.path) == 0 then
-      table.insert(
-        stops,
-        { path = file.path, rank = rank, line = 1, type = file.type, approvalId = file.approvalId }
-      )
+      table.insert(stops, {
+        path = file.path,
+        rank = rank,
+        line = 1,
+        type = file.type,
+        to = file.to,
+        approvalId = file.approvalId,
+      })
     end
   end
   return stops, ranks

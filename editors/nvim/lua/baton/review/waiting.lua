@@ -128,8 +128,8 @@ function M.conflicts()
   return found
 end
 
---- The files that some approvals name, in their order: each {path, count, type}. The count is of undecided
---- items, and a file with none has no type.
+--- The files that some approvals name, in their order: each {path, count, type}, with `to` if it is moved.
+--- The count is of undecided items, and a file with none has no type.
 function M.files_of(list)
   local files, by_path = {}, {}
   for _, approval in ipairs(list) do
@@ -141,7 +141,7 @@ function M.files_of(list)
       local file = item.status == "waiting" and by_path[item.path]
       if file then
         file.count, file.type = file.count + 1, file.type or item.type
-        file.approvalId = approval.id
+        file.approvalId, file.to = approval.id, item.type == "move" and item.to or file.to
       end
     end
   end
