@@ -194,6 +194,7 @@ class TurnMoved(Value, frozen=True, tag="turn_moved"):
 
     to: Literal["wanted", "released", "window", "queued", "background"]
     heir: str = ""
+    kills: int = 0  # how many processes in a row have died while they ran the turn
 
 
 class TurnEnded(Value, frozen=True, tag="turn_ended"):

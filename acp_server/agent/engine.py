@@ -47,6 +47,7 @@ class Surface(Struct):
     draft: "Draft | None" = None  # a sub-agent's: its parent's, or one that is merged into that
     stores_draft: bool = True  # false for one that only reads it, beside whoever holds its turn
     leaving: bool = False  # set before cancelling, it parks a turn that waits on an approval
+    followed: str = ""  # the latest turn that it saw running in another process
     admit: Callable[[Session], Awaitable[None]] | None = None  # between storing a turn and working on it
     tools: "tuple[Tool[Any], ...]" = ()  # beside the usual ones
     most_steps: int = 0  # in place of `agent.max_steps`

@@ -52,3 +52,8 @@ def listed_with_news(
 ) -> tuple[list[TaskRow], dict[str, list[Entry]]]:
     rows = listed(db, workspace)
     return rows, changed_since(db, {row.id: cursors[row.id] for row in rows if row.id in cursors})
+
+
+def unmerged_subagents(db: sqlite3.Connection, parent: str) -> list[str]:
+    query = f"SELECT id FROM sessions WHERE parent = ? AND {IS_SUBAGENT} AND (in_turn OR drafted) ORDER BY created_at"
+    return [name for (name,) in db.execute(query, (parent,))]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from acp_server.agent.draft import command_writes
+from acp_server.agent.draft.job_marker import JobMarker
 from acp_server.agent.draft.rebase import mend_folders, rebase, users_content
 from acp_server.agent.draft.record import DraftedPath, Record, Update
 from acp_server.agent.session.session import Session
@@ -32,6 +33,7 @@ class Draft:
         self.record = Record(session)
         self.lock = asyncio.Lock()
         self._overlay: Overlay | None = None
+        self._job_marker = JobMarker(home, session.id)
         self._shown: dict[str, Content | None] = {}  # what the overlay was last told to show
         self._unstored: list[tuple[Mapping[str, Content | None], Written]] = []
         # Of the user's files that were found to be their base.
@@ -65,9 +67,17 @@ class Draft:
         if (overlay := self.overlay).may_have_writes:
             await uninterrupted(self._collect())
         update = await self._take_in()
+        if overlay.may_have_writes:
+            self._job_marker.set()
+        if not overlay.is_open and self._job_marker.take_abandoned():
+            update.lost(
+                "The draft may lack what a background command last wrote: Baton stopped while it ran."
+            )
         unsaved = [path for path in await files.unsaved_paths() if self.record.covers(path)]
         paths = [*self.record.paths(), *self.record.paths_set_aside()]
         await self._follow(files, paths, unsaved, update, self._unstored.clear)
+        if not overlay.may_have_writes:
+            self._job_marker.clear()
         # Showing also clears away what the draft could not keep.
         if for_command or (overlay.is_open and (overlay.may_have_writes or update.warnings)):
             known = filter(self.record.covers, files.client.paths() if files.client else ())
@@ -140,6 +150,7 @@ class Draft:
             if any(written.changes or written.lost for _, written in self._unstored):
                 await self._store_last_writes()
         finally:
+            self._job_marker.clear()
             await self.unmount()
 
     async def _store_last_writes(self) -> None:

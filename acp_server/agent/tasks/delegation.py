@@ -1,25 +1,29 @@
 """A sub-agent's draft: it starts as a copy of its parent's, and what it changes is merged back."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Awaitable, Callable, Mapping
 
 from msgspec.structs import replace
 
 from acp_server import events as ev
+from acp_server.agent.draft.ending import tell_of_lost_writes
 from acp_server.agent.draft.rebase import mend_folders
 from acp_server.agent.draft.record import DraftedPath, Update
+from acp_server.agent.engine import Surface
 from acp_server.agent.session.session import Session
 from acp_server.agent.tools import subagents
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
 from acp_server.messages import Text
+from acp_server.store import log, tasks
 from acp_server.text import fenced
 from acp_server.tools.tool import ToolOutput
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.draft import overlay
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.files.merge import merge
-from acp_server.workspace.roots import relative
+from acp_server.workspace.roots import from_storable, relative
 from acp_server.workspace.secrets.guard import is_secret
 
 _PROMPT = (
@@ -44,6 +48,12 @@ async def hand_over(run: RunContext, task: str, show: Callable[[str], None]) -> 
     async def copy_draft(_: Session) -> None:
         await theirs.draft.record.save(Update(dict(start)))
 
+    async def merge_and_show() -> str:
+        show(
+            outcome := await _merge_back(run, theirs, start)
+        )  # the turn may be cut off while other parts run
+        return outcome
+
     surface.admit = copy_draft
     with run.engine.using(child):
         surface.draft = theirs.draft  # so that it is never offered to the user
@@ -51,9 +61,37 @@ async def hand_over(run: RunContext, task: str, show: Callable[[str], None]) -> 
             report = await subagents.ask(run.engine, run.run_turn, child, surface, [Text(task)], show)
         except BatonError as error:
             report = ToolOutput(f"The sub-agent failed: {error}", failed=True)
-        finally:  # what a cancelled one did is kept too
-            outcome = await uninterrupted(_merge_back(run, theirs, start))
+        except BaseException:  # what a cancelled one did is kept too
+            await uninterrupted(_merge_back(run, theirs, start, was_cut_off=True))
+            raise
+        outcome = await uninterrupted(merge_and_show())
     return replace(report, text=f"{report.text}\n\n{outcome}", events=())
+
+
+async def merge_abandoned(run: RunContext, close_turn: Callable[[RunContext], Awaitable[object]]) -> None:
+    """Merge the drafts of the sub-agents that were killed with the session's last process."""
+    for name in await run.engine.store.read(tasks.unmerged_subagents, run.session.id):
+        child = await run.engine.open(name)
+        if child.state.mode != "draft" or child.state.draft_review or not (lock := child.try_lock()):
+            continue  # it only read, or the user has opened it and has its draft to review
+        theirs = RunContext(run.engine, child, Surface("sub-agent", client=run.surface.client))
+        theirs.surface.draft = theirs.draft
+        with lock, run.engine.using(child):
+            await tell_of_lost_writes(theirs)
+            await close_turn(theirs)
+            await _merge_back(run, theirs, await _first_entries(theirs), was_cut_off=True)
+
+
+async def _first_entries(theirs: RunContext) -> dict[str, DraftedPath]:
+    """The copy of its parent's draft that a sub-agent began with."""
+    logged = await theirs.engine.store.read(log.history, theirs.session.id, kinds=("drafted", "replied"))
+    copy, record = logged[0].event if logged else None, theirs.draft.record
+    return {
+        os.path.join(record.root, from_storable(file.path)): DraftedPath(
+            await record.content(file.base), await record.content(file.new), file.unread
+        )
+        for file in (copy.files if isinstance(copy, ev.Drafted) else ())
+    }
 
 
 def _role(parent: ev.Role | None) -> ev.Role:
@@ -70,8 +108,10 @@ async def _entries(run: RunContext) -> dict[str, DraftedPath]:
         return {path: entry for path in record.paths() if (entry := await record.get(path))}
 
 
-async def _merge_back(run: RunContext, theirs: RunContext, start: Mapping[str, DraftedPath]) -> str:
-    """Returns what the parent's model is told."""
+async def _merge_back(
+    run: RunContext, theirs: RunContext, start: Mapping[str, DraftedPath], *, was_cut_off: bool = False
+) -> str:
+    """Returns what the parent's model is to be told. Where no result will tell it, it is told here."""
     child = theirs.session
     if not any(isinstance(event, ev.Replied) for event in await child.history()):  # it may lack even the copy
         await _dispose(theirs)
@@ -92,11 +132,23 @@ async def _merge_back(run: RunContext, theirs: RunContext, start: Mapping[str, D
             update.paths[path] = DraftedPath(ours.base, content, ours.unread or last.unread)
             if outcome == "conflict":
                 clashes.append(_clash(name, old, last.new, ours.new))
+                if was_cut_off and len(clashes) <= _MOST_NAMED:
+                    update.warnings.append(
+                        f"Part of a sub-agent's change to {name} clashed and was left out."
+                    )
             else:
                 merged.append(name)
         await mend_folders(run.draft.record, update)
+        told = _outcome(merged, clashes)
+        if was_cut_off and update.paths:
+            cut_off = f"The sub-agent for “{child.state.title}” was cut off."
+            update.news.append((f"{cut_off} What it had changed is in the draft.", f"{cut_off} {told}"))
         await run.draft.record.save(update, ev.Spent(child.state.spent, by_subagent=True))
     await _dispose(theirs)
+    return told
+
+
+def _outcome(merged: list[str], clashes: list[str]) -> str:
     more = f" and {len(merged) - _MOST_NAMED:,} more" if len(merged) > _MOST_NAMED else ""
     told = [f"Merged into your draft: {', '.join(merged[:_MOST_NAMED])}{more}."] if merged else []
     told += clashes[:_MOST_NAMED]

@@ -51,7 +51,7 @@ async def _submit(
         if model := session.state.model:
             await engine.models.fetch_key(engine.settings(session.state.root), model)
         lock = None if session.state.queue or handover.promised_to(session) else session.try_lock()
-        place = lock or await _wait_in_line(engine, session, ev.Queued(prompt, steer))
+        place = lock or await _wait_in_line(engine, session, surface, ev.Queued(prompt, steer))
         if isinstance(place, TurnEnded):
             return place
         with place:
@@ -63,7 +63,9 @@ async def _submit(
             await session.append(ev.Unqueued(prompt.id))
 
 
-async def _wait_in_line(engine: Engine, session: Session, queued: ev.Queued) -> Lock | TurnEnded:
+async def _wait_in_line(
+    engine: Engine, session: Session, surface: Surface, queued: ev.Queued
+) -> Lock | TurnEnded:
     """Wait for the lock, or for the end of the turn that the prompt joined."""
     state, name, bell = session.state, queued.prompt.id, engine.store.doorbell
     ends: list[TurnEnded] = []
@@ -84,7 +86,10 @@ async def _wait_in_line(engine: Engine, session: Session, queued: ev.Queued) -> 
         while not ends:
             seen = session.changed.count
             live = (other for other, entry in state.queue.items() if bell.is_alive(entry.prompt.process))
-            is_next = not joined and next(live, None) == name and not handover.promised_to(session)
+            goes_on = handover.promised_to(session) or (
+                not state.waiting and handover.takes_over_after_kill(session, surface)
+            )
+            is_next = not joined and next(live, None) == name and not goes_on
             if is_next and (lock := session.try_lock()):
                 with ExitStack() as held:
                     held.enter_context(lock)
@@ -93,7 +98,7 @@ async def _wait_in_line(engine: Engine, session: Session, queued: ev.Queued) -> 
                         held.pop_all()
                         return lock
                 break
-            if joined and state.turn and not (session.is_running() or handover.promised_to(session)):
+            if joined and state.turn and not (goes_on or session.is_running()):
                 await session.catch_up()
                 return ends[0] if ends else TurnEnded(name, "interrupted")
             await session.changed.wait(_HOLDER_CHECK_SECONDS if state.turn else _NEXT_IN_LINE_SECONDS, seen)
@@ -133,7 +138,7 @@ def _may_take(session: Session, surface: Surface, resume: bool) -> bool:
 
 
 def keep_open(engine: Engine, session: Session, surface: Surface) -> Callable[[], asyncio.Task[None]]:
-    """Have a session open for a user: a parked turn goes on here once it is answered, as does one whose window closes.
+    """Have a session open for a user: a parked turn goes on here once it is answered, as does one whose process ends.
 
     Returns the function that ends this; await the task that it gives to see the turn closed or parked.
     """
@@ -145,10 +150,13 @@ def keep_open(engine: Engine, session: Session, surface: Surface) -> Callable[[]
 
     def follow(_: object = None) -> None:
         nonlocal follows
-        if not session.state.turn or session.running or surface.leaving:
+        if not (turn := session.state.turn) or session.running or surface.leaving:
             following.close()
-            follows = False
-        elif not follows and (lock := followers.join(engine.home, session.id, surface.id)):
+            follows, surface.followed = False, ""
+            return
+        if surface.followed != turn.prompt.id and session.is_running():
+            surface.followed = turn.prompt.id
+        if not follows and (lock := followers.join(engine.home, session.id, surface.id)):
             following.enter_context(lock)
             follows = True
 

@@ -11,6 +11,7 @@ from acp_server.agent.context import system_prompt
 from acp_server.agent.context.orientation import Orientation
 from acp_server.agent.session import lifecycle, root_checks, titles, upkeep
 from acp_server.agent.tasks.alerting import Alerter
+from acp_server.agent.tools import delegate
 from acp_server.agent.turn import current_models, handover
 from acp_server.agent.turn.arguments import failure
 from acp_server.agent.turn.loop import work
@@ -62,7 +63,8 @@ async def close_abandoned(run: RunContext, why: str) -> TurnEnded | None:
     if not run.state.turn:
         return None
     await _land(run)
-    return await uninterrupted(_close(run, "interrupted", why if _is_parked(run) else "its process ended"))
+    why = why if _is_parked(run) else handover.why_it_died(run.session)
+    return await uninterrupted(_close(run, "interrupted", why))
 
 
 async def take_over(run: RunContext, *, resume: bool) -> None:
@@ -81,7 +83,14 @@ async def take_over(run: RunContext, *, resume: bool) -> None:
         if heir == run.surface.id:
             await _drive(run, _inherit(run))
     elif not _is_parked(run):
-        await close_abandoned(run, "its process ended")
+        if (
+            resume
+            and handover.takes_over_after_kill(run.session, run.surface)
+            and os.path.isdir(run.state.cwd)
+        ):
+            await _drive(run, _rescue(run))
+        else:
+            await close_abandoned(run, "its process ended")
     elif resume and not run.state.waiting and os.path.isdir(run.state.cwd):
         await _drive(run, work(run))
 
@@ -95,6 +104,21 @@ async def _inherit(run: RunContext) -> Stop:
     else:
         said = f"The process that ran this turn has left it, so it goes on in {run.surface.name}."
         await run.session.append(ev.TurnMoved("window"), ev.Notice(said))
+    return await work(run)
+
+
+async def _rescue(run: RunContext) -> Stop:
+    """Go on with a turn whose process was killed. The kill is counted first, as what follows may kill this one."""
+    said = f"The process that ran this turn has ended, so it goes on in {run.surface.name}."
+    await run.session.append(
+        ev.TurnMoved("window", kills=handover.kills_survived(run.session) + 1), ev.Notice(said)
+    )
+    in_place.recover(run.engine.home)
+    await run.session.append(*await _wind_up(run, "its process ended"), ev.Noted(_MOVED))
+    if run.state.is_drafting:
+        from acp_server.agent.draft.ending import tell_of_lost_writes
+
+        await tell_of_lost_writes(run)
     return await work(run)
 
 
@@ -231,6 +255,10 @@ async def _wind_up(run: RunContext, why: str) -> list[Event]:
 
             await report(run, review)
     await run.checkpointer.close()
+    if any(call.name == delegate.SPEC.name for call in run.turn.open_calls.values()):
+        from acp_server.agent.tasks.delegation import merge_abandoned
+
+        await merge_abandoned(run, lambda theirs: close_abandoned(theirs, why))
     events: list[Event] = [
         failure(call, _unfinished(run, call, why)) for call in run.turn.open_calls.values()
     ]
@@ -241,8 +269,8 @@ async def _wind_up(run: RunContext, why: str) -> list[Event]:
 
 def _unfinished(run: RunContext, call: ToolCall, why: str) -> str:
     review = review_of(run, call.id)
-    if review and review.begun:
-        output = run.state.output.get(call.id)
+    output = run.state.output.get(call.id)
+    if output or (review and review.begun):
         return f"Started, but {why} before it ended; it may have had effects." + (
             f"\n{output}" if output else ""
         )

@@ -108,7 +108,7 @@ async def test_a_follower_that_leaves_cancels_nothing(model, pair, leaving):
 
 async def test_a_prompt_queued_behind_a_process_that_dies_still_runs(model, pair):
     here, there = pair
-    model.script(say("Working") + stall(), "Taken over.")
+    model.script(say("Working") + stall(), " on.", "Taken over.")
     here.start("Go")
     await there.shows("Working")
     queued = there.start("Next in line")

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tests.cli.manage.seeding import report
+from tests.cli.manage.seeding import ok, report
 from tests.support.acp import REJECT
 from tests.support.drafts import BODY, FIRST, LAST, READ, answer, told, tree
 from tests.support.model import Gate, call, stall
@@ -51,3 +51,24 @@ async def test_a_stopped_sub_agents_work_is_kept_and_other_modes_have_none(launc
     await until(lambda: world.sql("SELECT 1 FROM approvals WHERE undecided IS NOT NULL"))
     answer(world, "accept")
     assert world.read("c.py") == "new\n"
+
+
+async def test_a_kill_merges_what_sub_agents_had_changed_and_names_a_clash(launch, world, model):
+    session = await (editor := await launch(answer=REJECT)).new(mode="draft")
+    model.script(READ, FIRST, call("delegate", task="Part one") + call("delegate", task="Part two"))
+    gates = [Gate(), Gate()]
+    model.script(READ, LAST, edit("a.py", "first = 2", "first = 1"), gates[0] + stall(), marker="Part one")
+    model.script(
+        READ, edit("a.py", "last = 1", "last = 3"), write("c.py"), gates[1] + stall(), marker="Part two"
+    )
+    session.start("Go.")
+    await until(lambda: all(gate.reached for gate in gates))
+    await editor.kill()
+    review = ok(await world.arun("tasks", "review", session.id))
+    assert "change to a.py clashed" in review and "first = 2" not in review
+    assert not world.sql("SELECT 1 FROM sessions WHERE id != ? AND (in_turn OR drafted)", session.id)
+    answer(world, "accept")
+    assert world.read("c.py") == "new\n" and world.read("a.py") == BODY.replace("last = 1", "last = 2")
+    model.script("Understood.")
+    await world.arun("chat", "--session", session.id, "What now?")
+    assert "+last = 3" in model.last.text and "Not run" not in model.last.text

@@ -1,5 +1,9 @@
 """A turn outlives its window if another follows it or the user says so. Otherwise it says why it stopped."""
 
+import signal
+
+import pytest
+
 from tests.support.acp import ALLOW, HOLD
 from tests.support.model import Gate, say, stall
 from tests.support.steps import shell, write
@@ -18,17 +22,61 @@ async def followed(launch, world, session):
     return follower
 
 
-async def test_a_follower_goes_on_and_the_command_does_not_run_again(launch, world, model):
+@pytest.mark.parametrize("end", ["quit", "SIGHUP", "SIGKILL"])
+async def test_a_follower_goes_on_and_the_command_does_not_run_again(launch, world, model, end):
     session = await (editor := await launch()).new()
     model.script(shell("echo $$ >> runs; echo begun; sleep 600"), write("c.py"), "All done.")
     session.start("Go.")
     await begun(session)
     follower = await followed(launch, world, session)
-    await editor.quit()
+    if end == "SIGHUP":
+        editor.process.send_signal(signal.SIGHUP)
+    else:
+        await (editor.quit() if end == "quit" else editor.kill())
     await follower.shows("All done.")
     (pid,) = world.read("runs").split()
-    assert world.read("c.py") == "new\n" and not is_running(int(pid))
+    await until(lambda: not is_running(int(pid)))
+    assert world.read("c.py") == "new\n"
     assert "it may have had effects" in model.last.text and "cut off" not in follower.shown
+
+
+async def test_a_turn_that_kills_each_process_stops_at_the_third(launch, world, model):
+    session = await (await launch()).new()
+    model.script((gate := Gate()) + shell("kill -9 $PPID"), *[shell("kill -9 $PPID")] * 2)
+    session.start("Go.")
+    await until(lambda: gate.reached)
+    followers = [await (await launch()).load(session.id) for _ in range(3)]
+    gate.open()
+    await until(lambda: has(world, session.id, "turn_ended"))
+    (survivor,) = (one for one in followers if is_running(one.editor.process.pid))
+    await survivor.shows("3 processes in a row ended")
+    assert len(model.requests) == 3
+
+
+async def test_opening_a_killed_turn_later_does_not_run_it(launch, world, model):
+    session = await (editor := await launch()).new()
+    model.script(say("Half") + stall())
+    session.start("Go.")
+    await session.shows("Half")
+    await editor.kill()
+    await (await (await launch()).load(session.id)).shows("its process ended")
+    assert len(model.requests) == 1
+
+
+async def test_a_kill_between_turns_does_not_silently_lose_a_jobs_writes(launch, world, model):
+    session = await (editor := await launch(answer=HOLD)).new(mode="draft")
+    model.script(shell("while true; do date +%N > stamp.txt; sleep 0.1; done", background=True), "Begun.")
+    session.start("Go.")
+    await editor.question()
+    await until(lambda: has(world, session.id, "turn_ended"))
+    await editor.kill()
+    for _ in range(2):
+        model.script("Nothing.")
+        await world.arun("chat", "--mode", "draft", "--session", session.id, "More")
+    lost = "may lack what a background command last wrote"
+    assert (
+        lost in (await world.arun("tasks", "review", session.id)).stdout and model.last.text.count(lost) == 1
+    )
 
 
 async def test_a_turn_that_the_user_stopped_is_not_passed_on(launch, world, model):
