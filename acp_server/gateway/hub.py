@@ -12,6 +12,7 @@ from acp_server.errors import BatonError, explained
 from acp_server.gateway import incoming, outgoing
 from acp_server.gateway.chat_session import ChatSession, platform_settings
 from acp_server.gateway.platforms import Account, IncomingMessage, Platform
+from acp_server.gateway.task_reports import TaskReports
 
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 3600  # after which a chat's session is let out of memory
@@ -27,6 +28,7 @@ class Hub:
         self.problem: BatonError | None = None
         self.lock = asyncio.Lock()  # over all its conversations; it keeps messages in order too
         self.conversations: dict[Chat, ChatSession] = {}
+        self._task_reports = TaskReports(engine, self.name)
         self._on_change = on_change
         self._closed = False
 
@@ -106,7 +108,7 @@ class Hub:
             await mailbox.offer_pairing(self.engine, message.chat, message.user, offer)
 
     async def relay(self) -> None:
-        """Bring every chat up to date with its session."""
+        """Bring every chat up to date with its session and its background tasks."""
         async with self.lock:
             if self._closed:
                 return
@@ -115,6 +117,7 @@ class Hub:
                     await self.conversation(chat).relay()
                 except BatonError as error:  # one session's trouble must not silence the other chats
                     log.warning("cannot follow the session of %s: %s", chat, error)
+            await self._task_reports.relay()
             for chat, conversation in list(self.conversations.items()):
                 is_unsaved = conversation.handle and not conversation.handle.session.stored
                 if time.monotonic() - conversation.used_at > _IDLE_SECONDS and not is_unsaved:
@@ -128,3 +131,4 @@ class Hub:
                 if conversation.handle:
                     await conversation.handle.close()
                     await conversation.relay()
+            await self._task_reports.relay()

@@ -11,7 +11,7 @@ from acp_server.agent.door.core import Engine, Session
 from acp_server.agent.door.handle import Handle
 from acp_server.agent.door.views.approval import card_of
 from acp_server.errors import BatonError, explained
-from acp_server.gateway import outgoing
+from acp_server.gateway import outgoing, task_reports
 from acp_server.gateway.chat_session import ChatSession
 from acp_server.gateway.platforms import IncomingMessage
 from acp_server.messages import Block, Text
@@ -105,6 +105,8 @@ async def _press(conversation: ChatSession, message: IncomingMessage) -> None:
     handle = conversation.handle
     review = handle.session.state.reviews.get(name) if handle else None
     if not (handle and review):
+        if await task_reports.answer(conversation.engine, message.chat, name, chosen, _sender(message)):
+            return
         reason = "its turn is over, or its session has left this chat"
         raise BatonError("That question is no longer open", reason, "nothing; this answer changed nothing")
     given = approvals.chosen(review.approval, chosen)
@@ -154,6 +156,9 @@ async def _command(
             await _prompt(conversation, message, outcome.prompt)
         elif outcome.switch_to:
             await _switch(conversation, handle, outcome.switch_to, outcome.text)
+        elif outcome.task:
+            await conversation.say(f"Started `{outcome.task}` in the background. It will report here.")
+            await task_reports.begin(engine, message.chat, outcome.task)
         elif outcome.text:
             own = "".join(f"- `/{name}`: {about}\n" for name, about in OWN_COMMANDS.items())
             await conversation.say(own + outcome.text if text.startswith("/help ") else outcome.text)

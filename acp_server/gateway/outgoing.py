@@ -82,15 +82,15 @@ async def news(chat: Chat, session: Session, events: Iterable[ev.Event]) -> News
                 found.posts += await question(platform, session, waiting[name])
                 asked.add(name)
             case ev.Decided() if event.approval not in waiting:
-                found.settled[event.approval] = _outcome(event, session.state.reviews.get(event.approval))
+                found.settled[event.approval] = outcome(event, session.state.reviews.get(event.approval))
             case _:
-                found.posts += posts(platform, _words(event, session))
+                found.posts += posts(platform, words(event, session))
     if (draft := session.state.draft_review) and draft.kept and draft.undecided:  # by a button, or a prompt
         found.settled[draft.approval.id] = f"Kept as a draft. {HOW_TO_ANSWER}"
     return found
 
 
-def _words(event: ev.Event, session: Session) -> str:
+def words(event: ev.Event, session: Session) -> str:
     match event:
         case ev.Replied(reply):
             return reply.text if reply.text.strip() or reply.calls or reply.thought else "Done."
@@ -108,7 +108,7 @@ def _words(event: ev.Event, session: Session) -> str:
     return ""
 
 
-def _outcome(last: ev.Decided, review: Review | None) -> str:
+def outcome(last: ev.Decided, review: Review | None) -> str:
     if last.verdict == "withdrawn":
         return f"Withdrawn: {shorten(printable(last.reason), 100)}."
     mixed = review and {"accepted", "rejected"} <= {

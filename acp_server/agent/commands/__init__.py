@@ -36,6 +36,7 @@ class CommandResult(NamedTuple):
     review: Review | None = None  # what it proposed; the session's log gets the reply once that is settled
     may_hold_secrets: bool = False  # then `text` is shown, and not stored
     prefill: str = ""  # for the input field, to be edited and sent
+    task: str = ""  # the session that it started in the background
 
 
 BUILT_IN = (

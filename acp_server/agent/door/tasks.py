@@ -10,12 +10,13 @@ from acp_server.agent.door.views.task import LABELS, TaskView, task_view
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session
 from acp_server.agent.session.state import Review
+from acp_server.agent.tasks.alerting import alert_for
 from acp_server.agent.tasks.starting import go_on, start_beside
 from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
 from acp_server.store import log, sessions, tasks
 
-__all__ = ["TaskView", "go_on", "start_beside"]
+__all__ = ["TaskView", "alert_for", "go_on", "start_beside"]
 
 _GATHER_SECONDS = 0.02  # twenty tasks that stream write all the time
 _DEATH_SECONDS = 0.5  # a process that dies rings no doorbell
@@ -87,6 +88,12 @@ async def review(engine: Engine, session: Session, surface: Surface) -> Review:
     if session.state.turn and session.state.draft.files:
         raise BatonError("Nothing to review yet", "the task is unfinished", "wait for it, or stop it")
     raise BatonError("Nothing to review", "the task has no draft on offer", "open it to read its reply")
+
+
+async def close_if_killed(engine: Engine, session: Session, surface: Surface) -> None:
+    """End the turn of a task whose process has died, unless it waits for an answer."""
+    if session.state.turn and not session.state.waiting:
+        await queue.take_over_if_free(engine, session, surface, resume=False)
 
 
 async def _offered(engine: Engine, session: Session, surface: Surface) -> Review | None:

@@ -75,6 +75,7 @@ def _status(args: Namespace) -> int:
     if said is None and (pid := control.running_pid(args.home)):
         reason = f"process {pid} is starting, stopping or stuck, or its socket was removed"
         raise BatonError("The gateway does not answer", reason, "look again, or stop and start it")
+    pids = [pid for folder in workers.folders(args.home) if (pid := control.running_pid(folder))]
     if args.json:
         facts = said and {
             "pid": said["pid"],
@@ -82,12 +83,15 @@ def _status(args: Namespace) -> int:
             "socket": str(address.socket_path(args.home)),
             "platforms": said["platforms"],
         }
-        print(json.dumps({"running": bool(said), **(facts or {})}, indent=2))
+        listed = {"workers": [{"pid": pid} for pid in pids]} if pids else {}
+        print(json.dumps({"running": bool(said), **(facts or {}), **listed}, indent=2))
         return _show_failures(said) if said else NOT_RUNNING
     if said is None:
         print("No gateway is running.")
-        return NOT_RUNNING
-    return _describe(args, said, "The gateway is running")
+    code = _describe(args, said, "The gateway is running") if said else NOT_RUNNING
+    for pid in pids:
+        print(f"A worker (pid {pid}) runs background tasks, and ends when idle. `baton tasks` lists them.")
+    return code
 
 
 def _describe(args: Namespace, said: address.Greeting, heading: str) -> int:

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from tests.cli.manage.seeding import ok, refused
+from tests.cli.manage.seeding import ok, refused, report
 from tests.support.drafts import BODY, BOTH, FIRST, LAST, READ, tree
 from tests.support.model import Gate, call, fail, stall
 from tests.support.steps import shell, write
@@ -103,6 +103,8 @@ def test_a_gateway_runs_the_tasks_of_shells_like_its_own_and_no_others(world):
     assert ended(world, start(world, "Look here", "Nothing."))["state"] == "done" and not worker_pids(world)
     name = start(world, "Look there", stall(), env={"NO_PROXY": "example.invalid"})
     (pid,) = worker_pids(world)
+    assert f"worker (pid {pid})" in ok(world.run("gateway", "status"))
+    assert report(world, "gateway", "status")["workers"] == [{"pid": pid}]
     ok(world.run("gateway", "stop"))
     assert "background process was stopped" in rows(world)[name]["detail"]
     wait_until(lambda: not is_running(pid))
