@@ -67,7 +67,7 @@ async def _relay(engine: Engine, report: Report, session: Session) -> None:
     chat, state = report.chat, session.state
     await tasks.close_if_killed(engine, session, Surface(chat.platform))
     last, posts, outcomes = session.cursor, list[Post](), dict[str, str]()
-    is_over = not (state.turn or state.reviews or state.draft.files)
+    is_over = not (state.turn or state.open_reviews or state.to_settle or state.draft.files)
     events = await chats.events_between(session, report.told, last, _KINDS) if last > report.told else []
     if await task_reports.is_in_a_chat(engine, session.id):
         events, is_over = [], True
