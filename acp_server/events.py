@@ -377,6 +377,7 @@ class CommandCheck(Value, frozen=True):
     exit_code: int | None
     text: str  # stands for the draft's text when the command ended
     changed_files: bool = False
+    may_hide_failure: bool = False
 
 
 class Drafted(Value, frozen=True, tag="drafted"):

@@ -129,6 +129,12 @@ class Check(Value, frozen=True):
     command: str
     exit_code: int | None  # None if it was stopped
     current: bool  # it ran on exactly the text that is offered
+    may_hide_failure: bool = False  # the exit code is only that of its last part, as of a pipeline
+
+    @property
+    def passed(self) -> bool | None:
+        """None where its exit code does not tell."""
+        return None if self.exit_code == 0 and self.may_hide_failure else self.exit_code == 0
 
 
 class DraftReview(Value, frozen=True, tag="draft"):

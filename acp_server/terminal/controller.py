@@ -164,7 +164,7 @@ class Controller:
         outcome = await self.handle.interpret([Text(command)])
         if outcome.prompt:
             return await self._submit(typed, outcome.prompt, steer)
-        if outcome.review and (outcome.review.approval.is_draft or outcome.review.approval.is_walk):
+        if outcome.review and outcome.review.approval.purpose:
             return None  # its diff is on the page already, and the command would come beneath that
         text = outcome.text + (menus.HELP if command.strip().lower() == "/help" else "")
         rows = transcript.said_by_user(typed, width)

@@ -4,6 +4,7 @@ from acp_server.agent.session.state import DraftState
 from acp_server.events import CommandCheck
 from acp_server.plans import Check
 from acp_server.text import digest, shorten
+from acp_server.tools.shell.analysis.syntax_tree import may_hide_failure
 
 MOST_SHOWN = 5
 
@@ -15,7 +16,7 @@ def fingerprint(draft: DraftState) -> str:
 
 
 def ran(command: str, exit_code: int | None, before: str, after: str) -> CommandCheck:
-    return CommandCheck(shorten(command, 200), exit_code, after, changed_files=before != after)
+    return CommandCheck(shorten(command, 200), exit_code, after, before != after, may_hide_failure(command))
 
 
 def for_review(draft: DraftState) -> tuple[Check, ...]:
@@ -24,6 +25,6 @@ def for_review(draft: DraftState) -> tuple[Check, ...]:
     current = [one for one in draft.checks if one.text == now and not one.changed_files]
     earlier = [one for one in draft.checks if not one.changed_files] or draft.checks
     return tuple(
-        Check(one.command, one.exit_code, current=bool(current))
+        Check(one.command, one.exit_code, bool(current), one.may_hide_failure)
         for one in (current or earlier[-1:])[-MOST_SHOWN:]
     )

@@ -161,3 +161,12 @@ async def test_a_file_that_a_command_makes_anew_keeps_its_mode(session, world):
     world.path("b.py").chmod(0o600)
     await turn(session, shell("rm b.py; echo 'other = 2' > b.py"))
     assert [item["plan"]["type"] for item in offered(world)["items"]] == ["edit"]
+
+
+async def test_a_check_that_may_hide_a_failure_gets_no_tick(session, world):
+    hiding = ("false | tail -3", "false; true", "false || true", "(false\ntrue) 2>&1")
+    telling = "cd . && sh -c : 'a | b' $(echo | cat) 2>&1 <<E\nc; d\nE\n# done"
+    await turn(session, READ, FIRST, shell(telling), *map(shell, hiding))
+    rows = world.run("approvals", "show", offered(world)["id"]).stdout.splitlines()
+    assert [row[0] for row in rows if "Ran on this text" in row] == list("✓????")
+    assert "ran: (false" in world.run("tasks", "--json").stdout

@@ -59,6 +59,7 @@ _MOST_ERRORS = 3
 ItemType = Literal["edit", "create", "delete", "move", "run", "use", "ask"]
 Body = Literal["diff", "command", "markdown", "question", "text"]
 TypedText = Literal["answer", "reason", "choice"]
+_CHECK_SIGNS = {True: "✓", False: "✗", None: "?"}
 
 
 class OptionView(Struct, frozen=True):
@@ -147,8 +148,10 @@ def _form(approval: Approval) -> tuple[str, Body, TypedText]:
 def _checked(checks: Sequence[Check]) -> Iterator[str]:
     for check in checks:
         ending = "was stopped" if check.exit_code is None else f"exit {check.exit_code}"
+        if check.passed is None:
+            ending = "its last part exited 0, but another may have failed"
         if check.current:
-            yield f"{'✓' if check.exit_code == 0 else '✗'} Ran on this text: {check.command} ({ending})"
+            yield f"{_CHECK_SIGNS[check.passed]} Ran on this text: {check.command} ({ending})"
         else:
             yield f"Not checked: the text has changed since {check.command} ran ({ending})"
     if not checks:

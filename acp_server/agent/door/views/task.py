@@ -65,7 +65,7 @@ def task_view(row: TaskRow, session: Session) -> TaskView:
         len(state.draft.files),
         _size(state),
         _check_text(check) if check else "",
-        check.exit_code == 0 if check and check.current else None,
+        check.passed if check and check.current else None,
         row.started_at,
         None if status in ("running", "queued", "waiting") else row.last_at,
         usage_view(state.spent),
@@ -119,5 +119,7 @@ def _size(state: State) -> str:
 
 
 def _check_text(check: Check) -> str:
-    outcome = {None: "stopped", 0: "passed"}.get(check.exit_code, f"exit {check.exit_code}")
+    outcome = {None: "stopped", 0: "passed" if check.passed else "ran"}.get(
+        check.exit_code, f"exit {check.exit_code}"
+    )
     return f"{outcome}{'' if check.current else ' on earlier text'}: {check.command}"

@@ -17,6 +17,8 @@ _C_ESCAPE = r"""\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|[0-3]?[0-7]{1,2}|[abfnrtv\\
 _BACKTICKS = r"(?s)\\.|`((?:[^`\\]|\\.)*+)`"
 _COMMANDS = ("command", "declaration_command", "unset_command")
 _NESTED = ("command_substitution", "process_substitution")
+_SEQUENCES = ("program", "subshell", "compound_statement")
+_IGNORING_FAILURE = ("pipeline", "||", "&", "do_group", "if_statement")
 
 # "input" is a here-document or here-string; a "mention" is a word that is no command's argument.
 Kind = Literal["command", "script", "input", "mention"]
@@ -75,6 +77,20 @@ def search(script: str) -> Iterator[tuple[Kind, Words, int]]:
             (child, level + (node.type in _NESTED), more if child == owner else [])
             for child in children[::-1]
         ]
+
+
+def may_hide_failure(script: str) -> bool:
+    """Whether it can exit with 0 although a part of it failed, as `pytest | tail` and `pytest; echo done` can."""
+    try:
+        todo = [_parse(script)] if re.search("[|;&\n]", script) else []
+    except PastLimit:
+        return True
+    for node in todo:
+        statements = [child for child in node.named_children if child.type != "comment"]
+        if node.type in _IGNORING_FAILURE or (node.type in _SEQUENCES and len(statements) > 1):
+            return True
+        todo += () if node.type in _NESTED else node.children
+    return False
 
 
 def _stray_words(node: "Node", inherited: list["Node"]) -> tuple["Node | None", list["Node"]]:
