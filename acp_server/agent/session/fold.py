@@ -14,10 +14,11 @@ _KEPT_OUTPUT, _KEPT_CHECKS, _KEPT_WARNINGS = 8000, 20, 20
 _MODE_NOTES: dict[Mode, str] = {
     "plan": "Plan mode is on: edits and most commands are refused. Study the code, then call propose_plan.",
     "draft": "Draft mode is on: your edits, and all that your commands write, go into a private view of the working "
-    "folder, which the user reviews when you finish. Where there is a sandbox, commands have no network and a "
-    "read-only .git. Work to the end, and run the project's checks last, on the final text, "
-    "with no pipe to hide their exit code.",
-    "auto": "Where there is a sandbox, commands write only in the working folder, with no network unless you ask.",
+    "folder, which the user reviews when you finish. Where there is a sandbox, commands have no network, write only "
+    "there and in $TMPDIR, and cannot change .git (no stash, checkout or add). Work to the end, and run the "
+    "project's checks last, on the final text, with no pipe to hide their exit code.",
+    "auto": "Where there is a sandbox, commands write only in the working folder and $TMPDIR, with no network unless "
+    "you ask.",
 }
 
 

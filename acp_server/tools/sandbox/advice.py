@@ -30,7 +30,10 @@ def explain(output: str, closed: list[str], *, network: bool, in_draft: bool) ->
         return f"A draft cannot change files of another user or group. If that is needed, {_RETRY_OUTSIDE}."
     if re.search(r"\.git\b|\.lock'", read_only):
         first = " to accept the draft first" if in_draft else ""
-        return f".git is read-only in the sandbox. To change it, {_RETRY_OUTSIDE}{first}."
+        return (
+            ".git is read-only in the sandbox. For files alone, use mv, rm or `git show HEAD:FILE > FILE`. "
+            f"To change .git, {_RETRY_OUTSIDE}{first}."
+        )
     if not network and _NO_NETWORK.search(output):
         return "The sandbox has no network. If it is needed, run this again with network=true, which asks the user."
     names = sorted({os.path.basename(path) for path in closed} - {".git"})
