@@ -124,8 +124,8 @@ def test_whole_files_are_marked_and_a_buffer_follows_its_file(start, world, mode
 def test_a_tall_rewrite_is_shown_to_its_end_and_the_card_hides_no_conflict(start, world, model):
     wide = "".join(f"old {number} {'word ' * 25}\n" for number in range(25))
     world.write("z.txt", f"top\n{wide}end\n")
-    news = [write(f"new-{number}.txt") for number in range(9)]
-    model.script(read("z.txt"), sum(news[1:], news[0]) + edit("z.txt", wide, "short\n"))
+    news = [write(f"{'a-folder/' * 8}new-{number}.txt") for number in range(9)]
+    model.script(read("z.txt"), sum(news[1:], news[0]) + edit("z.txt", wide, "short\n"), "Finished.")
     nvim = start("z.txt")
     nvim.prompt("Go")
     nvim.see("↓ 25 lines, then 1 in their place")
@@ -133,3 +133,5 @@ def test_a_tall_rewrite_is_shown_to_its_end_and_the_card_hides_no_conflict(start
     nvim.see("short", "▶ 1/1")
     nvim.press("ccmine", "Escape")
     nvim.see("2 more files (:Baton review)  1 in conflict")
+    nvim.command("Baton reject all")
+    nvim.see("Create …/a-folder/", "new-8.txt  rejected")

@@ -11,7 +11,7 @@ local LINKS = {
   BatonPath = "Directory",
   BatonRunning = "DiagnosticInfo",
   BatonDone = "DiagnosticOk",
-  BatonWarning = "DiagnosticWarn",
+  BatonWarning = "WarningMsg",
   BatonError = "DiagnosticError",
 }
 

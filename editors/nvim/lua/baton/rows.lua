@@ -126,21 +126,34 @@ local function call_rows(rows, call, finished)
   output_rows(rows, not outcome and text.string(call.rawOutput) or "", true)
 end
 
-local function edit_heading(entry, outcome)
+--- A fold shows one screen row, so a long path loses its folders before the row would lose its outcome.
+local function fitted(title, room)
+  local verb, rest = title:match("^(%S+ )(.*)")
+  while rest and vim.api.nvim_strwidth(title) > room and rest:find("^[^/ ]*/") do
+    rest = rest:gsub("^[^/]*/", "")
+    title = verb .. "…/" .. rest
+  end
+  return title
+end
+
+local function edit_heading(entry, outcome, width)
   local failed = #vim.tbl_filter(function(call)
     return call.status == "failed" and not vim.tbl_get(call, "_meta", "baton", "edit")
   end, entry.calls)
   local size = entry.joined and text.plural(#entry.calls, "edit") or text.string(outcome.size)
+  local mark = OUTCOMES[outcome.status] or OUTCOMES.unknown
+  local title = fitted(text.one_line(outcome.title), (width or math.huge) - #mark[3] - 4)
+  entry.width = title ~= outcome.title and width or nil
   return {
-    OUTCOMES[outcome.status] or OUTCOMES.unknown,
-    { text.one_line(outcome.title) .. "  " },
+    mark,
+    { title .. "  " },
     fate(outcome),
     { failed > 0 and (", %d failed"):format(failed) or "", "BatonError" },
     { size ~= "" and "  " .. size or "", "BatonMuted" },
   }
 end
 
-function RENDERERS.tool(entry)
+function RENDERERS.tool(entry, width)
   local first, rows = entry.calls[1], { {} }
   if not first then
     return {}
@@ -152,7 +165,7 @@ function RENDERERS.tool(entry)
   entry.folded = entry.finished or #rows > TALLEST_DIFF or not first.locations
   local outcome = require("baton.transcript").outcome(entry)
   local remark = text.one_line(vim.tbl_get(first, "_meta", "baton", "remark"))
-  local heading = outcome and edit_heading(entry, outcome)
+  local heading = outcome and edit_heading(entry, outcome, width)
     or {
       STATUSES[first.status] or STATUSES.pending,
       { text.one_line(first.title) },

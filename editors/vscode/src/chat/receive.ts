@@ -98,6 +98,7 @@ export async function receive(
         const { paths } = await server.request("acp/_baton/files", {
           cwd: conversation.root,
           query: message.query,
+          sessionId: conversation.id,
         });
         view.post({ type: "files", query: message.query, paths });
       }

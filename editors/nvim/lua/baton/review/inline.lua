@@ -94,7 +94,7 @@ local function draw_hunk(buf, place)
   place.start = mark(buf, first, 0, {})
   if runs_off(vim.fn.bufwinid(buf), first + 1, math.min(first + #hunk.old, count), place.rows) then
     local sign = ("↓ %d lines, then %d in their place  "):format(#hunk.old, #hunk.new)
-    local hint = keys.hint({ { "next", "shows the end" } })
+    local hint = keys.hint({ { "next", "shows more" } })
     mark(buf, first, 0, { virt_lines = { { { sign, "BatonWarning" }, { hint, "BatonMuted" } } } })
   end
 end
