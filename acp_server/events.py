@@ -448,9 +448,13 @@ class Undone(Value, frozen=True, tag="undone"):
 
 
 class Committed(Value, frozen=True, tag="committed"):
-    """The session's changes so far are in this git commit."""
+    """The session's changes so far are in this git commit.
+
+    It is empty if a hook refused the commit. What the hook changed in it then counts as the session's.
+    """
 
     commit: str
+    by_hooks: tuple[Landing, ...] = ()
 
 
 class Finding(Value, frozen=True):

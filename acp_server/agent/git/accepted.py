@@ -3,8 +3,10 @@
 import os
 import stat
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from acp_server import events as ev
+from acp_server.agent.git.renames import with_moves
 from acp_server.agent.git.repository import Repository, mode_in_git
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.undo import changes, history
@@ -20,28 +22,38 @@ from acp_server.workspace.roots import is_within
 _SUBMODULE = 0o160000
 
 
+class _Changes(NamedTuple):
+    """Those of one turn, or of a git hook."""
+
+    seq: int
+    steps: Sequence[PathChange | Move]
+    by_hook: bool = False
+
+
 async def on_top_of(
     run: RunContext, git: Repository, head: str
 ) -> tuple[dict[str, Content | None], list[str]]:
     """The files that differ from `head`, and what had to be left out."""
-    steps, left_out = await _steps(run)
+    turns, left_out = await _turns(run, git, head)
     tree = await git.tree(head)
 
     def name_of(path: str) -> str:
         return os.path.relpath(path, git.top).replace(os.sep, "/")
 
-    touched = {path for step in steps for path in (step.path, getattr(step, "to", step.path))}
+    touched = {
+        path for turn in turns for step in turn.steps for path in (step.path, getattr(step, "to", step.path))
+    }
     submodules = [os.path.join(git.top, name) for name, blob in tree.items() if blob.mode == _SUBMODULE]
     paths = {path for path in touched if is_within(path, [git.top]) and not is_within(path, submodules)}
     paths = {path for path in paths if ".git" not in name_of(path).lower().split("/")}
     left_out += (f"{path} is not in this repository" for path in sorted(touched - paths))
     asked = os.fsencode("".join(f"./{name_of(path)}\0" for path in paths if name_of(path) not in tree))
     for name in await git.names("check-ignore", "-z", "--stdin", feed=asked, fine=(0, 1)):
-        paths.discard(os.path.normpath(os.path.join(git.top, name)))
+        paths.discard(git.path_of(name))
         left_out.append(f"{name.removeprefix('./')} is ignored")
     by_name = await git.contents(tree, map(name_of, paths))
     committed = {path: by_name.get(name_of(path)) for path in paths}
-    ours, entangled = _replayed(steps, committed)
+    ours, entangled = _replayed(turns, committed)
     found: dict[str, Content | None] = {}
     for path in sorted(paths):
         name, before, now = (
@@ -63,25 +75,49 @@ async def on_top_of(
     return found, left_out
 
 
-async def _steps(run: RunContext) -> tuple[list[PathChange | Move], list[str]]:
+async def _turns(run: RunContext, git: Repository, head: str) -> tuple[list[_Changes], list[str]]:
     """The session's changes since its last commit, without those that were undone."""
     entries = await run.engine.store.read(log.history, run.session.id, kinds=(*history.KINDS, "committed"))
-    last = max((seq for seq, _, event in entries if isinstance(event, ev.Committed)), default=0)
+    commits = [(seq, event) for seq, _, event in entries if isinstance(event, ev.Committed)]
+    last = 0
+    for seq, event in reversed(commits):
+        if event.commit and not await _was_taken_back(git, event.commit, head):
+            last = seq
+            break
     events = [
         e
         for seq, _, e in entries
         if seq > last or not isinstance(e, ev.Finished | ev.Checkpointed | ev.TurnEnded)
     ]
-    loaded = [await changes.load(run, entry) for entry in history.read(events).done]
-    return [step for one in loaded for step in one.steps], [what for one in loaded for what in one.unrecorded]
+    began = {e.prompt.id: seq for seq, _, e in entries if isinstance(e, ev.TurnStarted)}
+    found, left_out, latest = list[_Changes](), list[str](), 0
+    for entry in history.read(events).done:
+        loaded = await changes.load(run, entry)
+        latest = max([latest, *(began.get(turn, 0) for turn in entry.turns)])
+        found.append(_Changes(latest, loaded.steps))
+        left_out += loaded.unrecorded
+    for seq, event in commits:
+        if seq > last and event.by_hooks:
+            loaded = await changes.load(run, history.UndoEntry((), "", [*event.by_hooks]))
+            found.append(_Changes(seq, loaded.steps, by_hook=True))
+    return sorted(found, key=lambda one: one.seq), left_out
+
+
+async def _was_taken_back(git: Repository, commit: str, head: str) -> bool:
+    """As by `git reset HEAD~`."""
+    if not head or commit == head:
+        return not head
+    return await git.line("merge-base", "--end-of-options", commit, head, fine=(0, 1, 128)) == head
 
 
 def _replayed(
-    steps: Sequence[PathChange | Move], committed: dict[str, Content | None]
+    turns: Sequence[_Changes], committed: dict[str, Content | None]
 ) -> tuple[dict[str, Content | None], set[str]]:
-    """Each path's content after the steps, and the paths to which they do not apply cleanly."""
+    """Each path's content after the turns, and the paths to which they do not apply cleanly."""
     ours, entangled = dict(committed), set[str]()
-    for step in steps:
+    for step, by_hook in (
+        (step, turn.by_hook) for turn in turns for step in with_moves(turn.steps, committed)
+    ):
         if isinstance(step, Move):
             moved = ours.get(step.path)
             if step.to in ours and (moved or not ours[step.to]):  # else the move is committed already
@@ -99,7 +135,7 @@ def _replayed(
             if before or after:
                 merged, outcome = merge(before, after, ours[path])
                 ours[path] = merged and merged.with_mode(mode_in_git(merged))
-                entangled |= {path} if outcome == "conflict" else set()
+                entangled |= {path} if outcome == "conflict" and not by_hook else set()
     return ours, entangled
 
 

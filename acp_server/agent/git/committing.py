@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from acp_server import events as ev
+from acp_server.agent.git import hook_changes
+from acp_server.agent.git.hook_changes import BeforeHooks
 from acp_server.agent.git.repository import Repository
 from acp_server.agent.session.session import scratch_folder
 from acp_server.agent.turn.run_context import RunContext
@@ -43,6 +45,7 @@ async def commit(
         private = git.with_index(index)
         await private.run("read-tree", *(("--reset", head) if head else ("--empty",)))
         await private.stage(await private.stored(changes))
+        before = await hook_changes.look(private, changes)
         with open(text, "w", encoding="utf-8") as file:
             file.write(message)
         if await git.commit_id("HEAD") != head:
@@ -54,21 +57,39 @@ async def commit(
                 children, argv, git.top, private.environment, None, lambda _: None, spill, run.session.secrets
             )
         finally:  # it may be cancelled in a hook that runs after the commit
-            is_made = await uninterrupted(_conclude(run, git, head, index))
-    if not is_made:
-        raise BatonError("Nothing was committed", ran.output.strip(), "mend that, and run it again")
-    return ran.output
+            made = await uninterrupted(_conclude(run, git, head, before))
+    if made is None:
+        landings, texts = hook_changes.left_in_files(before)
+        advice = "mend that, and run it again"
+        if landings:
+            await run.session.append(ev.Committed("", landings), texts=texts)
+            advice = "run it again, which commits what the hook changed too"
+        raise BatonError("Nothing was committed", ran.output.strip(), advice)
+    return f"{ran.output}\n{made}"
 
 
-async def _conclude(run: RunContext, git: Repository, old: str, index: str) -> bool:
-    """If the commit was made, bring it into the user's index, beneath whatever they have staged."""
+async def _conclude(run: RunContext, git: Repository, old: str, planned: BeforeHooks) -> str | None:
+    """If the commit was made, bring it into the user's index, beneath whatever they have staged.
+
+    Returns what to add to git's own words, or None if there is no commit.
+    """
     if (new := await git.commit_id("HEAD")) == old:
-        return False
+        return None
     before, after = await git.tree(old), await git.tree(new)
-    ours = await git.with_index(index).staged()
+    ours = await planned.git.staged()
     changed = [name for name in before.keys() | after.keys() if before.get(name) != after.get(name)]
     if any(ours.get(name) != after.get(name) for name in changed):  # someone else's, made while a hook ran
-        return False
+        return None
+    note = ""
+    if mended := await hook_changes.without_the_users(planned, after):
+        await planned.git.stage(mended)
+        no_hooks = ("-c", f"core.hooksPath={os.devnull}")
+        await planned.git.run(
+            *no_hooks, "commit", "--amend", "--no-edit", "--allow-empty", "--cleanup=verbatim"
+        )
+        after = await git.tree(new := await git.commit_id("HEAD"))
+        changed = [name for name in changed if before.get(name) != after.get(name)]
+        note = f"A hook staged changes of yours, so the commit was amended to {new[:7]}, without them."
     await run.session.append(ev.Committed(new))
     staged = await git.staged()
     blobs = {name: after.get(name) for name in changed if staged.get(name) == before.get(name)}
@@ -80,4 +101,4 @@ async def _conclude(run: RunContext, git: Repository, old: str, index: str) -> b
     except BatonError as error:
         advice = "run `git restore --staged` on the commit's files"
         raise BatonError("Committed, but your index does not show it", error.reason, advice) from error
-    return True
+    return note

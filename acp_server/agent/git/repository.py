@@ -37,6 +37,9 @@ class Repository(NamedTuple):
         top = await cls(program, root, own).line("rev-parse", "--show-toplevel")
         return cls(program, os.path.realpath(top), own)
 
+    def path_of(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.top, name))
+
     def with_index(self, path: str) -> Self:
         return self._replace(environment={**self.environment, "GIT_INDEX_FILE": path})
 
