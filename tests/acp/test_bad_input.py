@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 from acp import RequestError
@@ -157,7 +158,7 @@ async def test_a_dead_provider_is_named_and_the_prompt_is_kept(model, world, lau
 async def test_a_home_that_cannot_be_used_is_named_and_left_alone(world, launch, fault):
     path = world.write(world.home / "state.db" if fault == "damaged" else world.home, "not a database " * 99)
     editor = await launch()
-    with pytest.raises(RequestError, match=str(path)):
+    with pytest.raises(RequestError, match=re.escape(str(path))):
         await (await editor.new()).prompt("Hi")
     assert world.read(path) == "not a database " * 99
 

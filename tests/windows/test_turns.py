@@ -109,6 +109,6 @@ async def test_a_command_in_a_draft_sees_its_edits_with_or_without_an_overlay(mo
     world.write("src/a.txt", "old\r\nkept\r\n")
     session = await editor.new(mode="draft")
     await turn(session, edit("src/a.txt", "old", "new"), shell("read line < src/a.txt; echo $line"))
-    assert model.last.results[-1].startswith("new") and world.read("src/a.txt") == "new\r\nkept\r\n"
+    assert "new" in model.last.results[-1].split() and world.read("src/a.txt") == "new\r\nkept\r\n"
     await editor.quit()
     assert not [*world.home.rglob("*.lock")]
