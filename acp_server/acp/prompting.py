@@ -73,7 +73,13 @@ async def _prompt(opened: OpenSession, params: wire.PromptParams) -> Json:
         opened.ask_again()
     origin: Origin = "script" if extras.unattended else "local"
     request = handle.submit(
-        content, origin=origin, steer=extras.steer, mode=extras.mode, unattended=extras.unattended
+        content,
+        origin=origin,
+        prompt_id=extras.prompt_id,
+        steer=extras.steer,
+        wait=extras.wait,
+        mode=extras.mode,
+        unattended=extras.unattended,
     )
     report = None
     if extras.unattended:

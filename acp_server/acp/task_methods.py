@@ -23,7 +23,7 @@ class TaskList(Params, frozen=True):
 
 class TaskParams(Params, frozen=True):
     session_id: str
-    action: Literal["review", "stop", "continue", "discard"]
+    action: Literal["review", "stop", "continue", "detach", "discard"]
 
 
 class TaskResult(Params, frozen=True):
@@ -52,6 +52,10 @@ async def act(server: ClientState, params: TaskParams) -> TaskResult:
     surface = opened.handle.surface if opened else Surface(server.client.name)
     if params.action == "review":
         return TaskResult(session.id, (await tasks.review(engine, session, surface)).approval.id)
+    if params.action == "detach":
+        if opened and opened.handle.would_interrupt:
+            await tasks.go_on(engine, session, surface)
+        return TaskResult(session.id)
     action = {"stop": tasks.stop, "continue": tasks.go_on, "discard": tasks.discard}[params.action]
     await action(engine, session, surface)
     return TaskResult(session.id)

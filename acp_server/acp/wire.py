@@ -1,7 +1,7 @@
 """The parameters of ACP's requests, and Baton's additions to them. Unknown fields are passed over."""
 
 import os
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -28,7 +28,9 @@ class Extras(Params, frozen=True):
     role: str = ""
     model: str = ""
     title: str = ""
+    prompt_id: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{12}$", max_length=12)] | None = None
     steer: bool = False
+    wait: bool = False
     literal: bool = False
     background: bool = False
     mode: Mode | None = None

@@ -1,5 +1,6 @@
 """What the user is looking at, as attachments for the model. A secret file is named and never sent."""
 
+import heapq
 import os
 
 from acp_server.agent.door import files
@@ -9,10 +10,12 @@ from acp_server.lsp.documents import path_of
 from acp_server.lsp.messages import EditorContext
 from acp_server.lsp.problems import problem_line
 from acp_server.messages import Attachment
+from acp_server.text import plural
 from acp_server.workspace.secrets.guard import is_private
 
 LONGEST_ATTACHMENT, LONGEST_CONTEXT = 100_000, 400_000  # characters
 MOST_NAMED = 50  # open files, attached files, selections and diagnostics, each
+MOST_LISTED = 1000  # files of an attached folder
 _WITHHELD = "(Not attached, as this file may hold secrets.)"
 
 
@@ -66,5 +69,8 @@ async def _text(engine: Engine, path: str) -> str:
 
 
 async def _listing(engine: Engine, folder: str) -> str:
-    names = sorted(await files.suggest(engine, folder, ""))
-    return "\n".join(["(A folder. These are its files, or some of them.)", *names])
+    names = await files.names(engine, folder)
+    listed = sorted(heapq.nsmallest(MOST_LISTED, names, key=lambda name: (name.count("/"), name)))
+    rest = f" Only the {MOST_LISTED:,} nearest its top are listed; use glob for the rest."
+    about = f"(A folder of {plural(len(names), 'file')}.{rest if len(names) > MOST_LISTED else ''})"
+    return "\n".join([about, *listed])

@@ -5,6 +5,7 @@ import stat
 
 from acp_server.agent.engine import Engine
 from acp_server.agent.session.session import Session
+from acp_server.text import well_formed
 from acp_server.workspace.files.differences import Differences
 from acp_server.workspace.files.holders import Files
 from acp_server.workspace.roots import from_storable, is_within
@@ -14,6 +15,15 @@ async def read(engine: Engine, path: str) -> str | None:
     """None if there is no such file."""
     snapshot = await Files(engine.store, engine.editor).read(path)
     return snapshot.text if snapshot else None
+
+
+async def names(engine: Engine, folder: str) -> list[str]:
+    """Of the files that a search of the folder covers."""
+    from acp_server.workspace.search.listing import Listings
+    from acp_server.workspace.search.ripgrep import Ripgrep
+
+    listing = await engine.resources.get(Listings).of(Ripgrep(folder, [folder]))
+    return [well_formed(name) for name in listing.files()]
 
 
 async def suggest(engine: Engine, folder: str, typed: str, session: Session | None = None) -> list[str]:

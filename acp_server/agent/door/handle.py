@@ -76,17 +76,25 @@ class Handle:
         *,
         by: str = "",
         origin: ev.Origin = "local",
+        prompt_id: str | None = None,
         steer: bool = False,
+        wait: bool = False,
         cwd: str = "",
         mode: ev.Mode | None = None,
         unattended: ev.Unattended | None = None,
     ) -> Submission:
-        """Queue a prompt or, with `steer`, have it join the running turn at its next step."""
+        """Queue a prompt or, with `steer`, have it join the running turn at its next step.
+
+        With `wait` it queues behind a parked turn too, and does not withdraw that turn's question.
+        """
+        state = self.session.state
+        if prompt_id in self.submitted or prompt_id in state.marks or prompt_id in state.queue:
+            raise BatonError("This prompt was already sent", f"its id, {prompt_id}, is in use", kind="usage")
         prompt = prompts.new_prompt(
             self.engine, self._acting(by), content, cwd=cwd, mode=mode, unattended=unattended
         )
-        prompt = replace(prompt, origin=origin)
-        task = queue.submit(self.engine, self.session, self.surface, prompt, steer=steer)
+        prompt = replace(prompt, id=prompt_id or prompt.id, origin=origin)
+        task = queue.submit(self.engine, self.session, self.surface, prompt, steer=steer, wait=wait)
         self.submitted[prompt.id] = task
         task.add_done_callback(lambda _: self.submitted.pop(prompt.id, None))
         return Submission(prompt.id, task)

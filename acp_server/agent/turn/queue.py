@@ -24,14 +24,21 @@ _WARM_UP_SECONDS = 0.05
 
 
 def submit(
-    engine: Engine, session: Session, surface: Surface, prompt: Prompt, *, steer: bool = False
+    engine: Engine,
+    session: Session,
+    surface: Surface,
+    prompt: Prompt,
+    *,
+    steer: bool = False,
+    wait: bool = False,
 ) -> asyncio.Task[TurnEnded]:
     """Run a prompt when its place comes or, to `steer`, at the running turn's next step.
 
+    With `wait`, its place comes only after an unfinished turn, even one that is parked.
     Cancelling the task cancels the prompt, queued or running, and its result then says so. A failure
     is raised as a BatonError, and followers get it in `TurnEnded`.
     """
-    return engine.tasks.start(_submit(engine, session, surface, prompt, steer), logged=False)
+    return engine.tasks.start(_submit(engine, session, surface, prompt, steer, wait), logged=False)
 
 
 async def run_within(engine: Engine, session: Session, surface: Surface, prompt: Prompt) -> TurnEnded:
@@ -43,15 +50,15 @@ async def run_within(engine: Engine, session: Session, surface: Surface, prompt:
 
 
 async def _submit(
-    engine: Engine, session: Session, surface: Surface, prompt: Prompt, steer: bool
+    engine: Engine, session: Session, surface: Surface, prompt: Prompt, steer: bool, wait: bool
 ) -> TurnEnded:
     from acp_server.agent.turn import runner
 
     try:
         if model := session.state.model:
             await engine.models.fetch_key(engine.settings(session.state.root), model)
-        lock = None if session.state.queue or handover.promised_to(session) else session.try_lock()
-        place = lock or await _wait_in_line(engine, session, surface, ev.Queued(prompt, steer))
+        lock = None if session.state.queue or _is_held_up(session, wait) else session.try_lock()
+        place = lock or await _wait_in_line(engine, session, surface, ev.Queued(prompt, steer), wait)
         if isinstance(place, TurnEnded):
             return place
         with place:
@@ -63,8 +70,12 @@ async def _submit(
             await session.append(ev.Unqueued(prompt.id))
 
 
+def _is_held_up(session: Session, wait: bool) -> bool:
+    return bool((wait and session.state.turn) or handover.promised_to(session))
+
+
 async def _wait_in_line(
-    engine: Engine, session: Session, surface: Surface, queued: ev.Queued
+    engine: Engine, session: Session, surface: Surface, queued: ev.Queued, wait: bool
 ) -> Lock | TurnEnded:
     """Wait for the lock, or for the end of the turn that the prompt joined."""
     state, name, bell = session.state, queued.prompt.id, engine.store.doorbell
@@ -86,7 +97,7 @@ async def _wait_in_line(
         while not ends:
             seen = session.changed.count
             live = (other for other, entry in state.queue.items() if bell.is_alive(entry.prompt.process))
-            goes_on = handover.promised_to(session) or (
+            goes_on = _is_held_up(session, wait) or (
                 not state.waiting and handover.takes_over_after_kill(session, surface)
             )
             is_next = not joined and next(live, None) == name and not goes_on
