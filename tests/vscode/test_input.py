@@ -1,6 +1,7 @@
 """The input: commands, attachments and the queue."""
 
 import base64
+import shutil
 
 from playwright.sync_api import expect
 
@@ -99,6 +100,8 @@ def test_pictures_folders_lines_and_untitled_buffers_are_attached_and_open(windo
     for name in ("named.png", "picked.png"):
         (world.root / name).write_bytes(base64.b64decode(PIXEL))
     world.write("shelf/kept.txt", "".join(f"row {number}\n" for number in range(1, 20)))
+    for number in range(1001):
+        world.write(f"shelf/deep/{number}", "")
     window.press("Add a file")
     window.pick("picked.png")
     window.command("File: New Untitled Text File")
@@ -109,6 +112,8 @@ def test_pictures_folders_lines_and_untitled_buffers_are_attached_and_open(windo
     talk(window, model, "See @named.png, @shelf and @shelf/kept.txt:10-12.", "Seen.")
     assert model.last.images == [PIXEL, PIXEL]
     assert all(text in model.last.news for text in ("never saved", "\nkept.txt", "row 10\nrow 11\nrow 12"))
+    assert "(A folder of 1,002 files. Only the 1,000 nearest its top" in model.last.news
     assert "row 13" not in model.last.news
     window.press("kept.txt:10-12")
     expect(window.status).to_contain_text("Ln 10,")
+    shutil.rmtree(world.root / "shelf")

@@ -14,7 +14,17 @@ from tests.vscode.workbench import MARKS
 pytestmark = MARKS
 
 
-def test_draft_and_scroll_survive_hiding_and_a_crash_loses_no_transcript(window, world, model):
+def queued(window):
+    return window.chat.get_by_label("Queued prompts").locator(".clipped")
+
+
+def queue(window, *texts):
+    for text in texts:
+        window.ask(text)
+    expect(queued(window)).to_have_text(list(texts))
+
+
+def test_typing_and_scroll_survive_hiding_and_a_crash_loses_no_transcript(window, world, model):
     talk(window, model, "Begin", "Before the crash.")
     model.script("\n\n".join(f"Paragraph {number}" for number in range(80)))
     window.ask("More")
@@ -29,25 +39,34 @@ def test_draft_and_scroll_survive_hiding_and_a_crash_loses_no_transcript(window,
     expect(window.input).to_have_value("half a thought")
     assert window.log.evaluate("log => log.scrollTop") == 500
 
+    model.script(say("Endless") + stall())
+    window.ask("Cut off")
+    window.shows("Endless")
+    queue(window, "One", "Two")
+    window.input.fill("unsent")
     os.kill(window.server_pid(), signal.SIGKILL)
     window.shows("Baton restarted.")
     expect(window.log.get_by_text("Before the crash.")).to_have_count(1)
+    expect(window.input).to_have_value("One\nTwo\nunsent")
+    window.idle()
     talk(window, model, "Still there?", "After the crash.")
     assert "Before the crash." in model.last.replies
 
 
-def test_a_review_outlives_a_crash(window, world, model):
+def test_a_review_and_its_queue_outlive_a_crash(window, world, model):
     propose(window, world, model, "crash.py")
-    window.ask("Queued before it")
-    expect(window.chat.get_by_label("Queued prompts")).to_be_visible()
+    queue(window, "One", "Two")
     os.kill(window.server_pid(), signal.SIGKILL)
     window.shows("Baton restarted.")
     expect(window.lens("Accept")).to_have_count(3)
-    expect(window.chat.get_by_label("Queued prompts")).to_be_hidden()
-    expect(window.input).to_have_value("Queued before it")
+    model.script("First done.", "Second done.")
+    expect(window.log.get_by_text("Queued again: Two")).to_be_visible()
+    expect(queued(window)).to_have_text(["One", "Two"])
     window.press("Open diff")
     window.page.get_by_role("button", name="Reject All Changes").click()
-    window.shows("Reviewed.")
+    window.shows("Second done.")
+    assert [text.split("\n")[0] for text in model.last.prompts] == ["Number them", "One", "Two"]
+    expect(window.input).to_have_value("")
     assert world.read("crash.py") == NUMBERS
 
 
@@ -66,12 +85,16 @@ def test_a_reload_resumes_the_session_with_its_waiting_review(window, world, mod
     window.reload()
     window.shows("Number them")
     window.shows("Stopped.")
-    expect(window.input).to_have_value("queued\nsteering\nunsent")
+    expect(window.input).to_have_value("unsent")
+    expect(queued(window)).to_have_text(["queued", "steering"])
     window.press("Remove image.png")
     expect(window.log).not_to_contain_text("restarted")
     expect(window.lens("Accept")).to_have_count(3)
-    window.command("Baton: Accept All Changes")
-    window.shows("Reviewed.")
+    model.script("And the queued one.")
+    window.chat.get_by_label("Reason for rejecting").fill("a remark")
+    window.press("Accept all")
+    window.shows("And the queued one.")
+    assert all(text in model.last.text for text in ("steering", "a remark"))
     wait_until(lambda: "three = 333" in world.read("reload.py"))
 
 
@@ -84,8 +107,6 @@ def test_a_new_session_keeps_its_mode_through_a_crash_and_can_be_pinned(window, 
     os.kill(window.server_pid(), signal.SIGKILL)
     window.shows("What shall we work on?")
     expect(window.button("Mode: Plan")).to_be_visible()
-    window.command("Baton: Pin Session")
-    window.shows("will be pinned")
     model.script(call("propose_plan", plan="First **measure**."), "Planning on.")
     window.ask("Keep this")
     window.chat.get_by_label("Reason for rejecting").fill("too vague")

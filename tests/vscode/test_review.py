@@ -1,5 +1,7 @@
 """Waiting changes, in the editor and on their card."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.model import call, say
@@ -120,18 +122,26 @@ def test_a_command_waits_then_streams_and_a_question_is_answered(window, world, 
 
 def test_added_lines_are_whole_and_in_place_and_a_reason_reaches_the_model(window, world, model):
     window.edit(world.write("long.py", f"first = 1\nwide = '{'word ' * 60}'\nlast = 1"))
-    added = "".join(f"\n    row_{number} = {number}" for number in range(40))
+    rows = [f"    row_{number} = '{'<b>long</b> ' * 20 if number == 5 else ''}'" for number in range(40)]
+    append = edit("long.py", "last = 1", "\n".join(["last = 1", "if last:", *rows]))
     model.script(
         read("long.py"),
-        edit("long.py", "last = 1", f"last = 1\nif last:{added}") + write("a.txt") + write("b.txt"),
+        edit("long.py", "first", "import os\nfirst") + append + write("a.txt") + write("b.txt"),
     )
     model.script("Understood.")
     window.ask("Append")
-    box = window.box("row_39")
-    expect(box.locator(".monaco-tokenized-source .mtk1").first).to_be_attached()
-    code = box.locator(".monaco-tokenized-source")
-    assert code.inner_text().replace("\xa0", " ").endswith(added.replace("\n", "\n+    "))
-    assert box.locator(".comment-body").evaluate("body => body.scrollHeight <= body.clientHeight + 1")
+    top, box = window.box("import os"), window.box("row_39")
+    expect(box.locator("code")).to_contain_text(rows)
+    assert box.locator("code").all_text_contents()[-40:] == [f"+    {row}" for row in rows]
+    fits = (
+        "all => all.every((b) => b.scrollHeight <= b.clientHeight + 1 && b.scrollWidth <= b.clientWidth + 1)"
+    )
+    assert box.locator(".comment-body").evaluate_all(fits)
+    block = top.locator(".comment-body .codicon")
+    expect(block).to_have_css("background-color", re.compile(r"rgba\(155, 185, 85"))
+    expect(block.get_by_text("import")).to_have_css("color", "rgb(86, 156, 214)")
+    assert block.bounding_box()["width"] > top.bounding_box()["width"] * 0.8
+    wait_until(lambda: 0 < block.bounding_box()["y"] < window.line("first = 1").bounding_box()["y"])
     last = window.line("last = 1").first.bounding_box()
     assert box.bounding_box()["y"] >= last["y"] + last["height"]
     expect(window.page.locator(".comments-panel")).to_be_hidden()

@@ -32,9 +32,19 @@ def test_a_session_whose_folder_is_gone_offers_to_move(window, world, model):
 
 
 def test_a_round_trip_through_the_terminal_gets_inline_review(window, world, model):
-    window.command("Baton: Continue in Terminal")  # with nothing yet to resume
+    window.press("Mode: Ask")
+    window.pick("Plan")
+    expect(window.button("Mode: Plan")).to_be_visible()
+    window.command("Baton: Pin Session")
+    window.command("Baton: Continue in Terminal")  # with no prompt yet
     expect(window.terminal).to_contain_text("❯")
+    model.script("Begun there.")
+    window.page.keyboard.type("A first prompt\n")
+    window.shows("Begun there.")
+    expect(window.button("Mode: Plan")).to_be_visible()
+    wait_until(lambda: json.loads(world.run("sessions", "list", "--json").stdout)[0]["pinned"])
     window.command("Terminal: Kill All Terminals")
+    window.new_session()
     window.edit(world.write("trip.py", "place = 'editor'\n"))
     talk(window, model, "Begun in the editor", "Hello editor.")
     window.command("Baton: Continue in Terminal")

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.support.model import call
 from tests.support.sample_draft import CHECKED, capitals, change, drafting
 from tests.support.world import wait_until
 from tests.vscode.workbench import MARKS
@@ -23,6 +24,17 @@ def test_an_edit_goes_on_in_a_draft_whose_card_stays_and_leaves_the_input_free(w
     window.shows("More.")
     expect(window.lens("Accept")).to_have_count(3)
     assert not capitals(world)
+
+    model.script(call("report_finding", path="a.py", line=5, message="Too loud."), "One fault.")
+    window.ask("/review ")
+    window.shows("Too loud.")
+    expect(window.editor.locator(".squiggly-warning")).to_have_count(1)
+    window.edit(world.path("a.py"))
+    window.page.keyboard.press("F8")
+    expect(window.editor.locator(".marker-widget")).to_contain_text("Review: Too loud.")
+    expect(window.status).to_contain_text("Ln 5,")
+    window.ask("/review clear")
+    expect(window.editor.locator(".squiggly-warning")).to_have_count(0)
     card.get_by_role("button", name="Accept all", exact=True).click()
     wait_until(lambda: capitals(world) == [1, 5, 9])
     expect(card).to_have_count(0)

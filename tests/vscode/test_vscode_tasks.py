@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.nvim.driver import Neovim
 from tests.support import tasks
 from tests.support.model import Gate, call, say, stall
-from tests.support.steps import edit, read
+from tests.support.steps import edit, read, write
 from tests.support.world import is_running, wait_until
 from tests.vscode.workbench import MARKS
 
@@ -87,3 +87,41 @@ def test_tasks_started_in_neovim_outlive_it_and_are_accepted_and_committed_here(
         "right.py\n",
     ]
     assert world.git("status", "-s") == " M left.py\n"
+
+
+def test_a_turn_goes_on_in_the_background_when_sent_there_or_when_the_window_closes(
+    window, world, model, row
+):
+    def begin(name):
+        gate = Gate()
+        reply = say(f"Making {name}") + gate + write(name)
+        model.script(
+            reply, reply, f"Made {name}.", marker=f"Make {name}"
+        )  # the step that is cut off is asked again
+        window.ask(f"/title Making {name}")
+        window.idle()
+        window.ask(f"Make {name}")
+        window.shows(f"Making {name}")
+        return gate
+
+    def discard(name):
+        expect(row(f"Making {name}")).to_contain_text("ready for review · 1 file")
+        assert not world.exists(name)
+        act(row(f"Making {name}"), "Discard Task")
+        window.dialog("Discard")
+        expect(row(f"Making {name}")).to_have_count(0)
+
+    window.configure_machine({"baton.whenWindowCloses": "background"})
+    try:
+        gate = begin("sent.txt")
+        window.command("Baton: Continue in Background")
+        window.shows("goes on in the background")
+        gate.open()
+        discard("sent.txt")
+        window.new_session()
+        gate = begin("left.txt")
+        window.reload()
+        gate.open()
+        discard("left.txt")
+    finally:
+        window.configure_machine({})

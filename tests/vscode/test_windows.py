@@ -21,7 +21,7 @@ def test_each_folder_of_a_multi_root_window_has_its_own_session(window, world, m
     )
     window.reload()  # in a browser, the first visit to a workspace file sometimes comes up with no folders
     window.shows("Earlier, in front.")
-    window.input.fill("front draft")
+    window.input.fill("for the front")
     window.press("Workspace folder: front")
     window.pick("back")
     window.shows("What shall we work on?")
@@ -35,7 +35,7 @@ def test_each_folder_of_a_multi_root_window_has_its_own_session(window, world, m
     window.press("Workspace folder: back")
     window.pick("front")
     window.shows("Earlier, in front.")
-    expect(window.input).to_have_value("front draft")
+    expect(window.input).to_have_value("for the front")
 
 
 def test_first_run_from_an_untrusted_folder_to_a_first_reply(window, world, model, tmp_path):
@@ -53,10 +53,14 @@ def test_first_run_from_an_untrusted_folder_to_a_first_reply(window, world, mode
         window.shows("not the absolute path")
         window.configure_machine({})
         window.press("Set Up a Model")
-        window.press("For the embedded model, set up in a terminal")
+        window.press("For ChatGPT or a cloud, set up in a terminal")
         expect(window.terminal).to_contain_text("anthropic", ignore_case=True)
         window.page.keyboard.press("Control+c")
         window.press("Set Up a Model")
+        window.chat.get_by_label("Provider").select_option("Embedded model")
+        window.chat.get_by_label("Model", exact=True).fill(str(folder / "absent.gguf"))
+        window.press("Download and Save")
+        expect(window.log.locator(".setup [role=alert]")).to_contain_text("absent.gguf")
         window.chat.get_by_label("Provider").select_option("Another server")
         for label, value in (("Address", model.url), ("API key", "two\u00a0words")):
             window.chat.get_by_label(label).fill(value)

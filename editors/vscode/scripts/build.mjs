@@ -18,9 +18,13 @@ await rm("dist", { recursive: true, force: true });
 await Promise.all([
   build({
     ...common,
-    // The language client is most of the code. In a file of its own, activation does not wait for it.
-    entryPoints: { extension: "src/extension.ts", client: "src/server/client.ts" },
-    external: ["vscode", "./client.js"],
+    // The language client and the highlighter are most of the code. Activation does not wait for their files.
+    entryPoints: {
+      extension: "src/extension.ts",
+      client: "src/server/client.ts",
+      painting: "src/review/painting.ts",
+    },
+    external: ["vscode", "./client.js", "./painting.js"],
     supported: { "dynamic-import": false },
     plugins: [oneApi],
     platform: "node",

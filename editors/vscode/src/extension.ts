@@ -9,21 +9,23 @@ import { Server } from "./server/server";
 import { registerSessions } from "./sessions";
 import { registerTasks } from "./tasks";
 import { registerAlerts } from "./tasks/alerts";
+import { detachTurns } from "./tasks/leaving";
 
-let running: Server | undefined;
+let leave: (() => Promise<void>) | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const server = (running = new Server());
+  const server = new Server();
   const waiting = new Waiting(server);
   const chats = new Chats(server, context);
   const view = new ChatView(vscode.Uri.joinPath(context.extensionUri, "dist"), chats, waiting);
+  leave = () => detachTurns(server, chats).then(() => server.stop());
   context.subscriptions.push(
     server.log,
     registerChat(server, chats, view, waiting),
     registerReview(server, waiting, chats),
     registerSessions(server, chats, view, waiting),
-    registerTasks(server, chats, waiting),
     registerAlerts(server, chats, view),
+    registerTasks(server, chats, view, waiting),
     registerCommands({ restart: () => server.start(), showLog: () => server.log.show() }),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.start()),
     vscode.workspace.onDidChangeWorkspaceFolders(() =>
@@ -38,5 +40,5 @@ export function activate(context: vscode.ExtensionContext): void {
 }
 
 export function deactivate(): Promise<void> | undefined {
-  return running?.stop();
+  return leave?.();
 }

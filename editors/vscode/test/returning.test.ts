@@ -3,7 +3,12 @@ import { test } from "node:test";
 import type { Sent } from "../src/common/messages";
 import { putBack } from "../src/common/returning";
 
-const sent = (order: number): Sent => ({ order, folder: "", draft: { text: `p${order}`, attachments: [] } });
+const sent = (order: number): Sent => ({
+  id: "",
+  order,
+  folder: "",
+  prompt: { text: `p${order}`, attachments: [] },
+});
 
 test("prompts go back in the order they were sent, before what is being typed", () => {
   for (const orders of [

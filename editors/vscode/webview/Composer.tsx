@@ -2,22 +2,22 @@ import { memo } from "preact/compat";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Attachment, ChatState } from "../src/common/messages";
 import { AttachmentLink, IconButton } from "./controls";
-import { useDraft } from "./draft";
+import { useInput } from "./input";
 import { act, post, useMessages } from "./host";
 import { addressOf, readImages } from "./images";
 import { type Suggestion, useSuggestions } from "./suggestions";
 import { Toolbar } from "./Toolbar";
 
 export const Composer = memo(({ state }: { state: ChatState }) => {
-  const draft = useDraft(state.folder?.uri ?? "");
+  const typed = useInput(state.folder?.uri ?? "");
   const input = useRef<HTMLTextAreaElement>(null);
   /** Where the user last typed. Without it there are no suggestions. */
   const [caret, setCaret] = useState<number>();
   const [index, setIndex] = useState(0);
-  const suggestions = useSuggestions(draft.text.slice(0, caret ?? 0), state.commands);
+  const suggestions = useSuggestions(typed.text.slice(0, caret ?? 0), state.commands);
   const chosen = suggestions[index] ?? suggestions[0];
   const question = state.cards.find(({ typedText, sessionTitle }) => typedText === "answer" && !sessionTitle);
-  const canSend = !state.obstacle && Boolean(draft.text.trim() || draft.attachments.length);
+  const canSend = !state.obstacle && Boolean(typed.text.trim() || typed.attachments.length);
 
   useMessages(({ type }) => {
     if (type === "focus") input.current?.focus();
@@ -31,14 +31,17 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
   }, [index]);
 
   function send(steer: boolean): void {
-    if (question && /^[^/]/.test(draft.text.trim()) && !draft.attachments.length) {
+    if (question && /^[^/]/.test(typed.text.trim()) && !typed.attachments.length) {
       post({
         type: "answer",
-        answer: { approvalId: question.id, option: "accept", text: draft.text.trim() },
+        answer: { approvalId: question.id, option: "accept", text: typed.text.trim() },
       });
-      draft.write("");
+      typed.write("");
     } else if (canSend) {
-      post({ type: "send", sent: draft.take(), steer: steer && state.busy });
+      post({
+        type: "send",
+        sent: typed.take({ sessionId: state.status?.sessionId, steer: steer && state.busy }),
+      });
     }
     setCaret(undefined);
     input.current?.focus();
@@ -46,7 +49,7 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
 
   function complete({ completed }: Suggestion): void {
     input.current?.setRangeText(completed, 0, caret ?? 0, "end");
-    draft.write(input.current?.value ?? "");
+    typed.write(input.current?.value ?? "");
     setCaret(undefined);
   }
 
@@ -55,7 +58,7 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     if (step) setIndex((index + step + suggestions.length) % suggestions.length);
     else if (key === "Escape") setCaret(undefined);
-    else if (key === "Tab" || (key === "Enter" && suggestion.completed.trim() !== draft.text))
+    else if (key === "Tab" || (key === "Enter" && suggestion.completed.trim() !== typed.text))
       complete(suggestion);
     else return false;
     return true;
@@ -65,8 +68,8 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
     { key, ctrlKey, metaKey }: KeyboardEvent,
     { selectionStart, selectionEnd }: HTMLTextAreaElement,
   ): boolean {
-    if (key === "ArrowUp") return (selectionEnd === 0 || draft.isRecalled()) && draft.step(1);
-    if (key === "ArrowDown") return selectionStart === draft.text.length && draft.step(-1);
+    if (key === "ArrowUp") return (selectionEnd === 0 || typed.isRecalled()) && typed.step(1);
+    if (key === "ArrowDown") return selectionStart === typed.text.length && typed.step(-1);
     if (key === "Enter") send(ctrlKey || metaKey);
     else if (key === "Escape" && state.busy) act("stop")();
     else return false;
@@ -88,7 +91,7 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
     const images = event.type === "paste" && data?.getData("text/plain") ? [] : readImages(data?.files ?? []);
     if (!images.length) return;
     event.preventDefault();
-    void Promise.all(images).then(draft.attach);
+    void Promise.all(images).then(typed.attach);
   }
 
   return (
@@ -113,14 +116,14 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
           ))}
         </ul>
       )}
-      {draft.attachments.length > 0 && (
+      {typed.attachments.length > 0 && (
         <div class="chips">
-          {draft.attachments.map((one) => (
-            <Chip attachment={one} onRemove={() => draft.detach(one)} />
+          {typed.attachments.map((one) => (
+            <Chip attachment={one} onRemove={() => typed.detach(one)} />
           ))}
         </div>
       )}
-      <div class="grows" data-text={draft.text}>
+      <div class="grows" data-text={typed.text}>
         <textarea
           ref={input}
           rows={1}
@@ -131,9 +134,9 @@ export const Composer = memo(({ state }: { state: ChatState }) => {
           placeholder={
             question ? "Answer the question" : state.busy ? "Queue a message, or steer" : "Ask Baton"
           }
-          value={draft.text}
+          value={typed.text}
           onInput={({ currentTarget }) => {
-            draft.write(currentTarget.value);
+            typed.write(currentTarget.value);
             setCaret(currentTarget.selectionEnd);
             setIndex(0);
           }}

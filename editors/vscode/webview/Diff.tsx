@@ -1,7 +1,7 @@
 import { memo } from "preact/compat";
 import { useState } from "preact/hooks";
 import { plural, visible } from "../src/common/text";
-import { highlighted } from "./highlight";
+import { highlighted } from "../src/common/highlight";
 
 const FIRST_LINES = 60;
 const MOST_HIGHLIGHTED_LINES = 500;

@@ -1,13 +1,13 @@
 // The webview's only link to the editor.
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Action, Draft, FromWebview, Sent, ToWebview } from "../src/common/messages";
+import type { Action, Prompt, FromWebview, Sent, ToWebview } from "../src/common/messages";
 
-/** What outlives the webview: drafts by workspace folder, and earlier prompts. */
+/** What outlives the webview: the input of each workspace folder, and earlier prompts. */
 interface Saved {
-  drafts: Record<string, Draft>;
+  inputs: Record<string, Prompt>;
   history: string[];
   /** Sent, but not yet in the transcript, as while they are queued. */
-  underWay: Sent[];
+  outbox: Sent[];
 }
 
 const editor = acquireVsCodeApi<Saved>();
@@ -15,7 +15,7 @@ const editor = acquireVsCodeApi<Saved>();
 const WITH_IMAGES_MS = 300;
 let timer: number | undefined;
 
-export const saved: Saved = { drafts: {}, history: [], underWay: [], ...editor.getState() };
+export const saved: Saved = { inputs: {}, history: [], outbox: [], ...editor.getState() };
 
 export function save(): void {
   clearTimeout(timer);
@@ -24,9 +24,9 @@ export function save(): void {
 
 /** Images are too large to store at every keystroke. */
 export function saveTyping(): void {
-  const drafts = [...Object.values(saved.drafts), ...saved.underWay.map(({ draft }) => draft)];
+  const prompts = [...Object.values(saved.inputs), ...saved.outbox.map(({ prompt }) => prompt)];
   clearTimeout(timer);
-  if (drafts.some(({ attachments }) => attachments.some(({ kind }) => kind === "image")))
+  if (prompts.some(({ attachments }) => attachments.some(({ kind }) => kind === "image")))
     timer = setTimeout(save, WITH_IMAGES_MS);
   else save();
 }

@@ -2,8 +2,7 @@ import { render } from "preact";
 import type { ChatState } from "../src/common/messages";
 import { emptyTranscript, fold } from "../src/common/transcript";
 import { App } from "./App";
-import { recoverPrompts } from "./draft";
-import { listen, post } from "./host";
+import { listen, post, saved } from "./host";
 import { shrunk } from "./images";
 
 /** While a reply streams, drawing rests this many times as long as it took, leaving the rest to the user. */
@@ -36,6 +35,6 @@ listen((message) => {
   else timer ??= setTimeout(draw, restUntil - performance.now());
 });
 
-recoverPrompts();
 draw();
 post({ type: "ready" });
+for (const sent of saved.outbox) post({ type: "recover", sent });

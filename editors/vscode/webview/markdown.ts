@@ -2,7 +2,8 @@
 import DOMPurify from "dompurify";
 import { Marked, type Token } from "marked";
 import { findFileName, isFileName, placeOf } from "../src/common/places";
-import { highlighted } from "./highlight";
+import { escaped } from "../src/common/text";
+import { highlighted } from "../src/common/highlight";
 
 const LONGEST_NAME = 300;
 const ALLOWED = {
@@ -18,13 +19,9 @@ const ALLOWED = {
   RETURN_DOM_FRAGMENT: true as const,
 };
 
-function escape(text: string): string {
-  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
-}
-
 function fileLink(name: string, html: string): string {
   const { path, first } = placeOf(name);
-  return `<a href="${escape(first ? `${path}:${first}` : path)}">${html}</a>`;
+  return `<a href="${escaped(first ? `${path}:${first}` : path)}">${html}</a>`;
 }
 
 const marked = new Marked({
@@ -39,28 +36,28 @@ const marked = new Marked({
           ? { type: "file", raw: found.name, inLink: this.lexer.state.inLink }
           : undefined;
       },
-      renderer: ({ raw, inLink }) => (inLink ? escape(raw) : fileLink(raw, escape(raw))),
+      renderer: ({ raw, inLink }) => (inLink ? escaped(raw) : fileLink(raw, escaped(raw))),
     },
   ],
   renderer: {
-    codespan: ({ text }) => isFileName(text) && fileLink(text, `<code>${escape(text)}</code>`),
+    codespan: ({ text }) => isFileName(text) && fileLink(text, `<code>${escaped(text)}</code>`),
     // A link inside a link would end the outer one.
     link({ href, tokens: [only, ...rest] }) {
       return (
         only?.type === "codespan" &&
         !rest.length &&
-        `<a href="${escape(href)}"><code>${escape(only.text as string)}</code></a>`
+        `<a href="${escaped(href)}"><code>${escaped(only.text as string)}</code></a>`
       );
     },
     html: ({ text, block }) =>
-      block ? `<p>${escape(text)}</p>` : /^<br ?\/?>$/i.test(text) ? "<br>" : escape(text),
+      block ? `<p>${escaped(text)}</p>` : /^<br ?\/?>$/i.test(text) ? "<br>" : escaped(text),
     // After a tag such as <code>, marked would pass the text through as it is.
-    text: (token) => (token.type === "text" && token.escaped ? escape(token.text) : false),
-    image: ({ href, text }) => `<a href="${escape(href)}">${escape(text || "image")}</a>`,
+    text: (token) => (token.type === "text" && token.escaped ? escaped(token.text) : false),
+    image: ({ href, text }) => `<a href="${escaped(href)}">${escaped(text || "image")}</a>`,
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
     code({ text, lang }) {
       const language = /^[\w#+-]*/.exec(lang ?? "")?.[0] ?? "";
-      return `<pre data-language="${language}"><code>${highlighted(text, language) ?? escape(text)}</code></pre>`;
+      return `<pre data-language="${language}"><code>${highlighted(text, language) ?? escaped(text)}</code></pre>`;
     },
   },
 });

@@ -62,13 +62,13 @@ export function registerAttaching(server: Server, chats: Chats, view: ChatView):
     if (!problems[0]) throw new Error("There is no problem on this line.");
     const { start, end } = problems[0].range;
     const lines = document.lineAt(start).range.union(document.lineAt(end).range);
-    const draft = {
+    const prompt = {
       text: `Fix this problem: ${problems.map(({ message }) => message).join("\n")}`,
       attachments: [selectionAttachment(document, lines)],
     };
     const diagnostics = problems.map((problem) => ({ uri: document.uri.toString(), ...problemOf(problem) }));
     await showChatOf(document.uri);
-    if (!(await send(server, chats, view, draft, { diagnostics }))) view.giveBack(draft);
+    if ((await send(server, chats, view, prompt, { diagnostics })) !== "shown") view.giveBack(prompt);
   }
 
   return vscode.Disposable.from(

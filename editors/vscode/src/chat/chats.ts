@@ -47,6 +47,10 @@ export class Chats {
     return this.folder && this.byFolder.get(this.folder.uri.fsPath);
   }
 
+  get busy(): Conversation[] {
+    return [...this.opened.values()].filter(({ busy }) => busy);
+  }
+
   get obstacle(): Obstacle | undefined {
     return this.server.obstacle ?? (this.shown ? undefined : (this.failure ?? { kind: "starting" }));
   }
@@ -73,7 +77,7 @@ export class Chats {
   /** A model was set up. A session that has not begun gives way to one that has it. */
   async useNewModel(): Promise<void> {
     if (!this.shown) await this.ensure();
-    else if (!this.shown.transcript.entries.some(({ kind }) => kind === "user")) await this.startNew();
+    else if (!this.shown.hasBegun) await this.startNew();
   }
 
   /** The workspace folders have changed. */
@@ -152,7 +156,7 @@ export class Chats {
   private async create(folder: Folder): Promise<Conversation> {
     const reply = await this.server.request("acp/session/new", { cwd: folder.uri.fsPath, mcpServers: [] });
     const conversation = this.follow(reply.sessionId, folder);
-    conversation.options = reply.configOptions ?? [];
+    conversation.options = conversation.defaults = reply.configOptions ?? [];
     return conversation;
   }
 
@@ -226,6 +230,7 @@ export class Chats {
     this.drop(lost.id);
     if (!folder || folder !== this.folder) return;
     const made = await this.create(folder);
+    made.toBePinned = lost.toBePinned;
     this.show(folder, made);
     // Backwards, since a role brings a model and a mode of its own.
     for (const { id, currentValue } of lost.options.toReversed()) {

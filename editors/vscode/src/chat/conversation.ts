@@ -16,6 +16,11 @@ export class Conversation {
   commands: AvailableCommand[] = [];
   /** Prompts from this window that have no reply yet. */
   pending = 0;
+  /** A session is stored with its first prompt, and can be pinned only then. */
+  toBePinned = false;
+  /** The options that a new session came with. */
+  defaults: SessionConfigOption[] = [];
+  private preparing: Promise<unknown> = Promise.resolve();
   /** A replay in progress. The old transcript stays in view until it is whole. */
   private replay: Transcript | undefined;
 
@@ -31,6 +36,29 @@ export class Conversation {
 
   get root(): string {
     return this.status?.root ?? this.cwd;
+  }
+
+  get hasBegun(): boolean {
+    return this.transcript.entries.some((entry) => entry.kind === "user" && entry.turn);
+  }
+
+  /** The options that the user has changed since the session was made. */
+  get chosen(): SessionConfigOption[] {
+    return this.options.filter(
+      ({ id, currentValue }) =>
+        !this.defaults.some((one) => one.id === id && one.currentValue === currentValue),
+    );
+  }
+
+  hasPrompt(id: string): boolean {
+    return `user:${id}` in this.transcript.places;
+  }
+
+  /** A prompt whose pictures are being scaled must not be overtaken by the next. */
+  inOrder<T>(prepare: () => Promise<T>): Promise<T> {
+    const prepared = this.preparing.then(prepare);
+    this.preparing = prepared.catch(() => undefined);
+    return prepared;
   }
 
   async load(server: Server, repin = false): Promise<void> {

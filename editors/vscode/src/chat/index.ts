@@ -6,6 +6,7 @@ import type { Server } from "../server/server";
 import { registerAttaching } from "./attaching";
 import type { Chats } from "./chats";
 import { choose, chooseFolder } from "./choices";
+import { Outbox } from "./outbox";
 import { receive } from "./receive";
 import { setUpInTerminal } from "./setup";
 import type { ChatView } from "./view";
@@ -16,6 +17,8 @@ export function registerChat(
   view: ChatView,
   waiting: Waiting,
 ): vscode.Disposable {
+  const outbox = new Outbox(server, chats, view);
+
   async function setUp(): Promise<void> {
     view.post({ type: "setUp", ...(await server.request("acp/_baton/providers", {})) });
     await vscode.commands.executeCommand("baton.chat.focus");
@@ -25,7 +28,7 @@ export function registerChat(
     vscode.window.registerWebviewViewProvider("baton.chat", view, {
       webviewOptions: { retainContextWhenHidden: true },
     }),
-    view.onDidReceive((message) => receive(server, chats, view, waiting, message).catch(report)),
+    view.onDidReceive((message) => receive(server, chats, view, waiting, outbox, message).catch(report)),
     registerAttaching(server, chats, view),
     registerCommands({
       openChat: () => view.reveal(),

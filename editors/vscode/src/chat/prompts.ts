@@ -7,67 +7,74 @@ import { plain } from "../labels";
 import type { EditorContext, ReplyExtras } from "../protocol";
 import type { Server } from "../server/server";
 import { openSession } from "../sessions/opening";
-import type { Attachment, Draft } from "../common/messages";
-import type { Entry } from "../common/transcript";
+import type { Attachment, Prompt } from "../common/messages";
+import { newPromptId } from "../common/transcript";
 import type { Chats } from "./chats";
 import { editorContext, mentioned, pictureIn } from "./context";
 import type { Conversation } from "./conversation";
 import type { ChatView } from "./view";
 
 interface Options {
+  id?: string;
   steer?: boolean;
+  /** Queue it even behind a turn that is parked, which a prompt would otherwise withdraw. */
+  wait?: boolean;
   diagnostics?: EditorContext["diagnostics"];
   /** Called once the prompt is in the transcript, which may be long before its reply. */
   onShown?: () => void;
 }
 
-/** False if the prompt never reached the transcript, and so should go back into the input. */
+/** It reached the transcript; it was refused or stopped before that; or the server went away first. */
+type Fate = "shown" | "returned" | "cut off";
+
 export async function send(
   server: Server,
   chats: Chats,
   view: ChatView,
-  draft: Draft,
-  options: Options = {},
-): Promise<boolean> {
+  prompt: Prompt,
+  { id = newPromptId(), steer = false, wait = false, diagnostics = [], onShown }: Options = {},
+): Promise<Fate> {
   const conversation = await chats.ensure();
-  if (!conversation) return false;
-  const { steer = false, diagnostics = [] } = options;
+  if (!conversation) return "returned";
   const start = conversation.transcript.entries.length;
-  const since = () => conversation.transcript.entries.slice(start);
   // The server echoes prompts, but not commands.
-  const name = /^\/(\S+)/.exec(draft.text)?.[1]?.toLowerCase();
-  if (conversation.commands.some((command) => command.name === name))
-    conversation.echo({ type: "text", text: draft.text });
+  const name = /^\/(\S+)/.exec(prompt.text)?.[1]?.toLowerCase();
+  const isCommand = conversation.commands.some((command) => command.name === name);
+  if (isCommand) {
+    conversation.echo({ type: "text", text: prompt.text });
+    onShown?.();
+  }
+  const fate = (lost: boolean): Fate =>
+    isCommand || conversation.hasPrompt(id) ? "shown" : lost ? "cut off" : "returned";
   const listener = chats.onDidChange((change) => {
-    if (
-      change?.update.sessionUpdate === "user_message_chunk" &&
-      since().some((entry) => says(entry, draft.text))
-    )
-      options.onShown?.();
+    if (change?.update.sessionUpdate === "user_message_chunk" && change.update.messageId === id) onShown?.();
   });
   try {
-    // An @ in a problem's message is not the user's, and attaches nothing.
-    const named = diagnostics.length ? [] : await mentioned(draft.text, conversation.root);
-    const attachments = await withPictures(view, [...draft.attachments, ...named]);
+    const attachments = await conversation.inOrder(async () => {
+      // An @ in a problem's message is not the user's, and attaches nothing.
+      const named = diagnostics.length ? [] : await mentioned(prompt.text, conversation.root);
+      return withPictures(view, [...prompt.attachments, ...named]);
+    });
     const editor = { ...editorContext(attachments), diagnostics };
     const params = {
       sessionId: conversation.id,
-      prompt: blocksOf({ ...draft, attachments }),
-      _meta: { baton: { steer, editor } },
+      prompt: blocksOf({ ...prompt, attachments }),
+      _meta: { baton: { promptId: id, steer, wait, editor } },
     };
     const reply = await conversation.during(server.request("acp/session/prompt", params));
     const next = reply._meta?.baton as ReplyExtras | undefined;
     if (next?.switchTo) await openSession(chats, next.switchTo, next.root);
     if (next?.prefill) view.giveBack({ text: next.prefill, attachments: [] });
-    if (reply.stopReason === "cancelled" && !since().some((entry) => says(entry, draft.text))) return false;
-    return true;
+    return reply.stopReason === "cancelled" ? fate(Boolean(server.obstacle)) : "shown";
   } catch (error) {
     const { summary } = detailsOf(error);
-    const told = since().some((entry) => entry.kind === "notice" && entry.text.includes(summary ?? ""));
-    // A lost connection is already shown.
-    if (summary ? !told : !server.obstacle) conversation.notice("error", describe(error));
+    const lost = !summary && Boolean(server.obstacle); // which the view already shows
+    const told = conversation.transcript.entries
+      .slice(start)
+      .some((entry) => entry.kind === "notice" && entry.ending && entry.ending.summary === summary);
+    if (!lost && !told) conversation.notice("error", describe(error));
     if (!existsSync(conversation.root)) offerToMove(chats, conversation).catch(report);
-    return since().some((entry) => says(entry, draft.text));
+    return fate(lost);
   } finally {
     listener.dispose();
   }
@@ -84,19 +91,12 @@ function withPictures(view: ChatView, attachments: Attachment[]): Promise<Attach
   );
 }
 
-function blocksOf({ text, attachments }: Draft): ContentBlock[] {
+function blocksOf({ text, attachments }: Prompt): ContentBlock[] {
   const images = attachments.filter((one) => one.kind === "image");
   return [
     ...(text ? [{ type: "text" as const, text }] : []),
     ...images.map(({ mimeType, data }) => ({ type: "image" as const, mimeType, data })),
   ];
-}
-
-function says(entry: Entry, text: string): boolean {
-  return (
-    entry.kind === "user" &&
-    (!text || entry.blocks.some((block) => block.type === "text" && block.text === text))
-  );
 }
 
 async function offerToMove(chats: Chats, conversation: Conversation): Promise<void> {

@@ -10,7 +10,7 @@ import type { Action, FromWebview } from "../common/messages";
 import type { Chats } from "./chats";
 import { choose } from "./choices";
 import { openAttachment, openFile, openLink } from "./links";
-import { send } from "./prompts";
+import type { Outbox } from "./outbox";
 import { revisit } from "./revisiting";
 import { saveSetup } from "./setup";
 import type { ChatView } from "./view";
@@ -35,6 +35,7 @@ export async function receive(
   chats: Chats,
   view: ChatView,
   waiting: Waiting,
+  outbox: Outbox,
   message: FromWebview,
 ): Promise<void> {
   const conversation = chats.shown;
@@ -45,18 +46,17 @@ export async function receive(
     await server.request("acp/session/prompt", {
       sessionId,
       prompt: [{ type: "text", text }],
-      _meta: { baton: { steer: true, literal: true } },
+      _meta: { baton: { steer: true, wait: true, literal: true } },
     });
   }
 
   switch (message.type) {
-    case "send": {
-      const { sent, steer } = message;
-      const onShown = () => view.post({ type: "delivered", order: sent.order });
-      if (await send(server, chats, view, sent.draft, { steer, onShown })) onShown();
-      else view.post({ type: "giveBack", sent });
+    case "send":
+      await outbox.send(message.sent);
       break;
-    }
+    case "recover":
+      outbox.recover(message.sent);
+      break;
     case "answer": {
       const { answer, remark } = message;
       await Promise.all([
@@ -77,7 +77,7 @@ export async function receive(
       await revisit(server, chats, view, message.how, message.promptId);
       break;
     case "setUp":
-      view.post({ type: "setUpEnded", failure: await saveSetup(chats, message.setup) });
+      view.post({ type: "setUpEnded", failure: await saveSetup(chats, view, message.setup) });
       break;
     case "openAttachment":
       await openAttachment(message.uri);

@@ -2,7 +2,7 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import * as vscode from "vscode";
 import type { Server } from "../server/server";
-import type { Attachment, Draft, Revisit } from "../common/messages";
+import type { Attachment, Prompt, Revisit } from "../common/messages";
 import { typedText } from "../common/transcript";
 import type { Chats } from "./chats";
 import { attachmentFrom } from "./context";
@@ -27,7 +27,7 @@ export async function revisit(
     return;
   }
   if ((worked || later.some(({ kind }) => kind === "user")) && !(await confirmed())) return;
-  const draft = await draftOf(prompt.blocks);
+  const again = await promptOf(prompt.blocks);
   const rewind = {
     sessionId: conversation.id,
     prompt: [{ type: "text" as const, text: `/rewind ${promptId}` }],
@@ -36,7 +36,7 @@ export async function revisit(
   // A rewind may ask first, and be turned down.
   if (how === "restore" || !conversation.transcript.entries[index]?.forgotten || chats.shown !== conversation)
     return;
-  if (how === "edit" || !(await send(server, chats, view, draft))) view.giveBack(draft);
+  if (how === "edit" || (await send(server, chats, view, again)) !== "shown") view.giveBack(again);
   view.post({ type: "focus" });
 }
 
@@ -52,7 +52,7 @@ async function confirmed(): Promise<boolean> {
   );
 }
 
-async function draftOf(blocks: ContentBlock[]): Promise<Draft> {
+async function promptOf(blocks: ContentBlock[]): Promise<Prompt> {
   const attachments: Attachment[] = [];
   for (const block of blocks) {
     if (block.type === "image")

@@ -1,7 +1,7 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import * as vscode from "vscode";
 import type { Waiting } from "../review/waiting";
-import type { Draft, FromWebview, Picture, ToWebview } from "../common/messages";
+import type { Prompt, FromWebview, Picture, ToWebview } from "../common/messages";
 import { emptyTranscript, enqueue, type Transcript } from "../common/transcript";
 import type { Chats } from "./chats";
 import { page } from "./page";
@@ -79,10 +79,10 @@ export class ChatView implements vscode.WebviewViewProvider {
     });
   }
 
-  giveBack(draft: Draft): void {
+  giveBack(prompt: Prompt): void {
     this.post({
       type: "giveBack",
-      sent: { order: Date.now(), folder: this.chats.folder?.uri.toString() ?? "", draft },
+      sent: { id: "", order: Date.now(), folder: this.chats.folder?.uri.toString() ?? "", prompt },
     });
   }
 

@@ -15,16 +15,19 @@ export interface Picture {
   data: string;
 }
 
-export interface Draft {
+export interface Prompt {
   text: string;
   attachments: Attachment[];
 }
 
 /** A prompt that has left the input. Of two, the later has the higher `order`. */
 export interface Sent {
+  id: string;
   order: number;
   folder: string;
-  draft: Draft;
+  prompt: Prompt;
+  sessionId?: string;
+  steer?: boolean;
 }
 
 /** What the set-up form asks for. An empty field means the provider's own. */
@@ -33,6 +36,8 @@ export interface ModelSetup {
   address: string;
   model: string;
   key: string;
+  /** The user has agreed to download the embedded model. */
+  download: boolean;
 }
 
 /** Why no prompt can be sent. */
@@ -74,9 +79,10 @@ export type ToWebview =
   | { type: "change"; state?: ChatState; transcript?: Transcript; updates: SessionUpdate[] }
   | { type: "attach"; attachments: Attachment[] }
   | { type: "giveBack"; sent: Sent }
-  | { type: "delivered"; order: number }
+  | { type: "delivered"; id: string }
   | { type: "shrink"; id: string; picture: Picture }
   | { type: "setUp"; providers: ProviderView[] }
+  | { type: "setUpProgress"; text: string }
   | { type: "setUpEnded"; failure: string }
   | { type: "files"; query: string; paths: string[] }
   | { type: "focus" };
@@ -104,10 +110,11 @@ export type HunkAction = "editHunk" | "commentOnHunk" | "takeBatons";
 
 export type FromWebview =
   | { type: "ready" }
-  | { type: "send"; sent: Sent; steer: boolean }
+  | { type: "send" | "recover"; sent: Sent }
   | { type: "shrunk"; id: string; picture: Picture }
   | { type: "revisit"; how: Revisit; promptId: string }
   | { type: "setUp"; setup: ModelSetup }
+  | { type: "cancelSetUp" }
   | { type: "answer"; answer: AnswerParams; remark?: { sessionId: string; text: string } }
   | { type: "hunk"; action: HunkAction; approvalId: string; number: number }
   | { type: "walk"; turn: string }

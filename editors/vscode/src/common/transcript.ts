@@ -7,7 +7,7 @@ export type Entry = { forgotten?: boolean } & (
   | { kind: "user"; turn?: string; blocks: ContentBlock[] }
   | { kind: "agent" | "thought"; text: string }
   | { kind: "tool"; call: ToolCall }
-  | { kind: "notice"; severity: string; text: string; topic?: string }
+  | { kind: "notice"; severity: string; text: string; topic?: string; ending?: UpdateExtras["ending"] }
   | { kind: "remark"; text: string }
 );
 
@@ -66,14 +66,14 @@ export function fold(transcript: Transcript, update: SessionUpdate): void {
       transcript.plan = update.entries;
       break;
     case "notice": {
-      const { topic, rewoundTo = "" } = extras;
+      const { topic, ending, rewoundTo = "" } = extras;
       const first = places[`user:${rewoundTo}`] ?? entries.length;
       entries
         .slice(first)
         .forEach((entry, index) => (entries[first + index] = { ...entry, forgotten: true }));
       const last = entries.at(-1);
       if (topic && last?.kind === "notice" && last.topic === topic) entries.pop();
-      entries.push({ kind: "notice", severity: update.severity, text: update.title, topic });
+      entries.push({ kind: "notice", severity: update.severity, text: update.title, topic, ending });
       break;
     }
   }
@@ -81,6 +81,11 @@ export function fold(transcript: Transcript, update: SessionUpdate): void {
 
 export function extrasOf({ _meta }: { _meta?: Record<string, unknown> | null }): UpdateExtras {
   return _meta?.baton ?? {};
+}
+
+/** A prompt is echoed under its id, by which it is known even if a secret in its text was masked. */
+export function newPromptId(): string {
+  return crypto.randomUUID().slice(-12);
 }
 
 export function typedText(blocks: ContentBlock[]): string {

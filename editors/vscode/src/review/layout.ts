@@ -6,8 +6,6 @@ import { plural, visible } from "../common/text";
 const LONGEST_SWAP = 30;
 /** Text that is added further right than this may be off the screen. */
 const FARTHEST_COLUMN = 80;
-/** As wide as the usual gutter, so that the code stands under that of the file. */
-const MARGIN = "    ";
 
 type Lines = Pick<HunkView, "line" | "old" | "new"> & { applied?: boolean };
 
@@ -35,9 +33,10 @@ export function needsBox(hunk: Lines, all: Lines[]): boolean {
   return hunk.new.length > 0 && !swapsOf(hunk, all);
 }
 
-/** The line that a hunk's box hangs under. Nothing can hang above the first. */
-export function boxLine({ line, old }: Lines, lineCount: number): number {
-  return Math.max(Math.min(line + old.length, lineCount) - 1, 0);
+/** The line that a hunk's box hangs under. Undefined if it stands above the first. */
+export function boxLine({ line, old }: Lines, lineCount: number): number | undefined {
+  const after = Math.min(line + old.length, lineCount);
+  return after ? after - 1 : undefined;
 }
 
 /** The hunks that a cursor on this line is at. The line above an insertion counts if no hunk is nearer. */
@@ -61,16 +60,6 @@ function describeApplied(before: number, now: number): string {
   if (!before) return `Added ${plural(now, "line")}`;
   if (!now) return `Removed ${plural(before, "line")}`;
   return before === now ? `Changed ${plural(now, "line")}` : `Replaced ${plural(before, "line")} with ${now}`;
-}
-
-/** Markdown for added or removed lines, in a fence that none of them can close. */
-export function fenced(lines: string[], language: string, sign = "+"): string {
-  // A box's scroll bar would cover the last line.
-  const room = lines.some(({ length }) => length > FARTHEST_COLUMN / 2) ? "\n " : "";
-  const code = visible(lines.map((line) => sign + MARGIN + line).join("\n")) + room;
-  const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${code}\n${fence}`;
 }
 
 function swapOf(line: number, before: string, after: string): Swap | undefined {

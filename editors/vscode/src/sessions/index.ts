@@ -1,15 +1,15 @@
-import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import type { Chats } from "../chat/chats";
+import type { Conversation } from "../chat/conversation";
 import type { ChatView } from "../chat/view";
 import { registerCommands } from "../commands";
-import { detailsOf, report } from "../errors";
+import { report } from "../errors";
 import type { SessionView } from "../protocol";
 import type { Waiting } from "../review/waiting";
 import type { Server } from "../server/server";
-import { runInTerminal } from "../server/terminal";
 import { openSession } from "./opening";
 import { searchSessions } from "./picker";
+import { beginInTerminal, resumeInTerminal } from "./terminal";
 import { sessionTree } from "./tree";
 
 /** A row of a list. Commands given none act on the session in view. */
@@ -24,7 +24,6 @@ export function registerSessions(
   const changed = new vscode.EventEmitter<undefined>();
   server.on("acp/_baton/sessions_changed", () => changed.fire(undefined));
   server.onDidChange(() => changed.fire(undefined));
-  const toPin = new Set<string>();
   const tree = vscode.window.createTreeView("baton.sessions", {
     treeDataProvider: sessionTree(server, changed.event),
   });
@@ -46,27 +45,20 @@ export function registerSessions(
     if (title?.trim()) await server.request("acp/session/set_title", { sessionId, title });
   }
 
-  async function pin(row: Row, pinned: boolean): Promise<void> {
-    const { sessionId } = await target(row);
-    if (await isStored(sessionId)) {
-      await server.request("acp/_baton/pin", { sessionId, pinned });
-    } else if (pinned) {
-      toPin.add(sessionId);
-      chats.shown?.notice("info", "This session will be pinned when its first prompt is sent.");
-    } else {
-      toPin.delete(sessionId);
-    }
+  /** The session in view, if the command is for it and it has no prompt, and so is not stored yet. */
+  async function unbegun(row: Row): Promise<Conversation | undefined> {
+    const conversation = row?.sessionId ? undefined : await chats.ensure();
+    return conversation?.hasBegun ? undefined : conversation;
   }
 
-  /** A session is stored with its first prompt. */
-  async function isStored(sessionId: string): Promise<boolean> {
-    try {
-      await server.request("acp/_baton/find", { name: sessionId });
-      return true;
-    } catch (error) {
-      if (detailsOf(error).kind !== "not_found") throw error;
-      return false;
+  async function pin(row: Row, pinned: boolean): Promise<void> {
+    const empty = await unbegun(row);
+    if (!empty) {
+      await server.request("acp/_baton/pin", { sessionId: (await target(row)).sessionId, pinned });
+      return;
     }
+    empty.toBePinned = pinned;
+    empty.notice("info", `This session will ${pinned ? "" : "not "}be pinned when its first prompt is sent.`);
   }
 
   async function deleteSession(row: Row): Promise<void> {
@@ -79,16 +71,17 @@ export function registerSessions(
   }
 
   async function continueInTerminal(row: Row): Promise<void> {
-    const { sessionId, root } = await target(row);
-    const args = (await isStored(sessionId)) ? [`--resume=${sessionId}`] : [];
-    await runInTerminal("Baton", args, existsSync(root) ? root : undefined);
+    const empty = await unbegun(row);
+    if (empty) await beginInTerminal(server, chats, empty, changed.event);
+    else await resumeInTerminal(await target(row));
   }
 
   return vscode.Disposable.from(
     tree,
-    chats.onDidChange(() => {
-      const { id = "", status } = chats.shown ?? {};
-      if (status?.state === "running" && toPin.delete(id)) pin({ sessionId: id }, true).catch(report);
+    chats.onDidChange((change) => {
+      if (!change?.of.toBePinned || !change.of.hasBegun) return;
+      change.of.toBePinned = false;
+      pin({ sessionId: change.of.id }, true).catch(report);
     }),
     vscode.workspace.onDidChangeWorkspaceFolders(() => changed.fire(undefined)),
     registerCommands({

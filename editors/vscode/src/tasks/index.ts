@@ -1,6 +1,8 @@
 // The list of what is going on, in every workspace.
 import * as vscode from "vscode";
 import type { Chats } from "../chat/chats";
+import { send } from "../chat/prompts";
+import type { ChatView } from "../chat/view";
 import { registerCommands } from "../commands";
 import type { Params, TaskView } from "../protocol";
 import { goToApproval } from "../review/moving";
@@ -11,7 +13,12 @@ import { rowOf } from "./rows";
 
 const CLOCK_MS = 30_000;
 
-export function registerTasks(server: Server, chats: Chats, waiting: Waiting): vscode.Disposable {
+export function registerTasks(
+  server: Server,
+  chats: Chats,
+  view: ChatView,
+  waiting: Waiting,
+): vscode.Disposable {
   const changed = new vscode.EventEmitter<undefined>();
   /** Undefined until the view is first shown, so that a server keeps up no list that nobody looks at. */
   let tasks: TaskView[] | undefined;
@@ -35,6 +42,10 @@ export function registerTasks(server: Server, chats: Chats, waiting: Waiting): v
     if (chats.shown?.id !== task.sessionId) return; // it is in another workspace
     const { approvalId } = await act(task, "review");
     if (approvalId) await goToApproval(waiting, approvalId);
+  }
+
+  async function continueInBackground(): Promise<void> {
+    await send(server, chats, view, { text: "/background", attachments: [] });
   }
 
   async function discardTask(task: TaskView): Promise<void> {
@@ -62,6 +73,7 @@ export function registerTasks(server: Server, chats: Chats, waiting: Waiting): v
       showTasks: () => vscode.commands.executeCommand("baton.tasks.focus"),
       stopTask: (task: TaskView) => act(task, "stop"),
       continueTask: (task: TaskView) => act(task, "continue"),
+      continueInBackground,
       reviewTask,
       discardTask,
     }),

@@ -1,38 +1,27 @@
 // The prompt being written, and those sent before it.
 import { useRef, useState } from "preact/hooks";
-import type { Attachment, Draft, Sent } from "../src/common/messages";
+import type { Attachment, Prompt, Sent } from "../src/common/messages";
+import { newPromptId } from "../src/common/transcript";
 import { putBack } from "../src/common/returning";
 import { save, saved, saveTyping, useMessages } from "./host";
 
 const MOST_REMEMBERED = 100;
-const EMPTY: Draft = { text: "", attachments: [] };
+const EMPTY: Prompt = { text: "", attachments: [] };
 
-/** A reload ends what was queued, so it goes back into the input. */
-export function recoverPrompts(): void {
-  for (const { folder, draft } of saved.underWay.splice(0).reverse()) {
-    const { text, attachments } = saved.drafts[folder] ?? EMPTY;
-    saved.drafts[folder] = {
-      text: [draft.text, text].filter(Boolean).join("\n"),
-      attachments: [...draft.attachments, ...attachments],
-    };
-  }
+function arrived(id: string): void {
+  saved.outbox = saved.outbox.filter((sent) => sent.id !== id);
   save();
 }
 
-function arrived(order: number): void {
-  saved.underWay = saved.underWay.filter((sent) => sent.order !== order);
-  save();
-}
-
-export function useDraft(folder: string) {
+export function useInput(folder: string) {
   const [, redraw] = useState({});
   /** How many prompts back the input is showing, and what it held before that. */
   const recall = useRef({ back: 0, own: "" }).current;
   const returned = useRef<Sent[]>([]);
-  const read = (name = folder) => saved.drafts[name] ?? EMPTY;
+  const read = (name = folder) => saved.inputs[name] ?? EMPTY;
 
-  function change(changes: Partial<Draft>, name = folder): void {
-    saved.drafts[name] = { ...read(name), ...changes };
+  function change(changes: Partial<Prompt>, name = folder): void {
+    saved.inputs[name] = { ...read(name), ...changes };
     if (changes.attachments) save();
     else saveTyping();
     redraw({});
@@ -45,14 +34,14 @@ export function useDraft(folder: string) {
 
   useMessages((message) => {
     if (message.type === "attach") attach(message.attachments);
-    if (message.type === "delivered") arrived(message.order);
+    if (message.type === "delivered") arrived(message.id);
     if (message.type === "giveBack") {
       const { sent } = message;
       const result = putBack(read(sent.folder).text, returned.current, sent);
       returned.current = result.returned;
-      arrived(sent.order);
+      arrived(sent.id);
       change({ text: result.text }, sent.folder);
-      attach(sent.draft.attachments, sent.folder);
+      attach(sent.prompt.attachments, sent.folder);
     }
   });
 
@@ -65,19 +54,21 @@ export function useDraft(folder: string) {
       change({ text });
     },
     /** Empties the input and returns what it held. */
-    take: (): Sent => {
-      const draft = { ...read(), text: read().text.trim() };
-      if (draft.text)
-        saved.history = [...saved.history.filter((text) => text !== draft.text), draft.text].slice(
+    take: (how: Pick<Sent, "sessionId" | "steer">): Sent => {
+      const prompt = { ...read(), text: read().text.trim() };
+      if (prompt.text)
+        saved.history = [...saved.history.filter((text) => text !== prompt.text), prompt.text].slice(
           -MOST_REMEMBERED,
         );
       recall.back = 0;
       const sent = {
-        order: Math.max(Date.now(), ...saved.underWay.map(({ order }) => order + 1)),
+        ...how,
+        id: newPromptId(),
+        order: Math.max(Date.now(), ...saved.outbox.map(({ order }) => order + 1)),
         folder,
-        draft,
+        prompt,
       };
-      saved.underWay.push(sent);
+      saved.outbox.push(sent);
       change(EMPTY);
       return sent;
     },
