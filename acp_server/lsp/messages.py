@@ -90,6 +90,18 @@ class FocusParams(LspModel):
 
 
 @frozen
+class QuittingParams(LspModel):
+    """It takes nothing."""
+
+
+@frozen
+class QuittingResult(LspModel):
+    """The sessions whose turns quitting would cut off: they run here, wait for no answer and have no follower."""
+
+    session_ids: tuple[str, ...]
+
+
+@frozen
 class PreviewParams(LspModel):
     """With `approval_id`, only that approval's changes are shown."""
 
@@ -169,7 +181,11 @@ class ItemAction(LspModel):
 
 # Parameters and result; a notification has no result.
 Table = dict[str, tuple[type[Any], type[Any] | None]]
-TO_SERVER: Table = {"baton/preview": (PreviewParams, PreviewResult), "baton/focus": (FocusParams, None)}
+TO_SERVER: Table = {
+    "baton/preview": (PreviewParams, PreviewResult),
+    "baton/focus": (FocusParams, None),
+    "baton/quitting": (QuittingParams, QuittingResult),
+}
 TO_CLIENT: Table = {
     "baton/hunks": (HunksParams, None),
     "baton/waiting": (WaitingParams, None),

@@ -14,7 +14,7 @@ from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.client import LspClient, Tunnel
 from acp_server.lsp.converter import parsed
 from acp_server.lsp.documents import Documents, real_path_of, saved_text
-from acp_server.lsp.messages import EditorContext, FocusParams, PreviewParams, PreviewResult
+from acp_server.lsp.messages import EditorContext, FocusParams, PreviewParams, PreviewResult, QuittingResult
 from acp_server.plans import Create, Delete, Move
 from acp_server.workspace.diff import hunks
 
@@ -30,6 +30,10 @@ class Panel:
     async def handle(self, method: str, params: Any) -> Any:
         if method == "baton/preview":
             return self._preview(parsed(params, PreviewParams))
+        if method == "baton/quitting":
+            return QuittingResult(
+                tuple(name for name, one in self.acp.opened.items() if one.handle.would_interrupt)
+            )
         if method == "baton/focus":
             focus = parsed(params, FocusParams)
             opened = (self.acp.opened[name] for name in focus.session_ids if name in self.acp.opened)

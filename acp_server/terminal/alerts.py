@@ -52,7 +52,7 @@ class Alerts:
     def _show(self, session: Session, alert: "Alert") -> None:
         page = self._conversation.page
         if session is not self._conversation.session:
-            text = f"{alert.sentence}. Open it with /resume {session.id}"
+            text = f"{alert.sentence} (/resume {session.id})"
             self._conversation.following.say(styles.notice(text, page.width))
         self.dismiss()
         self._has_title = True

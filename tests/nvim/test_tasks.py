@@ -8,7 +8,7 @@ from tests.support import tasks
 from tests.support.model import Gate, call, say, stall
 from tests.support.sample_draft import TEXT, capitals, change
 from tests.support.steps import read
-from tests.support.world import is_running, wait_until
+from tests.support.world import is_running, until, wait_until
 
 pytestmark = pytest.mark.real
 
@@ -119,3 +119,14 @@ def test_a_stopped_task_goes_on_from_the_list(start, world, model):
     nvim.press("c")
     nvim.see("◆ ready for review")
     assert tasks.ended(world, name)["state"] == "ready" and not capitals(world)
+
+
+async def test_quitting_asks_nothing_when_another_editor_follows(start, launch, world, model):
+    model.script(say("Begun") + stall(), "Carried on.")
+    nvim = start()
+    nvim.prompt("Shout")
+    nvim.see("Begun", "Working")
+    follower = await (await launch()).load(nvim.session)
+    await until(lambda: list(world.home.glob("followers/*")))
+    nvim.command("qa")
+    await follower.shows("Carried on.")

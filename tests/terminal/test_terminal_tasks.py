@@ -2,7 +2,7 @@
 
 from tests.support.model import Gate, say, stall
 from tests.support.steps import write
-from tests.support.tasks import ended, rows
+from tests.support.tasks import ended, rows, start
 from tests.support.world import wait_until
 
 
@@ -26,7 +26,7 @@ def test_a_turn_goes_on_after_quitting_calls_another_terminal_and_is_committed_t
         assert ended(world, name)["state"] == "ready" and not world.exists("c.py")
     finally:
         world.run("gateway", "stop")
-    other.shows("” is ready for review: 1 file. Open it with")
+    other.shows("” is ready for review: 1 file (/resume")
     assert other.ask_tmux("display-message", "-p", "#{pane_title}").strip() == "Baton is ready for review"
     wait_until(
         lambda: "\x1bPtmux;\x1b\x1b]9;Baton is ready for review: “" in world.read(world.folder / "raw")
@@ -67,3 +67,14 @@ def test_focus_decides_who_is_called_where_the_terminal_reports_it(tmux, world, 
     wait_until(lambda: title() != "Baton has finished")
     pane.quit()
     wait_until(lambda: "\x1b[?1004l" in world.read(world.folder / "raw"), "the reports to be turned off")
+
+
+def test_the_watched_list_fits_a_small_window_and_leaves_nothing_behind(tmux, world):
+    pane = tmux.pane(columns=60, rows=5).baton("tasks", "--watch", until="Nothing is going on.")
+    start(world, "修正 " + "a long title " * 9, write("c.py"), "Done.")
+    pane.shows("ready for review  修正 a long title", "project · 1 file, +1 -0 · ")
+    for number in range(2):
+        start(world, f"Job {number}", "Done.")
+    pane.shows("… more not shown", "ready for review")
+    pane.press("C-c")
+    pane.drops("ready for review")

@@ -109,12 +109,10 @@ async def _inherit(run: RunContext) -> Stop:
 
 async def _rescue(run: RunContext) -> Stop:
     """Go on with a turn whose process was killed. The kill is counted first, as what follows may kill this one."""
-    said = f"The process that ran this turn has ended, so it goes on in {run.surface.name}."
-    await run.session.append(
-        ev.TurnMoved("window", kills=handover.kills_survived(run.session) + 1), ev.Notice(said)
-    )
+    await run.session.append(ev.TurnMoved("window", kills=handover.kills_survived(run.session) + 1))
     in_place.recover(run.engine.home)
-    await run.session.append(*await _wind_up(run, "its process ended"), ev.Noted(_MOVED))
+    said = ev.Notice(f"The process that ran this turn has ended, so it goes on in {run.surface.name}.")
+    await run.session.append(*await _wind_up(run, "its process ended"), said, ev.Noted(_MOVED))
     if run.state.is_drafting:
         from acp_server.agent.draft.ending import tell_of_lost_writes
 

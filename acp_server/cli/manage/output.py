@@ -76,7 +76,11 @@ def cut(text: str, most: int) -> str:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], flexible: Sequence[str] = ()) -> None:
-    """Print a table. Only `flexible` columns are cut to fit the window, so an id can always be copied."""
+    print("\n".join(table_lines(headings, rows, flexible)))
+
+
+def table_lines(headings: Sequence[str], rows: Sequence[Sequence[str]], flexible: Sequence[str]) -> list[str]:
+    """Only `flexible` columns are cut to fit the window, so an id can always be copied."""
     cells = [list(headings), *([line(cell) for cell in row] for row in rows)]
     widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
     giving = [headings.index(name) for name in flexible]
@@ -88,10 +92,12 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], flexible: Sequ
         if widths[widest] <= NARROWEST_COLUMN:
             break
         widths[widest] -= 1
+    lines = []
     for number, row in enumerate(cells):
         fitted = map(cut, row, widths)
         text = "  ".join(c + " " * (w - width(c)) for c, w in zip(fitted, widths, strict=True)).rstrip()
-        print(text if number else paint(text, BOLD))
+        lines.append(text if number else paint(text, BOLD))
+    return lines
 
 
 def facts(named: Mapping[str, object]) -> None:

@@ -3,10 +3,11 @@
 import asyncio
 import json
 import os
+import shutil
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 import msgspec
 
@@ -18,7 +19,12 @@ from acp_server.cli.manage.options import find_workspace
 from acp_server.store.database import Store
 
 _SHORT_ID = 6
-_CLEAR = "\x1b[H\x1b[J"
+_NARROWEST_TABLE = 100  # columns; a narrower window gets two lines a task
+_ENTER_SCREEN, _LEAVE_SCREEN, _CLEAR = (
+    "\x1b[?1049h",
+    "\x1b[?1049l",
+    "\x1b[H\x1b[J",
+)  # xterm's alternate screen
 
 
 async def list_tasks(args: Namespace, store: Store) -> None:
@@ -33,48 +39,80 @@ async def list_tasks(args: Namespace, store: Store) -> None:
 
 
 async def _watch(engine: Engine, workspace: str | None, *, as_json: bool) -> None:
-    async def redraw(views: Sequence[TaskView]) -> None:
-        while True:
-            print(_CLEAR, end="")
-            _print(views)
-            sys.stdout.flush()
-            await asyncio.sleep(1)  # for the clocks
-
-    drawing = None
-    async for views in tasks.watch(engine, workspace):
+    lists = tasks.watch(engine, workspace)
+    if sys.stdout.isatty() and not as_json:
+        return await _keep_on_screen(engine, lists)
+    async for views in lists:
         if as_json:
             print(output.harmless_json(json.dumps(msgspec.to_builtins(views))), flush=True)
-        elif sys.stdout.isatty():
-            if drawing:
-                drawing.cancel()
-            drawing = engine.tasks.start(redraw(views))
         else:
             _print(views)
             print(flush=True)
+    return None
+
+
+async def _keep_on_screen(engine: Engine, lists: AsyncIterator[Sequence[TaskView]]) -> None:
+    async def redraw(views: Sequence[TaskView]) -> None:
+        while True:
+            lines, height = _lines(views), shutil.get_terminal_size().lines
+            if len(lines) > height:  # what needs the user comes first
+                lines[height - 1 :] = [output.paint("… more not shown", output.DIM)]
+            print(_CLEAR + "\n".join(lines), end="", flush=True)
+            await asyncio.sleep(1)  # for the clocks
+
+    drawing = None
+    print(_ENTER_SCREEN, end="")
+    try:
+        async for views in lists:
+            if drawing:
+                drawing.cancel()
+            drawing = engine.tasks.start(redraw(views))
+    finally:
+        if drawing:
+            drawing.cancel()
+        print(_LEAVE_SCREEN, end="", flush=True)
 
 
 def _print(views: Sequence[TaskView]) -> None:
+    print("\n".join(_lines(views)))
+
+
+def _lines(views: Sequence[TaskView]) -> list[str]:
     if not views:
-        print("Nothing is going on.")
-        return
-    cells = [
-        (
-            view.session_id[-_SHORT_ID:],
-            view.label,
-            view.title,
-            os.path.basename(view.workspace),
-            view.size,
-            view.check,
-            _duration((view.ended_at or time.time()) - view.started_at),
-            view.usage.brief,
-        )
-        for view in views
+        return ["Nothing is going on."]
+    room, rows = output.columns(), [_cells(view) for view in views]
+
+    def fitted(text: str) -> str:
+        return output.cut(text, room) if room else text
+
+    if room and room < _NARROWEST_TABLE:
+        lines, widest = [], max(len(view.label) for view in views)
+        for name, state, title, workspace, size, check, clock, cost in (
+            map(output.line, row) for row in rows
+        ):
+            facts = " · ".join(filter(None, (workspace, size, clock, cost, check)))
+            lines.append(fitted(f"{name}  {state:{widest}}  {title}"))
+            lines.append(output.paint(fitted(f"{'':{_SHORT_ID}}  {facts}"), output.DIM))
+    else:
+        headings = ("ID", "State", "Title", "Workspace", "Change", "Last check", "Time", "Cost")
+        lines = output.table_lines(headings, rows, flexible=("Title", "Workspace", "Last check"))
+    troubled = (view for view in views if view.state in ("waiting", "failed", "interrupted"))
+    return lines + [
+        fitted(output.line(f"{one.session_id[-_SHORT_ID:]} {one.label}: {one.detail}")) for one in troubled
     ]
-    headings = ("ID", "State", "Title", "Workspace", "Change", "Last check", "Time", "Cost")
-    output.table(headings, cells, flexible=("Title", "Workspace", "Last check"))
-    for view in views:
-        if view.state in ("waiting", "failed", "interrupted"):
-            print(output.line(f"{view.session_id[-_SHORT_ID:]} {view.label}: {view.detail}"))
+
+
+def _cells(view: TaskView) -> tuple[str, ...]:
+    return (
+        view.session_id[-_SHORT_ID:],
+        view.label,
+        view.title,
+        os.path.basename(view.workspace),
+        view.size,
+        view.check,
+        _duration((view.ended_at or time.time()) - view.started_at),
+        view.usage.brief,
+    )
 
 
 def _duration(seconds: float) -> str:

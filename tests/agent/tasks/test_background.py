@@ -6,7 +6,7 @@ import signal
 
 from tests.cli.manage.seeding import ok, refused, report
 from tests.support.drafts import BODY, BOTH, FIRST, LAST, READ, tree
-from tests.support.model import Gate, call, fail, stall
+from tests.support.model import Gate, call, fail, say, stall
 from tests.support.steps import shell, write
 from tests.support.tasks import ended, has, rows, start, worker_pids
 from tests.support.world import is_running, until, wait_until
@@ -71,6 +71,15 @@ def test_a_kill_interrupts_every_task_with_its_draft_whole_and_each_can_go_on(wo
         ok(world.run("approvals", "accept", ended(world, name)["approvalId"]))
     assert (world.read("a.py"), world.read("c.py")) == (BOTH, "new\n")
     assert any("it may have had effects" in request.text for request in model.requests)
+
+
+async def test_a_killed_task_does_not_move_into_an_editor_that_watches_it(launch, world, model):
+    name = start(world, "Ponder it", say("Half") + stall())
+    watching = await (await launch()).load(name)
+    await watching.shows("Half")
+    os.kill(*worker_pids(world), signal.SIGKILL)
+    await watching.shows("its process ended")
+    assert rows(world)[name]["state"] == "interrupted" and len(model.requests) == 1
 
 
 async def test_an_editor_starts_a_task_quits_and_another_is_told_of_it(launch, world, model):

@@ -4,7 +4,7 @@ local text = require("baton.text")
 
 local M = {}
 
-local HANDOVER_WAIT_MS = 60000
+local ANSWER_WAIT_MS, HANDOVER_WAIT_MS = 3000, 60000
 
 --- Neovim does not tell its quit events of a `!`.
 local function is_forced()
@@ -20,16 +20,32 @@ local function wants_to_keep(running)
   return vim.fn.confirm(question, "&Keep it running in the background\n&Stop it") == 1
 end
 
+--- A turn that another surface follows goes on there, so the server says which ones would be cut off.
+local function turns_at_risk()
+  local is_any_running = vim.iter(require("baton.chats").all()):any(function(chat)
+    return chat.status.state == "running"
+  end)
+  if not is_any_running then
+    return {}
+  end
+  local ids = nil
+  server.request("baton/quitting", vim.empty_dict(), function(err, result)
+    ids = err and {} or result.sessionIds
+  end)
+  vim.wait(ANSWER_WAIT_MS, function()
+    return ids ~= nil
+  end, 10)
+  return ids or {}
+end
+
 function M.offer()
-  local running = vim.tbl_filter(function(chat)
-    return #chat.sent > 0 and chat.status.state == "running"
-  end, require("baton.chats").all())
+  local running = turns_at_risk()
   if #running == 0 or not wants_to_keep(running) then
     return
   end
   local left, failure = #running, nil
-  for _, chat in ipairs(running) do
-    server.request("acp/_baton/task", { sessionId = chat.id, action = "continue" }, function(err)
+  for _, id in ipairs(running) do
+    server.request("acp/_baton/task", { sessionId = id, action = "continue" }, function(err)
       left, failure = left - 1, failure or err
     end)
   end
