@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
-from prompt_toolkit.input.vt100 import Vt100Input
+from prompt_toolkit.input.vt100 import Vt100Input  # type: ignore[attr-defined, unused-ignore]
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
 
 from acp_server.terminal import widgets
+
+assert sys.platform != "win32"  # prompt_toolkit has no such input there
 
 _REPORT, _STOP_REPORTING = "\x1b[?1004h", "\x1b[?1004l"
 _REPORTS = {"\x1b[I": True, "\x1b[O": False}
