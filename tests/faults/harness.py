@@ -210,7 +210,7 @@ def play(folder, seed, kills, writers=WRITERS):
         try:
             return await Run(world, seed, kills, writers).play()
         finally:
-            world.run("gateway", "stop")
+            world.close()
 
     with ScriptedModel() as model:
         return asyncio.run(one_round(World(folder, model)))

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from acp_server.text import digest
 from tests.nvim.driver import Neovim
 from tests.support import tasks
 from tests.support.model import Gate, call, say, stall
@@ -125,3 +126,10 @@ def test_a_turn_goes_on_in_the_background_when_sent_there_or_when_the_window_clo
         discard("left.txt")
     finally:
         window.configure_machine({})
+
+
+def test_a_notice_opens_its_session_which_is_then_in_focus(window, world, model, row):
+    name = tasks.start(world, "Count it", "Counted seven.")
+    window.notification("“Count it” has finished").get_by_role("button", name="Open").click()
+    window.shows("Counted seven.")
+    wait_until(lambda: list(world.home.glob(f"focus/{digest(name)[:16]}.*")), "the session to be in focus")

@@ -43,18 +43,27 @@ async def change_to_review(run: RunContext, base: str) -> tuple[str, str]:
         numbers = [n for n in review.undecided if not is_secret(getattr(items[n], "path", ""))]
         return "the draft", await plan_text(run.session, review, numbers)
     git = await Repository.around(run.state.root, run.environment)
-    for name in (base,) if base else (*_MAIN_BRANCHES, "HEAD"):
-        if commit := await git.commit_id(name):
-            break
-    else:
-        raise BatonError(f"No commit {base or 'HEAD'!r}", "git does not know it", "name a branch", "usage")
-    fork = await git.line("merge-base", commit, "HEAD")
-    plain = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
+    git = git._replace(top=run.state.root)  # the reviewer reads only in the root, and names files from there
+    name, fork = await _fork_point(git, base)
+    plain = ("diff", "--relative", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
     secret = filter(is_secret, await git.names(*plain, "--name-only", "-z", fork))
     diff = await git.run(*plain, fork, "--", *(f":(exclude,literal){path}" for path in secret))
     untracked = await git.names("ls-files", "-z", "--others", "--exclude-standard")
     listed = "".join(f"New file, to be read: {path}\n" for path in untracked if not is_secret(path))
     return f"the changes since {name}", diff.decode(errors="replace") + listed
+
+
+async def _fork_point(git: Repository, base: str) -> tuple[str, str]:
+    """Where the branch began: a name for the user, and what to compare with."""
+    if not (base or await git.commit_id("HEAD")):
+        return "the repository was made", await git.line("hash-object", "-t", "tree", "--stdin")
+    for name in (base,) if base else (*_MAIN_BRANCHES, "HEAD"):
+        if (commit := await git.commit_id(name)) and (
+            fork := await git.line("merge-base", commit, "HEAD", fine=(0, 1))
+        ):
+            return name, fork
+    reason = "git does not know it, or it shares no history with this branch"
+    raise BatonError(f"Cannot compare with {base!r}", reason, "name a branch", "usage")
 
 
 async def review(run: RunContext, subject: str, diff: str) -> tuple[list[ev.Finding], str]:
