@@ -1,6 +1,7 @@
 """A conversation in a form that no provider owns. Dialects translate it when a request is made."""
 
 import binascii
+import os
 import re
 from typing import Any, Literal
 
@@ -52,6 +53,11 @@ Block = Text | Image | Attachment
 ToolKind = Literal[
     "read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode", "other"
 ]
+LOOKUP_KINDS = ("read", "search")  # calls that change nothing, and so can be repeated
+
+
+def new_call_id() -> str:
+    return f"call_{os.urandom(12).hex()}"
 
 
 class ToolCall(Value, frozen=True):

@@ -94,6 +94,11 @@ Verdict = Literal["accepted", "rejected", "withdrawn"]
 Result = Literal["done", "conflict", "failed", "unknown"]
 
 
+def paths_of(item: FileItem) -> tuple[str, ...]:
+    """The paths that an item changes. A move has two."""
+    return (item.path, item.to) if isinstance(item, Move) else (item.path,)
+
+
 def is_conflict(item: Item) -> bool:
     """Whether the item was in conflict from the start, so that accepting it as it is changes nothing."""
     return isinstance(item, Edit) and item.conflict
@@ -172,12 +177,11 @@ class Approval(Value, frozen=True):
     purpose: Undo | DraftReview | None = None
     drafted: bool = False  # what is accepted goes into the session's draft
     unread: tuple[str, ...] = ()  # paths that it replaces or removes although the model has not read them
+    errors: tuple[NewError, ...] = ()
 
     @property
     def is_draft(self) -> bool:
         return isinstance(self.purpose, DraftReview)
-
-    errors: tuple[NewError, ...] = ()
 
     @property
     def is_walk(self) -> bool:

@@ -171,7 +171,7 @@ async def _sessions(server: ClientState, params: SessionsParams) -> SessionsResu
     if params.query.strip():
         hits = await sessions.search(engine, params.query, workspace, params.limit)
         return SessionsResult(tuple(session_view(engine, row, excerpt) for row, excerpt in hits))
-    await sessions.sweep(engine)
+    await sessions.archive_idle(engine)
     if server.watching is None:
         known = await _recent(engine, None, _WATCHED_SESSIONS)
         server.watching = server.watching or engine.tasks.start(_watch(server, known))

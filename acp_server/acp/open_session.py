@@ -16,6 +16,7 @@ from acp_server.agent.door import commands, sessions
 from acp_server.agent.door.core import Engine, Review, Session, Surface
 from acp_server.agent.door.handle import Handle
 from acp_server.agent.door.views.usage import usage_view
+from acp_server.concurrency import cancel_all
 from acp_server.errors import BatonError
 
 log = logging.getLogger(__name__)
@@ -36,8 +37,8 @@ class OpenSession:
         self.handle = Handle(engine, session, surface, self._on_event)
         self.name = name  # the client keeps this id, whatever becomes of the session
         self.cwd, self._aliases = request.cwd, request.aliases
-        self.offered: Session | None = None
-        self.prompts: set[asyncio.Task[Any]] = set()
+        self.offered: Session | None = None  # one that a command started, kept until the panel loads it
+        self.prompts: set[asyncio.Task[Any]] = set()  # the `session/prompt` requests being served
         # The client has shown these prompts, and gets their errors as replies.
         self.own_turns: set[str] = set()
         self._translator = Translator(notices=client.notices, panel=client.panel)
@@ -64,10 +65,8 @@ class OpenSession:
 
     async def _introduce(self, session: Session, *, replay: bool, notes: tuple[str, ...] = ()) -> None:
         history = await session.history() if replay else ()
-        self._translator, self._status = (
-            Translator(notices=self.client.notices, panel=self.client.panel),
-            None,
-        )
+        self._translator = Translator(notices=self.client.notices, panel=self.client.panel)
+        self._status = None
         for event in history:
             if self.client.panel or not isinstance(event, ev.Notice):
                 for update in self._translator.updates(event):
@@ -81,19 +80,12 @@ class OpenSession:
     async def leave(self, *, park: bool) -> None:
         """Stop following. A turn that this client started is cancelled, or parked if it waits and `park` is set."""
         await self.handle.close(park=park)
-        await self._end(self.prompts - {asyncio.current_task()})
+        await cancel_all(self.prompts - {asyncio.current_task()})
         await self._drop_questions()
 
     async def _drop_questions(self) -> None:
-        await self._end(set(self._questions.values()))
+        await cancel_all(set(self._questions.values()))
         self._questions.clear()
-
-    @staticmethod
-    async def _end(tasks: set[asyncio.Task[Any]]) -> None:
-        for task in tasks:
-            task.cancel()
-        if tasks:
-            await asyncio.wait(tasks)
 
     def update(self, update: Json) -> None:
         self.client.connection.notify(

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Sequence
 
 from acp_server.acp import wire
 from acp_server.acp.connection import Json
@@ -10,7 +11,8 @@ from acp_server.acp.updates import chunk
 from acp_server.agent.door import sessions
 from acp_server.agent.door.commands import CommandResult
 from acp_server.agent.door.views.ending import ending_of
-from acp_server.events import Origin, Stop
+from acp_server.events import Mode, Origin, Stop
+from acp_server.messages import Block
 
 _STOP_REASONS: dict[Stop, str] = {
     "completed": "end_turn",
@@ -37,40 +39,53 @@ async def prompt(opened: OpenSession, params: wire.PromptParams) -> Json:
 
 
 async def cancel(opened: OpenSession) -> None:
-    ours = (
-        opened.session.running and (turn := opened.session.state.turn) and turn.prompt.id in opened.own_turns
-    )
+    """Cancel this client's prompts, and the session's turn even if another surface began it."""
+    turn = opened.session.state.turn
+    is_own_turn = opened.session.running and turn and turn.prompt.id in opened.own_turns
     for task in opened.prompts:
         task.cancel()
-    if not ours:
+    if not is_own_turn:
         await opened.handle.cancel()
 
 
 async def _prompt(opened: OpenSession, params: wire.PromptParams) -> Json:
-    engine, session, handle, extras = opened.engine, opened.session, opened.handle, params.extras
+    session, handle, extras = opened.session, opened.handle, params.extras
     content = tuple(map(wire.block, params.prompt))
     if not extras.literal:
         outcome = await handle.interpret(content)
         if not outcome.prompt and content:
-            return await _show(opened, outcome)
+            return await _command_reply(opened, outcome)
         content = outcome.prompt
     if extras.environment is not None:
         handle.surface.environment = extras.environment
     if not os.path.isdir(session.state.root) and not (opened.client.panel or extras.unattended):
-        from acp_server.acp.permissions import may_pin
-
-        if os.path.isdir(opened.cwd) and await may_pin(
-            opened.client, opened.name, session.state.root, opened.cwd
-        ):
-            await sessions.repin(engine, session, handle.surface, opened.cwd)
+        await _offer_to_repin(opened)
     if extras.background:
-        from acp_server.agent.door.task_host import host_of
-
-        plan_only = (extras.mode or session.state.mode) == "plan"
-        turn = await host_of(engine).start(session, handle.surface, content, "script", plan_only=plan_only)
-        return {"stopReason": "end_turn", "_meta": {"baton": {"turn": turn}}}
+        return await _start_in_background(opened, content, extras.mode or session.state.mode)
     if session.state.waiting and session.is_running():
         opened.ask_again()
+    return await _run_turn(opened, content, params)
+
+
+async def _offer_to_repin(opened: OpenSession) -> None:
+    """The session's root is gone, so ask whether it should go on in the client's folder."""
+    from acp_server.acp.permissions import may_pin
+
+    session, folder = opened.session, opened.cwd
+    if os.path.isdir(folder) and await may_pin(opened.client, opened.name, session.state.root, folder):
+        await sessions.repin(opened.engine, session, opened.handle.surface, folder)
+
+
+async def _start_in_background(opened: OpenSession, content: Sequence[Block], mode: Mode) -> Json:
+    from acp_server.agent.door.task_host import host_of
+
+    host, surface = host_of(opened.engine), opened.handle.surface
+    turn = await host.start(opened.session, surface, content, "script", plan_only=mode == "plan")
+    return {"stopReason": "end_turn", "_meta": {"baton": {"turn": turn}}}
+
+
+async def _run_turn(opened: OpenSession, content: Sequence[Block], params: wire.PromptParams) -> Json:
+    session, handle, extras = opened.session, opened.handle, params.extras
     origin: Origin = "script" if extras.unattended else "local"
     request = handle.submit(
         content,
@@ -101,13 +116,14 @@ async def _prompt(opened: OpenSession, params: wire.PromptParams) -> Json:
     return reply | {"_meta": {"baton": report.at_end(ended)}} if report else reply
 
 
-async def _show(opened: OpenSession, outcome: CommandResult) -> Json:
+async def _command_reply(opened: OpenSession, outcome: CommandResult) -> Json:
+    """Show what a slash command did, and return the reply to the prompt that held it."""
     reply: Json = {"stopReason": "end_turn"}
     if outcome.review:
         await opened.wait_for_answer(outcome.review)
         return reply
     if (target := outcome.switch_to) and opened.client.panel:
-        opened.offered = target  # keeps a new session alive until the panel loads it
+        opened.offered = target
         return reply | {"_meta": {"baton": {"switchTo": target.id, "root": target.state.root}}}
     if target and target is not opened.session:
         sessions.check_workspace(target, opened.cwd)

@@ -127,7 +127,7 @@ async def _list(server: ClientState, params: wire.ListSessions) -> Json:
     except ValueError as error:
         raise wire.bad_params("`cursor` is not one that session/list gave") from error
     workspace = workspace_of(wire.absolute(params.cwd)) if params.cwd is not None else None
-    await sessions.sweep(server.engine)
+    await sessions.archive_idle(server.engine)
     rows = await sessions.recent(server.engine, PAGE + 1, workspace, before=before)
     listed = [
         {

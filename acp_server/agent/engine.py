@@ -43,7 +43,7 @@ class Surface(Struct):
     environment: Mapping[str, str] | None = None  # for commands, if not this process's own
     mcp: Mapping[str, McpServer] = field(default_factory=dict)
     system: str | None = None  # the client's system prompt; None keeps the stored one
-    override: bool = False
+    override: bool = False  # whether `system` replaces Baton's own instructions, or adds to them
     draft: "Draft | None" = None  # a sub-agent's: its parent's, or one that is merged into that
     stores_draft: bool = True  # false for one that only reads it, beside whoever holds its turn
     leaving: bool = False  # set before cancelling, it parks a turn that waits on an approval
@@ -118,7 +118,7 @@ class Engine:
         try:
             yield
         finally:
-            self._users -= Counter([session])
+            self._users -= Counter([session])  # unlike `[session] -= 1`, this drops the key at zero
             if session in self._owned or session.running:
                 self.tasks.start(self._release_if_unused(session))
 
@@ -133,6 +133,7 @@ class Engine:
             await uninterrupted(asyncio.gather(*(resources.close() for resources in owned)))
 
     def follow_others(self) -> None:
+        """From now on, take in what other processes append to the sessions that are open here."""
         if not self._following:
             self._following = True
             self.tasks.start(self._follow())

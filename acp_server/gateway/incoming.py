@@ -137,7 +137,7 @@ async def _start_afresh(
         await settings.set_title(session, title)
     await _stop(conversation)
     if alike and conversation.handle:
-        sessions.take_after(session, conversation.handle.session)
+        sessions.copy_settings(session, conversation.handle.session)
     said = f"Started {'afresh' if alike else 'a new session'} in `{session.state.root}`."
     await chats.start_afresh(conversation.engine, chat, message.id, outgoing.posts(chat.platform, said))
     conversation.attach(session)

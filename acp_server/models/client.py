@@ -21,15 +21,15 @@ class Models:
     def __init__(self, home: Path) -> None:
         self.home = home
         self._embedded: Embedded | None = None
-        self.resting: set[str] = set()  # sessions whose request waits to be tried again
-        self.listed: set[ModelRef] = set()  # those whose provider's list was checked for its age
+        self.backing_off: set[str] = set()  # sessions whose request waits to be tried again
+        self.list_checked: set[ModelRef] = set()  # models whose provider's list was checked for its age
         self.fetched_keys: list[str] = []  # from commands and clouds; it only grows
 
     @cached_property
     def _exchanges(self) -> "Exchanges":
         from acp_server.models.exchange import Exchanges
 
-        return Exchanges(self.home, self.resting)
+        return Exchanges(self.home, self.backing_off)
 
     @cached_property
     def _keyring(self) -> "Keyring":

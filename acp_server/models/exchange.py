@@ -32,18 +32,18 @@ MAX_ERROR_BYTES = 2**16
 
 
 class _WrongRoute(Exception):
-    """Its argument is the endpoint to ask instead."""
+    def __init__(self, instead: Endpoint) -> None:
+        self.instead = instead
 
 
 class Exchanges:
-    def __init__(self, home: Path, resting: set[str]) -> None:
-        self._home, self._resting = home, resting
+    def __init__(self, home: Path, backing_off: set[str]) -> None:
+        self._home, self._backing_off = home, backing_off
         self._transport = HttpTransport()
         self._windows: dict[ModelRef, int] = {}  # context sizes that providers named in their errors
         self._usual_windows: dict[ModelRef, int] = {}
-        self._routes: dict[
-            tuple[str, str], tuple[Dialect, str]
-        ] = {}  # by address and model, where one was refused
+        # By address and model: the dialect and base URL to use, where the usual ones were refused.
+        self._routes: dict[tuple[str, str], tuple[Dialect, str]] = {}
 
     def warm_up(self, settings: Settings, endpoint: Endpoint) -> None:
         load_dialect(endpoint.dialect)
@@ -61,7 +61,7 @@ class Exchanges:
             try:
                 return await self._ask(settings, endpoint, model, request, on_delta)
             except _WrongRoute as wrong:
-                self._routes[served] = wrong.args[0].dialect, wrong.args[0].base_url
+                self._routes[served] = wrong.instead.dialect, wrong.instead.base_url
         dialect, base_url = self._routes[served]
         endpoint = replace(endpoint, dialect=dialect, base_url=base_url)
         return await self._ask(settings, endpoint, model, request, on_delta)
@@ -96,11 +96,11 @@ class Exchanges:
                     raise StreamBroken(error.summary, error.reason, error.next) from None
                 seconds, notice = retries.after(error)
                 on_delta(notice)
-                self._resting.add(request.session)
+                self._backing_off.add(request.session)
                 try:
                     await asyncio.sleep(seconds)
                 finally:
-                    self._resting.discard(request.session)
+                    self._backing_off.discard(request.session)
         if lasting:  # only a request that succeeded shows what to leave out, and a balance may be topped up
             request.memo[History] = history
         for words in fallbacks.told.values():

@@ -1,6 +1,5 @@
 """Putting a reply together from server-sent events: the part that all dialects share."""
 
-import os
 import re
 from collections.abc import Iterator
 from typing import Any, Literal, TypeVar
@@ -9,7 +8,7 @@ import msgspec
 
 from acp_server.errors import BatonError
 from acp_server.events import Said, Thought
-from acp_server.messages import Reply, ToolCall, Usage
+from acp_server.messages import Reply, ToolCall, Usage, new_call_id
 from acp_server.models.duplicate_calls import PartialCall, without_repeats
 from acp_server.models.failures import ErrorEvent
 from acp_server.models.reply_start import ReplyStart
@@ -170,7 +169,7 @@ class Reader:
         calls: dict[str, ToolCall] = {}
         for call in self.calls:
             fresh = call.id and call.id not in used_ids and call.id not in calls
-            id = call.id if fresh else f"call_{os.urandom(12).hex()}"
+            id = call.id if fresh else new_call_id()
             # A tool that takes nothing may be called with no arguments at all.
             arguments = "".join(call.arguments) or ("{}" if self.stop == "completed" else "")
             calls[id] = ToolCall(id, call.name, arguments)

@@ -140,7 +140,7 @@ def _matching(choices: Sequence[Choice], typed: str) -> list[Choice]:
 
 async def pick_session(engine: Engine, workspace: str) -> str | None:
     """This workspace's come first."""
-    await sessions.sweep(engine)
+    await sessions.archive_idle(engine)
     await sessions.latest(engine, None)  # raises if there are none
     rows = await sessions.recent(engine, MOST_SESSIONS)
     rows.sort(key=lambda row: row.workspace != workspace)

@@ -106,6 +106,11 @@ def relative(path: str, cwd: str) -> str:
     return "." if path == cwd else well_formed(path if inside == path else inside.replace(os.sep, "/"))
 
 
+def is_in_git_folder(path: str, root: str) -> bool:
+    """Whether a path below `root` is part of a repository's `.git`, its own or a nested one's."""
+    return ".git" in relative(path, root).lower().split("/")
+
+
 def storable(path: str) -> str:
     """A name that is not UTF-8 cannot go in an event, so its odd bytes become private-use characters."""
     return path if path.isascii() else path.translate({0xDC00 + n: 0x10FE00 + n for n in range(128, 256)})

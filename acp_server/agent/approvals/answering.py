@@ -14,9 +14,9 @@ from acp_server.agent.turn import queue
 from acp_server.errors import BatonError
 from acp_server.events import Decided, Kept, ModeSet, UserVersion
 from acp_server.messages import Value
-from acp_server.plans import Approval, Ask, FileItem, Move
+from acp_server.plans import Approval, Ask, FileItem, paths_of
 from acp_server.store import approvals
-from acp_server.workspace.roots import is_within, relative
+from acp_server.workspace.roots import is_in_git_folder, is_within
 
 
 class OwnVersion(Value, frozen=True):
@@ -77,11 +77,10 @@ def options(approval: Approval) -> list[Option]:
 
 def to_draft_options(approval: Approval, root: str) -> list[Option]:
     """One more option, for Baton's own surfaces, on a tool's edits that a draft could hold."""
-    items = [item for item in approval.items if isinstance(item, FileItem)]
-    paths = [*(item.path for item in items), *(item.to for item in items if isinstance(item, Move))]
+    paths = [path for item in approval.items if isinstance(item, FileItem) for path in paths_of(item)]
     if approval.purpose or approval.drafted or not paths:
         return []
-    if any(not is_within(p, [root]) or ".git" in relative(p, root).lower().split("/") for p in paths):
+    if any(not is_within(path, [root]) or is_in_git_folder(path, root) for path in paths):
         return []
     return [Option("draft", "Go on in a draft", "allow_once", Answer(True, to_draft=True))]
 
@@ -148,6 +147,7 @@ async def answer(
         approval.id, numbers, verdict, surface.name, given.reason, given.text, grants, engine.process
     )
     decided = replace(decided, drafted=approval.drafted or given.to_draft, version=version)
+    # The store keeps only the items that no other answer has decided, and no event if none is left.
     for stored in await session.append(decided, texts=texts):
         assert isinstance(stored, Decided)
         if given.to_draft:
@@ -177,11 +177,9 @@ async def _with_version(
         raise BatonError("The conflict is not settled", "its markers are still there", "remove them", "usage")
     if text == found.mine and found.text is not None:
         return False, None, None
-    return (
-        (True, None, None)
-        if text == found.proposed and not found.conflict
-        else (True, *versions.to_store(found, text))
-    )
+    if text == found.proposed and not found.conflict:
+        return True, None, None
+    return True, *versions.to_store(found, text)
 
 
 def _choice(approval: Approval, question: Ask, given: Answer) -> str:

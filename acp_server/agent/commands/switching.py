@@ -20,7 +20,7 @@ async def _beside(call: CommandCall, *, alike: bool, parent: str = "") -> Sessio
     session = lifecycle.new_session(call.engine, state.root, source, parent=parent)
     session.hold(ev.DirectoriesSet(state.directories))
     if alike:
-        lifecycle.take_after(session, call.session)
+        lifecycle.copy_settings(session, call.session)
     if call.argument:
         await lifecycle.set_title(session, call.argument)
     return session

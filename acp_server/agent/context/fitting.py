@@ -7,6 +7,7 @@ from acp_server.agent.context.size import tokens_in, tokens_of
 from acp_server.agent.session.long_results import LongResult
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Mask
+from acp_server.messages import LOOKUP_KINDS
 
 LEAST_TOKENS = 300  # of each result, however little room there is
 _NOTE_TOKENS = 80
@@ -23,7 +24,7 @@ def fitted(run: RunContext, fresh: list[LongResult], room: int) -> Iterator[Mask
 
 
 def _cut(run: RunContext, long: LongResult, tokens: int) -> str:
-    text, is_lookup = long.result.text, long.call.kind in ("read", "search")
+    text, is_lookup = long.result.text, long.call.kind in LOOKUP_KINDS
     length = len(text) * tokens // tokens_in(text)
     # A file is read on from where it stops, while a command's outcome is at its end.
     at_end = length // 10 if is_lookup else length * 2 // 3

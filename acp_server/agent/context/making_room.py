@@ -14,25 +14,26 @@ from acp_server.models.request import ContextTooLong
 
 FULL = 0.85  # of the window; the rest is for the reply
 FRESH_SHARE = 0.5  # of the window, for the results of one step
-# Of the limit: the old results that stay once it is reached, and what masking must get below to spare a summary.
-_KEPT_SHARE, _ROOMY = 0.25, 0.75
+_KEPT_SHARE = 0.25  # of the limit, for the old results that stay once it is reached
+_ROOMY = 0.75  # of the limit; pruning that gets below this spares a summary
 _SMALLEST_WINDOW = 4000
 _ABOUT_SIZE = r"too (long|large|big|many)|exceed|overflow|(input|prompt|message)s?.{0,20}(length|size|tokens)"
 
 
 async def make_room(run: RunContext, refused_window: int = 0) -> None:
+    """Shrink the context if need be. After a request was refused, `refused_window` is the size to aim for."""
     state, window = run.state, refused_window or window_of(run)
     if run.turn.steps == 0 and state.results:
-        await pruning.mask_earlier_turns(run)
+        await pruning.prune_earlier_turns(run)
     if refused_window or any(map(pruning.images_in, state.messages[first_unseen(state) :])):
-        await pruning.mask_old_images(run, all_seen=bool(refused_window))
+        await pruning.prune_old_images(run, all_seen=bool(refused_window))
     limit, most_fresh = min(int(FULL * window), run.settings.agent.compact_at), int(FRESH_SHARE * window)
 
     def size_once_fitted() -> int:
         return request_size(run) - max(_size(run, _fresh(run)) - most_fresh, 0)
 
     if refused_window or size_once_fitted() > limit:
-        await pruning.mask_all_but(run, int(_KEPT_SHARE * limit))
+        await pruning.prune_all_but(run, int(_KEPT_SHARE * limit))
         if size_once_fitted() > _ROOMY * limit:
             from acp_server.agent.context.compaction import compact_in_turn
 
@@ -62,6 +63,7 @@ def window_after(run: RunContext, error: BatonError) -> int:
 
 
 def _fresh(run: RunContext) -> list[LongResult]:
+    """The long results that the model has not seen yet."""
     state = run.state
     calls = (getattr(message, "call", "") for message in state.messages[first_unseen(state) :])
     return [state.results[call] for call in calls if call in state.results]

@@ -12,7 +12,7 @@ from acp_server.agent.session.long_results import LongResult
 from acp_server.agent.session.session import scratch_folder
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Mask, Masked
-from acp_server.messages import Image, Message, Reply, ToolResult, UserMessage
+from acp_server.messages import LOOKUP_KINDS, Image, Message, Reply, ToolResult, UserMessage
 from acp_server.text import as_bytes, digest
 
 RECENT_TOKENS = 16_000  # of earlier turns' results stay, since a prompt often follows up on the last of them
@@ -21,10 +21,9 @@ LEAST_BATCH = 12_000  # tokens
 _CACHED, _REWRITTEN, _REQUESTS_AHEAD = 0.1, 1.25, 25
 MOST_IMAGES, MOST_IMAGE_BYTES = 20, 12_000_000  # beyond these, providers lower their limits or refuse
 KEPT_IMAGES, KEPT_IMAGE_BYTES = 6, 4_000_000
-_LOOKUPS = ("read", "search")
 
 
-async def mask_earlier_turns(run: RunContext) -> None:
+async def prune_earlier_turns(run: RunContext) -> None:
     """Prune the results of earlier turns. Instructions, the user's answers and sub-agents' reports stay."""
     state = run.state
     unseen = first_unseen(state)
@@ -37,7 +36,7 @@ async def mask_earlier_turns(run: RunContext) -> None:
         await run.session.append(Masked(removing(run, old)))
 
 
-async def mask_all_but(run: RunContext, tokens: int) -> None:
+async def prune_all_but(run: RunContext, tokens: int) -> None:
     """Prune all but the newest results, for a full context. What the model has not seen yet always stays."""
     unseen = first_unseen(run.state)
     results = (long for long in run.state.results.values() if long.index < unseen)
@@ -45,7 +44,7 @@ async def mask_all_but(run: RunContext, tokens: int) -> None:
         await run.session.append(Masked(removing(run, old)))
 
 
-async def mask_old_images(run: RunContext, *, all_seen: bool = False) -> None:
+async def prune_old_images(run: RunContext, *, all_seen: bool = False) -> None:
     state = run.state
     found = [(index, image) for index, message in enumerate(state.messages) for image in images_in(message)]
     size, unseen = sum(len(image.data) for _, image in found), first_unseen(state)
@@ -96,7 +95,7 @@ def where_to_find(run: RunContext, long: LongResult) -> str:
 
     A command's or a request's output is saved to a file, so that it need not run again.
     """
-    if long.call.kind in _LOOKUPS:
+    if long.call.kind in LOOKUP_KINDS:
         return "Call the tool again if you need it."
     places = [_saved_image(run, image) for image in long.result.images]
     return " ".join([_saved(run, as_bytes(long.result.text), "txt"), *places])
@@ -136,7 +135,7 @@ def _beyond(run: RunContext, results: list[LongResult], tokens: int) -> list[Lon
 
 def _is_plain_output(long: LongResult) -> bool:
     # A read that saw a second file brought a folder's instructions along.
-    lasting = long.call.kind not in (*_LOOKUPS, "execute", "fetch", "other") or len(long.seen) > 1
+    lasting = long.call.kind not in (*LOOKUP_KINDS, "execute", "fetch", "other") or len(long.seen) > 1
     return not (lasting or _is_instructions(long))
 
 

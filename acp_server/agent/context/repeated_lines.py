@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from acp_server.agent.session.long_results import LongResult
 from acp_server.agent.session.state import State
 from acp_server.events import Mask
+from acp_server.messages import LOOKUP_KINDS
 
 LEAST_SAVED = 2000  # characters
 _AROUND = 4  # shared lines that stay on each side of a difference, and at both ends
@@ -60,7 +61,7 @@ def _abridged(base: LongResult, long: LongResult) -> str:
         if block.tag == "equal" and end - start >= _LEAST_RUN:
             shown += [*lines[done:start], f"[… {end - start} lines as before …]"]
             done = end
-    way_back = "" if long.call.kind not in ("read", "search") else " Repeat this call to get them all."
+    way_back = "" if long.call.kind not in LOOKUP_KINDS else " Repeat this call to get them all."
     source = base.call.title or base.call.name
     heading = f'[Lines that are the same as in the result of "{source}" above are left out.{way_back}]'
     return "\n".join([heading, *shown, *lines[done:]])

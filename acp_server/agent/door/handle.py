@@ -13,7 +13,8 @@ from acp_server.agent import commands
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Listener, Session
 from acp_server.agent.session.state import Review
-from acp_server.agent.turn import handover, prompts, queue
+from acp_server.agent.turn import following, handover, prompts, queue
+from acp_server.concurrency import cancel_all
 from acp_server.errors import BatonError
 from acp_server.messages import Block, typed_text
 
@@ -49,7 +50,9 @@ class Handle:
             self.session.listeners.append(self._listen)
             self._held.callback(self.session.listeners.remove, self._listen)
             self._held.enter_context(self.engine.using(self.session))
-            self._stop_resuming = queue.keep_open(self.engine, self.session, self.surface) if resume else None
+            self._stop_resuming = None
+            if resume:
+                self._stop_resuming = following.keep_open(self.engine, self.session, self.surface)
         return self
 
     def _listen(self, event: ev.Event) -> None:
@@ -152,29 +155,19 @@ class Handle:
     async def close(self, *, park: bool = True) -> None:
         """Close the session here.
 
-        A turn begun here is cancelled or, with `park`, parked if it waits for an answer. Another surface's turn goes
-        on.
+        Without `park`, a turn begun here is cancelled. With it, the turn is parked if it waits for an answer, else
+        handed to a follower, else interrupted. Another surface's turn goes on.
         """
         if not self.is_open:
             return
         self.is_open = False
         with self._held.pop_all():
+            running = self.session.running
             if not park:
-                await _cancel_all(list(reversed(self.submitted.values())))
-            elif (
-                (running := self.session.running)
-                and running.cancelling()
-                and running in self.submitted.values()
-            ):
+                await cancel_all(list(reversed(self.submitted.values())))
+            elif running and running.cancelling() and running in self.submitted.values():
                 self.drop_queued()
                 await asyncio.wait([running])  # the user has stopped it, so nobody may go on with it
             self.surface.leaving = True
             resuming = [self._stop_resuming()] if self._stop_resuming else []
-            await _cancel_all([*resuming, *reversed(self.submitted.values())])
-
-
-async def _cancel_all(tasks: Sequence[asyncio.Task[object]]) -> None:
-    for task in tasks:
-        task.cancel()
-    if tasks:
-        await asyncio.wait(tasks)
+            await cancel_all([*resuming, *reversed(self.submitted.values())])

@@ -36,4 +36,4 @@ def warm_up(engine: Engine) -> None:
 
 def is_backing_off(engine: Engine, session_id: str) -> bool:
     """Whether the session waits to try a failed request again."""
-    return session_id in engine.models.resting
+    return session_id in engine.models.backing_off

@@ -9,10 +9,10 @@ from acp_server.agent.context import roles
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session import lifecycle
 from acp_server.agent.session.lifecycle import (
+    archive_idle,
+    copy_settings,
     find,
     opening_notes,
-    sweep,
-    take_after,
 )
 from acp_server.agent.session.root_checks import belongs_in, check_root, check_workspace
 from acp_server.agent.session.session import Session, scratch_folder
@@ -25,14 +25,14 @@ from acp_server.store.sessions import SessionRow
 __all__ = [
     "Footprint",
     "SessionRow",
+    "archive_idle",
     "belongs_in",
     "check_root",
     "check_workspace",
+    "copy_settings",
     "find",
     "opening_notes",
     "repin",
-    "sweep",
-    "take_after",
 ]
 
 

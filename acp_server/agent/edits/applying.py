@@ -12,7 +12,7 @@ from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Begun, Finished, Landing
-from acp_server.plans import Create, Edit, FileItem, Hunk, Move, Result, Stored, Undo, is_conflict
+from acp_server.plans import Create, Edit, FileItem, Hunk, Move, Result, Stored, Undo, is_conflict, paths_of
 from acp_server.text import as_string, digest
 from acp_server.tools.shell.unasked_jobs import UnaskedJobs
 from acp_server.workspace.diff import hunks, reformatting
@@ -61,10 +61,8 @@ def after_landed(
             others = {n: hunk for n, hunk in standing.items() if hunk and (n not in written or n in numbers)}
             text, moved = hunks.apply(text, ours), hunks.move_past(others.values(), ours)
             if formatting:
-                text, moved = (
-                    hunks.apply(text, formatting),
-                    reformatting.move_through(moved, text, formatting),
-                )
+                moved = reformatting.move_through(moved, text, formatting)
+                text = hunks.apply(text, formatting)
             standing, written = dict.fromkeys(standing) | dict(zip(others, moved, strict=True)), []
     return text, [standing[number] for number in numbers]
 
@@ -111,7 +109,7 @@ async def _land_group(run: RunContext, review: Review, group: list[int]) -> None
 
 
 def _check_links(item: FileItem) -> None:
-    for path in (item.path, item.to) if isinstance(item, Move) else (item.path,):
+    for path in paths_of(item):
         check_links(path, follow_last=isinstance(item, Edit | Create))
 
 
@@ -123,7 +121,10 @@ async def _finish(
 
 
 async def _land_hunks(run: RunContext, review: Review, numbers: list[int], first: Edit | Create) -> None:
-    """A new file lands so where the user chose to put it over one that was made meanwhile."""
+    """Write one file's hunks, rebased on its present text.
+
+    `first` is a `Create` only where the user chose to put a new file over one that was made meanwhile.
+    """
     path, version = first.path, review.decisions[numbers[0]].version
     base = await run.session.text(first.base) if isinstance(first, Edit) else ""
     begun = review.begun.get(numbers[0])  # by a process that died, if there is one
@@ -156,9 +157,8 @@ async def _land_hunks(run: RunContext, review: Review, numbers: list[int], first
         await run.session.append(begun, texts={before: snapshot.text, landing.after: text} | exact)
         try:
             if await run.files.write(snapshot, clean):
-                if isinstance(
-                    review.approval.purpose, Undo
-                ):  # it gives back the exact text, formatted or not
+                # An undo gives back the exact text, so an editor's formatting is taken back too.
+                if isinstance(review.approval.purpose, Undo):
                     await run.files.revert_formatting(snapshot, text)
                 known = _as_proposed(review, numbers, base, first)
                 return await record_written(run, review, begun, snapshot, text, known)

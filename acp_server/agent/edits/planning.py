@@ -19,15 +19,18 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Noted, ToolEnded
 from acp_server.messages import ToolCall, ToolResult
-from acp_server.plans import Edit, FileItem, Grant, Move
+from acp_server.plans import Edit, FileItem, Grant, paths_of
 from acp_server.tools.access import is_private
 from acp_server.tools.change_set import ChangeSet, FileChange, NeedsEarlierChange
 from acp_server.tools.shell.unasked_jobs import UnaskedJobs
 from acp_server.tools.tool import Need
-from acp_server.workspace.roots import relative
+from acp_server.workspace.roots import is_in_git_folder
+
+_CLASH = "Nothing changed: the patch moves or deletes a file that it also changes elsewhere. Split it in two."
 
 
 async def change_files(run: RunContext, invocations: Sequence[Invocation]) -> None:
+    """Propose the calls as one approval, apply each item once it is accepted, and tell the model the outcome."""
     review = review_of(run, invocations[0].call.id) or await _propose(run, invocations)
     if review is None:
         return
@@ -84,7 +87,7 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
     if items:
         need, ruling = await judge(run, tools, _need(run, changes, items, tools))
         if conflicts and ruling.rule == "ask" and not need.drafted:
-            items, conflicts = _offering(changes, items, conflicts)
+            items, conflicts = _offer_conflicts(changes, items, conflicts)
             offered = _need(run, changes, items, tools)
             need = replace(offered, grants=() if offered.always_ask else need.grants)
         need = await checking.check_proposed(run, changes, need, ruling)
@@ -93,10 +96,10 @@ async def _propose(run: RunContext, invocations: Sequence[Invocation]) -> Review
     return await propose(run, [call.id for call in planned_calls], need, ruling, conflicts, changes.texts)
 
 
-def _offering(
+def _offer_conflicts(
     changes: ChangeSet, items: list[FileItem], lost: list[Edit]
 ) -> tuple[list[FileItem], list[Edit]]:
-    """The plan with its conflicts, as the user is asked anyway; and those that cannot be on it."""
+    """Put the conflicts on the plan, since the user is asked anyway. Also returns those that cannot be placed."""
     left: list[Edit] = []
     for path in dict.fromkeys(edit.path for edit in lost):
         change, own = changes.files[path], {edit.hunk: edit for edit in lost if edit.path == path}
@@ -104,9 +107,6 @@ def _offering(
         items, unplaced = with_conflicts(items, path, change.base, [*own], change.current, changes.texts)
         left += (own[hunk] for hunk in unplaced)
     return items, left
-
-
-_CLASH = "Nothing changed: the patch moves or deletes a file that it also changes elsewhere. Split it in two."
 
 
 def _unchanged(call: ToolCall, change: FileChange | None) -> ToolResult:
@@ -129,7 +129,7 @@ def _unchanged(call: ToolCall, change: FileChange | None) -> ToolResult:
 def _need(run: RunContext, changes: ChangeSet, items: Sequence[FileItem], tools: set[str]) -> Need:
     context = changes.context
     about = summarise(context, items, unread=changes.unread, guarded=changes.guarded)
-    paths = [path for item in items for path in (item.path, *([item.to] if isinstance(item, Move) else []))]
+    paths = [path for item in items for path in paths_of(item)]
     drafted = run.state.is_drafting and any(map(run.draft.record.covers, paths))
     # A draft's review shows these warnings again, so only secrets are asked about on the way in.
     always_ask = any(is_private(context, path) for path in paths) if drafted else bool(about.warnings)
@@ -151,10 +151,7 @@ def _need(run: RunContext, changes: ChangeSet, items: Sequence[FileItem], tools:
 
 def _check_draft(run: RunContext, changes: ChangeSet, planned_before: bool) -> None:
     """One plan goes either into the draft or to the user's files, and a draft leaves `.git` alone."""
-    paths = [
-        *changes.files,
-        *(path for item in changes.others for path in (item.path, getattr(item, "to", item.path))),
-    ]
+    paths = [*changes.files, *(path for item in changes.others for path in paths_of(item))]
     inside = [path for path in paths if run.draft.record.covers(path)]
     if inside and len(inside) < len(paths):
         if planned_before:
@@ -162,5 +159,5 @@ def _check_draft(run: RunContext, changes: ChangeSet, planned_before: bool) -> N
         raise BatonError(
             "One call cannot change files both in the draft and outside it", next="change them apart"
         )
-    if any(".git" in relative(path, run.state.root).lower().split("/") for path in inside):
+    if any(is_in_git_folder(path, run.state.root) for path in inside):
         raise BatonError("`.git` is read-only in a draft")

@@ -50,7 +50,7 @@ def fold(state: State, event: Event) -> None:
             state.reviews = {name: one for name, one in state.reviews.items() if one.approval.is_draft}
             _go_on_from_draft(state, prompt.id)
             state.marks[prompt.id] = (len(state.messages), prompt)
-            _orient(state)
+            _tell_folder_and_mode(state)
             _prompted(state, prompt)
         case ev.Steered(prompt) if state.turn:
             state.turn.joined.add(prompt.id)
@@ -73,7 +73,7 @@ def fold(state: State, event: Event) -> None:
             state.turn.moved = event
             if to in ("queued", "background") and state.turn_mode not in ("draft", "plan"):
                 state.turn.prompt = replace(state.turn.prompt, mode="draft")  # nobody watches what it writes
-                _orient(state)
+                _tell_folder_and_mode(state)
         case ev.Noted(text):
             _tell(state, text)
         case ev.Proposed(approval, asked):
@@ -85,7 +85,7 @@ def fold(state: State, event: Event) -> None:
         case ev.Drafted():
             _drafted(state, event)
         case ev.Decided() | ev.Begun() | ev.Finished() if review := state.reviews.get(event.approval):
-            _reviewed(state, review, event)
+            _item_advanced(state, review, event)
         case ev.Revised() if review := state.reviews.get(event.approval):
             review.take(event)
         case ev.LandingsChecked(followed, known):
@@ -107,7 +107,7 @@ def fold(state: State, event: Event) -> None:
             state.marks, state.spent = {}, event.spent or state.spent
             state.results = long_results.long_results(state.messages)
             if state.turn:
-                _orient(state)
+                _tell_folder_and_mode(state)
         case ev.Rewound(turn) if turn in state.marks:
             start = state.marks[turn][0]
             _start_over(state, state.messages[:start])
@@ -187,16 +187,11 @@ def _tool_ended(state: State, event: ev.ToolEnded) -> None:
     _tell(state)
 
 
-def _reviewed(state: State, review: Review, event: ev.Decided | ev.Begun | ev.Finished) -> None:
+def _item_advanced(state: State, review: Review, event: ev.Decided | ev.Begun | ev.Finished) -> None:
     review.take(event)
     if isinstance(event, ev.Decided):
-        if (
-            event.verdict == "rejected"
-            and review.changes_files
-            and review.asked
-            and not review.kept
-            and state.turn
-        ):
+        was_asked_now = review.asked and not review.kept
+        if state.turn and event.verdict == "rejected" and review.changes_files and was_asked_now:
             state.turn.edit_rejected = True
     elif isinstance(event, ev.Finished) and event.result == "done" and review.begun:
         begun = review.begun.get(event.items[0])
@@ -237,13 +232,14 @@ def _drafted(state: State, event: ev.Drafted) -> None:
 
 
 def _tell(state: State, *notes: str) -> None:
+    """Add notes for the model. They are held back while a call is open, since its result must come next."""
     state.held_notes += notes
     if not (state.turn and state.turn.open_calls):
         state.messages += map(note, state.held_notes)
         state.held_notes = []
 
 
-def _orient(state: State) -> None:
+def _tell_folder_and_mode(state: State) -> None:
     """Folder and mode go in notes, so that changing them leaves the system prompt cacheable."""
     others = f" You may also work in: {', '.join(state.directories)}" if state.directories else ""
     folders, mode = f"Your working folder is now {state.cwd}.{others}", _MODE_NOTES.get(state.turn_mode, "")

@@ -36,8 +36,9 @@ def new_session(
         )
     root = real_folder(root)
     settings = engine.settings(root)
-    while (name := sessions.new_id(source)) in engine.sessions:
-        pass
+    name = sessions.new_id(source)
+    while name in engine.sessions:
+        name = sessions.new_id(source)
     session = engine.sessions[name] = Session(name, engine.store, engine.tasks, engine.models.fetched_keys)
     workspace = workspace_of(root)
     branch = (git := overview.git_folder(workspace)) and overview.branch(git)
@@ -52,12 +53,12 @@ def new_session(
     return session
 
 
-def take_after(session: Session, other: Session) -> None:
+def copy_settings(session: Session, other: Session) -> None:
     """Give a new session another's role, mode and model."""
     state = other.state
-    session.hold(
-        ev.RoleSet(state.role), ev.ModeSet(state.mode), *([ev.ModelSet(state.model)] if state.model else [])
-    )
+    session.hold(ev.RoleSet(state.role), ev.ModeSet(state.mode))
+    if state.model:
+        session.hold(ev.ModelSet(state.model))
 
 
 def first_model(engine: Engine, session: Session, flag: str | None = None) -> ModelRef:
@@ -66,7 +67,8 @@ def first_model(engine: Engine, session: Session, flag: str | None = None) -> Mo
     return providers.default_model(engine.home, engine.settings(session.state.root), wanted)
 
 
-def say_once(engine: Engine, session: Session) -> None:
+def show_store_warning(engine: Engine, session: Session) -> None:
+    """If opening the store gave a warning, show it in the first session that a user looks at."""
     if engine.store.warning:
         session.stream(ev.Notice(engine.store.warning, "warning"))
         engine.store.warning = ""
@@ -94,7 +96,7 @@ async def find(engine: Engine, name: str, folder: str | None = None) -> Session:
     return await engine.open(row.id)
 
 
-async def sweep(engine: Engine) -> None:
+async def archive_idle(engine: Engine) -> None:
     """Archive idle sessions, if the user asked for that. Done before listing, as only lists show it."""
     if days := engine.settings().session.archive_after_days:
         await engine.store.write(sessions.archive_idle, days)

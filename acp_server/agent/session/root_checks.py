@@ -20,8 +20,7 @@ def belongs_in(session: Session, folder: str) -> bool:
 
 
 def check_workspace(session: Session, folder: str) -> None:
-    """Raise if the session belongs to another workspace than an editor's. One whose root is gone may open anywhere,
-    since it must be moved anyway.
+    """Raise if the session belongs to another workspace than an editor's.
 
     One whose root is gone may open anywhere, since it must be moved anyway.
     """

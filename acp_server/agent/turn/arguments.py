@@ -1,6 +1,5 @@
 """A model's tool call, checked against the tool that it means."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -15,7 +14,7 @@ from acp_server.agent.turn import aliases, lenient_json
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import ToolEnded
-from acp_server.messages import ToolCall, ToolResult
+from acp_server.messages import ToolCall, ToolResult, new_call_id
 from acp_server.text import shorten
 from acp_server.tools import apply_patch, edit_file, write_file
 from acp_server.tools.tool import Tool
@@ -42,21 +41,19 @@ class Invocation(NamedTuple):
 
 
 def invocation(run: RunContext, call: ToolCall) -> Invocation:
+    """Raises a BatonError, worded for the model, if the call cannot run."""
     tools, given = _EDITING | run.tools, _decoded(call)
     if call.name == "mcp_call" and run.on_demand:
         return _on_demand(run, call, given)
-    if (
-        tool := tools.get(call.name) or run.on_demand.get(call.name)
-    ) and tool.arguments is dict:  # a server's tool, which checks for itself
+    tool = tools.get(call.name) or run.on_demand.get(call.name)
+    if tool and tool.arguments is dict:  # an MCP tool, whose server checks the arguments
         return Invocation(call, tool, given)
     if given.keys() == {"arguments"} and isinstance(given["arguments"], dict):
         given = given["arguments"]
-    given = {
-        name: value for name, value in given.items() if value is not None
-    }  # null is for what is left out
-    name, given = aliases.real_tool(
-        call.name, given, [name for name in tools if tools[name].arguments is not dict]
-    )
+    # Models send null for an argument that they leave out.
+    given = {name: value for name, value in given.items() if value is not None}
+    built_in = [name for name, one in tools.items() if one.arguments is not dict]
+    name, given = aliases.real_tool(call.name, given, built_in)
     if (tool := tools.get(name)) is None:
         raise BatonError(f"There is no tool {call.name!r}", next=f"use one of {', '.join(run.tools)}")
     found = Invocation(replace(call, name=name), tool, _converted(tool, given))
@@ -140,7 +137,7 @@ def labelled(run: RunContext, calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]
     done: dict[str, ToolCall] = {}
     for call in calls:
         repeated = call.id in done or call.id in run.state.call_ids
-        name = f"call_{os.urandom(12).hex()}" if repeated else call.id
+        name = new_call_id() if repeated else call.id
         done[name] = ToolCall(name, call.name, _as_json(call), title=shorten(call.name, 120))
         with suppress(BatonError):  # running it reports the error
             done[name] = _described(done[name], invocation(run, done[name]), run.state.cwd)

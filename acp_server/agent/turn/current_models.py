@@ -13,9 +13,9 @@ from acp_server.models.request import NoSuchModel
 
 
 def renew_in_background(run: RunContext) -> None:
-    model, asked = run.state.model, run.engine.models.listed
-    if model and model not in asked and has_model_list(run.settings, model.provider):
-        asked.add(model)
+    model, checked = run.state.model, run.engine.models.list_checked
+    if model and model not in checked and has_model_list(run.settings, model.provider):
+        checked.add(model)
         if is_stale(run.engine.home, model.provider, model.base_url):
             run.engine.tasks.start(_renew(run, model))
 

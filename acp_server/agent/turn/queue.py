@@ -1,26 +1,18 @@
 """The queue of prompts: they take the session's lock in order, and every turn is closed by some process."""
 
 import asyncio
-import logging
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from acp_server import events as ev
 from acp_server.agent.engine import Engine, Surface
-from acp_server.agent.session import lifecycle
 from acp_server.agent.session.session import Session
 from acp_server.agent.turn import handover
-from acp_server.agent.turn.prompts import orphaned_prompts
 from acp_server.concurrency import uninterrupted
-from acp_server.errors import BatonError
 from acp_server.events import Event, Prompt, TurnEnded
-from acp_server.store import followers
 from acp_server.store.locks import Lock
 
-log = logging.getLogger(__name__)
 # A lock rings no doorbell when it is freed, or when its holder dies.
-_NEXT_IN_LINE_SECONDS, _HOLDER_CHECK_SECONDS = 0.01, 0.25
-_WARM_UP_SECONDS = 0.05
+NEXT_IN_LINE_SECONDS, HOLDER_CHECK_SECONDS = 0.01, 0.25
 
 
 def submit(
@@ -71,6 +63,7 @@ async def _submit(
 
 
 def _is_held_up(session: Session, wait: bool) -> bool:
+    """Whether an unfinished turn comes first, even if its lock is free."""
     return bool((wait and session.state.turn) or handover.promised_to(session))
 
 
@@ -78,17 +71,17 @@ async def _wait_in_line(
     engine: Engine, session: Session, surface: Surface, queued: ev.Queued, wait: bool
 ) -> Lock | TurnEnded:
     """Wait for the lock, or for the end of the turn that the prompt joined."""
-    state, name, bell = session.state, queued.prompt.id, engine.store.doorbell
+    state, prompt_id, bell = session.state, queued.prompt.id, engine.store.doorbell
     ends: list[TurnEnded] = []
     joined = False
 
     def listen(event: Event) -> None:
         nonlocal joined
-        joined |= isinstance(event, ev.Steered) and event.prompt.id == name
+        joined |= isinstance(event, ev.Steered) and event.prompt.id == prompt_id
         if isinstance(event, TurnEnded) and joined:
             ends.append(event)
-        elif isinstance(event, ev.Unqueued) and event.prompt == name:
-            ends.append(TurnEnded(name, "cancelled"))
+        elif isinstance(event, ev.Unqueued) and event.prompt == prompt_id:
+            ends.append(TurnEnded(prompt_id, "cancelled"))
 
     session.listeners.append(listen)
     try:
@@ -97,10 +90,10 @@ async def _wait_in_line(
         while not ends:
             seen = session.changed.count
             live = (other for other, entry in state.queue.items() if bell.is_alive(entry.prompt.process))
-            goes_on = _is_held_up(session, wait) or (
+            turn_goes_on = _is_held_up(session, wait) or (
                 not state.waiting and handover.takes_over_after_kill(session, surface)
             )
-            is_next = not joined and next(live, None) == name and not goes_on
+            is_next = not joined and next(live, None) == prompt_id and not turn_goes_on
             if is_next and (lock := session.try_lock()):
                 with ExitStack() as held:
                     held.enter_context(lock)
@@ -109,10 +102,10 @@ async def _wait_in_line(
                         held.pop_all()
                         return lock
                 break
-            if joined and state.turn and not (goes_on or session.is_running()):
+            if joined and state.turn and not (turn_goes_on or session.is_running()):
                 await session.catch_up()
-                return ends[0] if ends else TurnEnded(name, "interrupted")
-            await session.changed.wait(_HOLDER_CHECK_SECONDS if state.turn else _NEXT_IN_LINE_SECONDS, seen)
+                return ends[0] if ends else TurnEnded(prompt_id, "interrupted")
+            await session.changed.wait(HOLDER_CHECK_SECONDS if state.turn else NEXT_IN_LINE_SECONDS, seen)
         return ends[0]
     finally:
         session.listeners.remove(listen)
@@ -146,78 +139,3 @@ async def take_over_if_free(engine: Engine, session: Session, surface: Surface, 
 def _may_take(session: Session, surface: Surface, resume: bool) -> bool:
     heir, turn = handover.promised_to(session), session.state.turn
     return not heir or (resume and heir == surface.id) or bool(turn and turn.cancel_asked)
-
-
-def keep_open(engine: Engine, session: Session, surface: Surface) -> Callable[[], asyncio.Task[None]]:
-    """Have a session open for a user: a parked turn goes on here once it is answered, as does one whose process ends.
-
-    Returns the function that ends this; await the task that it gives to see the turn closed or parked.
-    """
-    using = ExitStack()
-    using.enter_context(engine.using(session))
-    task = engine.tasks.start(_keep_open(engine, session, surface))
-    following = using.enter_context(ExitStack())
-    follows = False
-
-    def follow(_: object = None) -> None:
-        nonlocal follows
-        if not (turn := session.state.turn) or session.running or surface.leaving:
-            following.close()
-            follows, surface.followed = False, ""
-            return
-        if surface.followed != turn.prompt.id and session.is_running():
-            surface.followed = turn.prompt.id
-        if not follows and (lock := followers.join(engine.home, session.id, surface.id)):
-            following.enter_context(lock)
-            follows = True
-
-    follow()
-    session.listeners.append(follow)
-    using.callback(session.listeners.remove, follow)
-    task.add_done_callback(lambda _: using.close())
-
-    def leave() -> asyncio.Task[None]:
-        surface.leaving = True
-        task.cancel()
-        return task
-
-    return leave
-
-
-async def _keep_open(engine: Engine, session: Session, surface: Surface) -> None:
-    state = session.state
-    await asyncio.sleep(_WARM_UP_SECONDS)  # after the surface has drawn the session
-    lifecycle.say_once(engine, session)
-    if orphans := orphaned_prompts(engine, session):
-        with suppress(BatonError):  # the next turn tries again
-            await session.append(*orphans)
-    with suppress(BatonError):  # the first prompt reports a bad setting
-        lifecycle.start_servers(engine, session, surface)
-    _warm_up(engine, session)
-    while not surface.leaving:
-        seen = session.changed.count
-        at_rest = state.waiting and not any(review.unfinished for review in state.waiting)
-        if not session.running and (
-            state.is_unsettled or (state.turn and (state.turn.cancel_asked or not at_rest))
-        ):
-            try:
-                await engine.tasks.start(
-                    take_over_if_free(engine, session, surface, resume=True), logged=False
-                )
-            except BatonError as error:
-                log.warning("cannot go on with session %s: %s", session.id, error)
-        await session.changed.wait(
-            _HOLDER_CHECK_SECONDS if (state.turn or state.is_unsettled) and not session.running else None,
-            seen,
-        )
-        if state.turn and not session.running:
-            await asyncio.sleep(_NEXT_IN_LINE_SECONDS)  # a follower need not try the lock for every delta
-
-
-def _warm_up(engine: Engine, session: Session) -> None:
-    """Load what a turn needs, at a moment when the user is not waiting."""
-    from acp_server.agent.turn import runner  # noqa: F401
-
-    if session.state.model:
-        with suppress(BatonError):  # the first prompt reports it
-            engine.models.warm_up(engine.settings(session.state.root), session.state.model)

@@ -32,12 +32,7 @@ _BUILT_IN: tuple[Tool[Any], ...] = (
     *(plan_tools.UPDATE, plan_tools.PROPOSE, ask_user.TOOL, remember.TOOL),
 )
 BUILT_IN_SPECS = (*(tool.spec for tool in _BUILT_IN), search_sessions.SPEC, research.SPEC)
-NAMES = (
-    *(tool.spec.name for tool in _BUILT_IN),
-    search_sessions.SPEC.name,
-    research.SPEC.name,
-    delegate.SPEC.name,
-)
+NAMES = tuple(spec.name for spec in (*BUILT_IN_SPECS, delegate.SPEC))
 _PATCHING_MODELS = r"(?i)\b(?:gpt-(?:4\.1|[5-9]|oss)|codex)"  # those that OpenAI trained on `apply_patch`
 _PATCH_REPLACES = frozenset((edit_file.TOOL.spec.name, write_file.TOOL.spec.name))
 

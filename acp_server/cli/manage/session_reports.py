@@ -58,7 +58,7 @@ async def list_sessions(args: Namespace, store: Store) -> None:
         from acp_server.agent.session import lifecycle
 
         async with Engine(args.home) as engine:
-            await lifecycle.sweep(engine)
+            await lifecycle.archive_idle(engine)
     rows = await store.read(
         sessions.recent,
         limit=args.limit + 1,
