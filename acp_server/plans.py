@@ -94,6 +94,11 @@ Verdict = Literal["accepted", "rejected", "withdrawn"]
 Result = Literal["done", "conflict", "failed", "unknown"]
 
 
+def file_of(item: Item) -> str:
+    """The path of an item that changes a file; empty for any other."""
+    return item.path if isinstance(item, FileItem) else ""
+
+
 def paths_of(item: FileItem) -> tuple[str, ...]:
     """The paths that an item changes. A move has two."""
     return (item.path, item.to) if isinstance(item, Move) else (item.path,)

@@ -15,6 +15,7 @@ from acp_server.acp.updates import Translator
 from acp_server.agent.door import commands, sessions
 from acp_server.agent.door.core import Engine, Review, Session, Surface
 from acp_server.agent.door.handle import Handle
+from acp_server.agent.door.views.notices import moved_to
 from acp_server.agent.door.views.usage import usage_view
 from acp_server.concurrency import cancel_all
 from acp_server.errors import BatonError
@@ -181,7 +182,7 @@ class OpenSession:
             case ev.Revised(name) if question := self._questions.pop(name, None):
                 question.cancel()  # it shows the old text
             case ev.Moved(root):
-                self.notice(f"This session now works in {root}.")
+                self.notice(moved_to(root))
         self._ask()
 
     def _ask(self) -> None:

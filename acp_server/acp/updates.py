@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 from urllib.parse import unquote
 
 import msgspec
@@ -14,8 +15,9 @@ from acp_server.agent.door.views.approval import card_of, item_text, shown_items
 from acp_server.agent.door.views.draft import HOW_TO_ANSWER
 from acp_server.agent.door.views.edit import edit_lines
 from acp_server.agent.door.views.ending import ending_of
+from acp_server.agent.door.views.notices import COMPACTED, REWOUND
 from acp_server.messages import Block, Image, Text, ToolCall
-from acp_server.plans import Create, Edit, Item, Move
+from acp_server.plans import Create, Edit, Item, Move, file_of
 from acp_server.text import fenced, printable
 
 _SHOWN_OUTPUT = 8000  # characters of a running command; each update replaces the last
@@ -86,9 +88,10 @@ class Translator:
 
     def updates(self, event: ev.Event) -> Iterator[Json]:
         match event:
-            case ev.Said(text) | ev.Thought(text):
-                kind = "agent_message_chunk" if isinstance(event, ev.Said) else "agent_thought_chunk"
-                yield chunk(kind, text) | {"messageId": f"{self._turn}.{self._replies}.{kind[6:13]}"}
+            case ev.Said(text):
+                yield self._reply_chunk("message", text)
+            case ev.Thought(text):
+                yield self._reply_chunk("thought", text)
             case ev.TurnStarted(prompt) | ev.Steered(prompt):
                 self._turn, self._replies = prompt.id, 0
                 if isinstance(event, ev.TurnStarted):
@@ -107,22 +110,12 @@ class Translator:
                 yield _update(call, status="in_progress", content=[text_content(fenced(self._output[call]))])
             case ev.ToolEnded(result) if ended := self._calls.pop(result.call, None):
                 self._output.pop(ended.id, None)
-                update = _update(ended.id, status="failed" if result.failed else "completed")
-                if event.edit:
-                    said = "\n".join(edit_lines(event.edit))
-                    update["_meta"] = {"baton": {"edit": msgspec.to_builtins(event.edit), "editText": said}}
-                    if "drafted" in (event.edit.status, *(hunk.status for hunk in event.edit.hunks)):
-                        update["title"] = f"{ended.title or ended.name} (in the draft)"
-                if ended.kind == "edit" and not result.failed:  # its diff stays in view
-                    yield update | {"rawOutput": result.text}
-                else:
-                    yield update | {"content": [text_content(fenced(result.text))]}
+                yield _call_ended(ended, event)
             case ev.Proposed() | ev.Decided():
                 yield from self._approval(event)
                 name = event.approval.id if isinstance(event, ev.Proposed) else event.approval
-                if (review := self._reviews.get(name)) and (
-                    extras := self._extras(**_for_panel(review, event))
-                ):
+                review = self._reviews.get(name)
+                if review and (extras := self._extras(**_for_panel(review, event))):
                     yield _update(review.approval.shown_as[0], **extras)
             case ev.Settled(approval) if (review := self._reviews.pop(approval, None)) and review.asked:
                 yield _settled(review)
@@ -155,10 +148,12 @@ class Translator:
                     about = {"_meta": {"baton": {"ending": msgspec.to_builtins(ending)}}}
                     yield self.notice(ending.text, ending.severity) | about
             case ev.Compacted():
-                yield self.notice("The earlier context was summarised; the full history is kept.")
+                yield self.notice(COMPACTED)
             case ev.Rewound(turn):
-                text = "The session was rewound; the model has forgotten the last turns above."
-                yield self.notice(text) | self._extras(rewoundTo=turn)
+                yield self.notice(REWOUND) | self._extras(rewoundTo=turn)
+
+    def _reply_chunk(self, part: Literal["message", "thought"], text: str) -> Json:
+        return chunk(f"agent_{part}_chunk", text) | {"messageId": f"{self._turn}.{self._replies}.{part}"}
 
     def _extras(self, **fields: object) -> Json:
         given = {name: value for name, value in fields.items() if value}
@@ -194,7 +189,7 @@ class Translator:
         approval = review.approval
         by_path: dict[str, list[Item]] = {}
         for item in approval.items:
-            by_path.setdefault(getattr(item, "path", ""), []).append(item)
+            by_path.setdefault(file_of(item), []).append(item)
         for call in filter(None, map(self._calls.get, approval.shown_as)):
             # A file's hunks go to the first call that names it, so that each is drawn once.
             own = [item for path in call.paths or list(by_path) for item in by_path.pop(path, ())]
@@ -206,9 +201,22 @@ class Translator:
                 yield _update(call.id, content=diffs) | ({"locations": places} if places else {})
 
 
+def _call_ended(call: ToolCall, event: ev.ToolEnded) -> Json:
+    result, edit = event.result, event.edit
+    update = _update(call.id, status="failed" if result.failed else "completed")
+    if edit:
+        said = "\n".join(edit_lines(edit))
+        update["_meta"] = {"baton": {"edit": msgspec.to_builtins(edit), "editText": said}}
+        if "drafted" in (edit.status, *(hunk.status for hunk in edit.hunks)):
+            update["title"] = f"{call.title or call.name} (in the draft)"
+    if call.kind == "edit" and not result.failed:  # its diff stays in view
+        return update | {"rawOutput": result.text}
+    return update | {"content": [text_content(fenced(result.text))]}
+
+
 def _settled(review: Review) -> Json:
     items = review.approval.items
-    done = [items[number] for number, finished in review.results.items() if finished.result == "done"]
+    done = [items[number] for number in review.done]
     status = "completed" if done or review.approval.is_walk else "failed"
     if not review.approval.is_draft:
         return _update(review.approval.id, status=status)

@@ -17,12 +17,8 @@ _SAVED = "shell-path"
 _FIRST_SECONDS, _LATER_SECONDS = 0.3, 5.0  # before the shell is asked, so that it does not slow the start
 _PATIENCE_SECONDS = 15
 _SYSTEM = frozenset(("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"))
-_USUAL = (
-    "~/.local/bin",
-    "~/.cargo/bin",
-    "/opt/homebrew/bin",
-    "/usr/local/bin",
-)  # until the shell has answered
+# Used until the shell has answered.
+_USUAL = ("~/.local/bin", "~/.cargo/bin", "/opt/homebrew/bin", "/usr/local/bin")
 
 
 def extend_path(home: Path, tasks: Tasks) -> None:

@@ -29,13 +29,8 @@ COMMANDS = {
     "completion": "Print a shell completion script",
     "demo": "Watch Baton fix a failing test in a scratch project",
 }
-_LEADING_OPTIONS = (
-    "--home",
-    "--profile",
-    "--role",
-    "--model",
-    "--mode",
-)  # these may come before the subcommand
+# These may come before the subcommand.
+_LEADING_OPTIONS = ("--home", "--profile", "--role", "--model", "--mode")
 
 
 class Parser(argparse.ArgumentParser):

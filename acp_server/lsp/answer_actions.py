@@ -95,7 +95,7 @@ def _for_files(waiting: Waiting, numbers: Iterable[int]) -> Iterator[types.Comma
     for number in numbers:
         if isinstance(item := waiting.review.approval.items[number], FileItem):
             by_path.setdefault(item.path, []).append(number)
-    offers = [(_change(waiting, path, own), own) for path, own in list(by_path.items())[:MOST_FILES]]
+    offers = [(_change(waiting, own), own) for own in list(by_path.values())[:MOST_FILES]]
     if len(by_path) > 1:
         offers.append((f"all {_extent(waiting)}", list(waiting.undecided)))
     yes, no = ("Keep", "Revert") if waiting.review.approval.is_walk else ("Allow", "Deny")
@@ -107,7 +107,7 @@ def _for_files(waiting: Waiting, numbers: Iterable[int]) -> Iterator[types.Comma
             yield from _rewrites(waiting, number, "new file", printable(_name(waiting, path)), redo=True)
 
 
-def _change(waiting: Waiting, path: str, numbers: list[int]) -> str:
+def _change(waiting: Waiting, numbers: list[int]) -> str:
     item, _ = as_shown(waiting.review.approval, waiting.review.approval.items[numbers[0]])
     assert isinstance(item, FileItem)
     title = item_title(item, waiting.session.state.cwd)

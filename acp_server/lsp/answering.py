@@ -1,7 +1,7 @@
 """Answering an approval from a code action, and saying what came of it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from lsprotocol import types
 
@@ -42,16 +42,11 @@ def _saying_conclusion(window: Window, approval_id: str) -> Iterator[None]:
             window.client.say(event.text)
 
     waiting = window.annotations.waiting.get(approval_id)
-    listeners = (
-        waiting.session.listeners
-        if waiting and (waiting.review.approval.is_draft or waiting.review.approval.is_walk)
-        else []
-    )
-    listeners.append(listen)
-    try:
+    with ExitStack() as listening:
+        if waiting and (waiting.review.approval.is_draft or waiting.review.approval.is_walk):
+            waiting.session.listeners.append(listen)
+            listening.callback(waiting.session.listeners.remove, listen)
         yield
-    finally:
-        listeners.remove(listen)
 
 
 def _go_on(window: Window, session: Session) -> None:

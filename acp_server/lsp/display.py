@@ -11,7 +11,7 @@ from acp_server.lsp.annotations import FileAnnotations
 from acp_server.lsp.documents import bare, width
 from acp_server.lsp.marks import Mark, Waiting, span
 from acp_server.lsp.messages import AnswerArguments, HunksParams, HunkView
-from acp_server.plans import Hunk
+from acp_server.plans import Hunk, file_of
 from acp_server.text import BOM, fenced, printable, shorten
 from acp_server.workspace.diff.hunks import unified, with_lf
 
@@ -125,7 +125,7 @@ def hover(file: FileAnnotations, line: int, markdown: bool) -> types.Hover | Non
     for mark in marks_on(file, line, line):
         waiting, number, _, conflict = mark
         approval = waiting.review.approval
-        typed = {getattr(approval.items[number], "path", ""): with_lf("".join(file.lines)).removeprefix(BOM)}
+        typed = {file_of(approval.items[number]): with_lf("".join(file.lines)).removeprefix(BOM)}
         card = card_of(approval, buffers=typed)
         state = "Drafted" if card.is_draft else "Applied" if card.is_applied else "Proposed"
         rows = [f"{state} by “{waiting.title}” ({waiting.session.id})"]

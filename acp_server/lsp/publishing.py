@@ -97,7 +97,7 @@ class Publisher:
             if one.id not in self._announced and self._is_news(one, one.session.id in own_sessions):
                 self._announced.add(one.id)
                 if one.session.id in own_sessions or not self._has_listed:  # the user is in this editor
-                    alerts.is_first_to_tell(self._engine, one.id)
+                    alerts.is_first_to_tell(self._engine, one.id)  # so that no other surface repeats it
                     self._say(one)
                 else:
                     self._engine.tasks.start(self._say_unless_told(one))

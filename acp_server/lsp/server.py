@@ -16,7 +16,7 @@ from pygls.server import JsonRPCServer
 from acp_server import __version__
 from acp_server.acp.connection import as_rpc_error
 from acp_server.agent.door.core import Engine
-from acp_server.concurrency import uninterrupted
+from acp_server.concurrency import cancel_all, uninterrupted
 from acp_server.errors import BatonError
 from acp_server.lsp import commands, progress, requests
 from acp_server.lsp.client import LspClient
@@ -48,10 +48,7 @@ class Server(JsonRPCServer):
     async def cancel_handlers(self) -> None:
         """Ends the messages that are still being handled, while the store is open for their clean-up."""
         await asyncio.sleep(0)  # a handler that is about to start registers itself
-        for task in (tasks := set(self._handling)):
-            task.cancel()
-        if tasks:
-            await asyncio.wait(tasks)
+        await cancel_all(self._handling)
 
     def _initialize(self, hello: types.InitializeParams) -> types.InitializeResult:
         try:

@@ -12,7 +12,7 @@ from acp_server.agent.door import sessions
 from acp_server.agent.door.core import Engine, Session, Surface
 from acp_server.agent.door.handle import Handle
 from acp_server.agent.door.views.ending import ending_of
-from acp_server.concurrency import uninterrupted
+from acp_server.concurrency import cancel_all, uninterrupted
 from acp_server.errors import BatonError
 from acp_server.lsp.annotations import Annotations, Note
 from acp_server.lsp.client import LspClient
@@ -56,11 +56,7 @@ class StartedTurns:
         return started is not None
 
     async def close(self) -> None:
-        tasks = [started.task for started in self.running.values() if started.task]
-        for task in tasks:
-            task.cancel()
-        if tasks:
-            await asyncio.wait(tasks)
+        await cancel_all([started.task for started in self.running.values() if started.task])
 
     async def _run(self, started: StartedTurn, content: Sequence[Block]) -> None:
         session = started.session

@@ -210,10 +210,8 @@ def _explanation(text: str) -> tuple[str, int]:
         error = error.get("error") or error
     if not isinstance(error, dict):
         return str(error), 0
-    message, code = (
-        str(error.get("message") or error.get("Message") or error.get("detail") or text),
-        error.get("code"),
-    )
+    message = str(error.get("message") or error.get("Message") or error.get("detail") or text)
+    code = error.get("code")
     if isinstance(param := error.get("param"), str) and param not in message:  # OpenAI may name it only here
         message += f" (parameter: {param})"
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):  # OpenRouter's upstream

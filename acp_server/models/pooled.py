@@ -100,9 +100,8 @@ class PooledOrigin:
         def prepare(connection: _Connection) -> None:
             nonlocal reused
             reused, connection.last_used = connection.last_used is not None, time.time()
-            connection.timeout = (
-                stall_seconds  # urllib3 would give a large upload only the time for connecting
-            )
+            # urllib3 would give a large upload only the time for connecting.
+            connection.timeout = stall_seconds
             sock: Any = connection.sock
             on_socket(sock.socket if isinstance(sock, SSLTransport) else sock)
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from acp_server.agent.door.approvals import Sides
 from acp_server.agent.door.core import Review
 from acp_server.agent.door.views.approval import ApprovalCard, card_of, item_title, shown_items
-from acp_server.plans import Edit, FileItem, Item, RunCommand, Use
+from acp_server.plans import Edit, FileItem, Item, RunCommand, Use, file_of
 from acp_server.terminal import styles
 from acp_server.terminal.styles import BAD, BOLD, DIM, GOOD, line
 from acp_server.text import plural
@@ -64,7 +64,7 @@ def _changes(review: Review, texts: Mapping[int, str], root: str, width: int, mo
         gaps = [
             _gap(items[n], items[n + 1]) if 0 <= n < len(items) - 1 else None for n in (number - 1, number)
         ]
-        if number == 0 or getattr(shown[number - 1], "path", "") != change.path:
+        if number == 0 or file_of(shown[number - 1]) != change.path:
             rows += ([Text()] if rows else []) + heading(change, root, width)
         elif gaps[0] is None or gaps[0] > 2 * _CONTEXT:
             rows.append(line(("     ⋮", DIM)))

@@ -11,7 +11,7 @@ from acp_server.agent.door import history, sessions, settings
 from acp_server.agent.door.approvals import Answer
 from acp_server.agent.door.core import Engine, Review, Session
 from acp_server.agent.door.handle import Handle
-from acp_server.concurrency import uninterrupted
+from acp_server.concurrency import cancel_all, uninterrupted
 from acp_server.errors import explained
 from acp_server.messages import Block, Text
 from acp_server.terminal import markdown, menus, resuming, styles, transcript
@@ -41,10 +41,10 @@ class Controller:
             engine, session, resuming.new_surface(), lambda event: self.following.take(event)
         )
         self.give_back: Callable[[str], None] = lambda _: None  # text that was not sent after all
-        self.job: PendingInput | None = None
-        self.held: list[str] = []  # sent, and waiting for the job before
+        self.pending: PendingInput | None = None
+        self.held: list[str] = []  # sent, and waiting for the input before
         self._in_order, self._mode_changing = asyncio.Lock(), asyncio.Lock()
-        self._jobs: set[asyncio.Task[None]] = set()
+        self._sending: set[asyncio.Task[None]] = set()
         self._prompts: dict[str, str] = {}  # as typed, until their turns end
 
     @property
@@ -57,7 +57,7 @@ class Controller:
 
     @property
     def busy(self) -> bool:
-        return bool(self.job or self._prompts or self.session.state.turn)
+        return bool(self.pending or self._prompts or self.session.state.turn)
 
     async def open(self, notes: Sequence[str]) -> None:
         await self._introduce(self.session, notes)
@@ -77,9 +77,7 @@ class Controller:
         self.following.recall_draft()
 
     async def close(self) -> None:
-        for task in self._jobs:
-            task.cancel()
-        await asyncio.gather(*self._jobs, return_exceptions=True)
+        await cancel_all(self._sending)
         self._warn_of_unsent()
         await self.handle.close()
         await self.following.drawn()
@@ -88,8 +86,8 @@ class Controller:
     def send(self, typed: str, *, steer: bool = True) -> None:
         self.held.append(typed)
         task = self.start(self._send(typed, steer))
-        self._jobs.add(task)
-        task.add_done_callback(self._jobs.discard)
+        self._sending.add(task)
+        task.add_done_callback(self._sending.discard)
 
     def answer(self, review: Review, *answers: Answer) -> None:
         async def in_order() -> None:
@@ -101,8 +99,8 @@ class Controller:
 
     def interrupt(self) -> None:
         """Stop a command if one runs, else the turn. Queued prompts then run."""
-        if self.job:
-            self.job.task.cancel()
+        if self.pending:
+            self.pending.task.cancel()
         elif self.busy:
             self.start(self.handle.cancel())
 
@@ -143,15 +141,15 @@ class Controller:
             task = asyncio.current_task()
             assert task
             self.held.remove(typed)
-            self.job = PendingInput(typed, task)
+            self.pending = PendingInput(typed, task)
             self.page.changed()  # the frame for the key may have been drawn before this began
             try:
-                await (self._shell(self.job) if typed.startswith("!") else self._interpret(typed, steer))
+                await (self._shell(self.pending) if typed.startswith("!") else self._interpret(typed, steer))
             except asyncio.CancelledError:
                 self.following.say(styles.notice("Stopped.", self.page.width, "warning"))
                 raise
             finally:
-                self.job = None
+                self.pending = None
 
     async def _interpret(self, typed: str, steer: bool) -> None:
         engine, session, width = self.engine, self.session, self.page.width
@@ -201,18 +199,18 @@ class Controller:
 
         task.add_done_callback(done)
 
-    async def _shell(self, job: PendingInput) -> None:
+    async def _shell(self, pending: PendingInput) -> None:
         from acp_server.agent.door.shell import run_command
 
         def heard(text: str) -> None:
-            job.output = (job.output + text)[-8000:]
+            pending.output = (pending.output + text)[-8000:]
 
-        if not (command := job.typed[1:].strip()):
+        if not (command := pending.typed[1:].strip()):
             return
         sessions.check_root(self.session, self._cwd)
         rows, code = styles.wrap((command, styles.BOLD), self.page.width, ("! ", styles.GOLD)), None
         try:
-            code, job.output, _, _ = await run_command(self.handle, command, self.folder, heard)
+            code, pending.output, _, _ = await run_command(self.handle, command, self.folder, heard)
         finally:
-            rows += transcript.whole_output(job.output)
+            rows += transcript.whole_output(pending.output)
             self.following.say(rows + ([styles.line((f"  exit code {code}", styles.BAD))] if code else []))

@@ -101,8 +101,8 @@ def _leave_on_signals(screen: Screen, hung_up: asyncio.Event) -> None:
 
     def leave() -> None:
         hung_up.set()
-        if job := screen.conversation.job:  # it may have a picker open
-            job.task.cancel()
+        if pending := screen.conversation.pending:  # it may have a picker open
+            pending.task.cancel()
         if screen.app.is_running and not screen.app.is_done:
             screen.app.exit()
 

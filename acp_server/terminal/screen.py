@@ -15,6 +15,7 @@ from rich.text import Text
 
 from acp_server import watching
 from acp_server.agent.door import approvals
+from acp_server.plans import file_of
 from acp_server.terminal import status, styles, widgets
 from acp_server.terminal.controller import Controller
 from acp_server.terminal.dialog import Dialog
@@ -106,7 +107,7 @@ class Screen:
         """Keep a dialog true while the user saves the files that it is about."""
         paths: dict[str, list[int]] = {}
         for number, item in enumerate(dialog.review.approval.items):
-            paths.setdefault(getattr(item, "path", ""), []).append(number)
+            paths.setdefault(file_of(item), []).append(number)
         stamps = {path: watching.stamp(path) for path in paths}
 
         def changed(path: str) -> None:
@@ -148,7 +149,7 @@ class Screen:
                 self.insert_mode()
         if self._timer:
             self._timer.cancel()
-        if self.hint or conversation.job or ((conversation.busy or state.waiting) and not self._dialog):
+        if self.hint or conversation.pending or ((conversation.busy or state.waiting) and not self._dialog):
             self._timer = asyncio.get_running_loop().call_later(status.SPIN_SECONDS, self.app.invalidate)
 
     def _above(self) -> list[Text]:

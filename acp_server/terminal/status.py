@@ -23,10 +23,10 @@ _NEARLY_FULL = 0.8
 def activity(conversation: Controller, width: int) -> list[Text]:
     if not conversation.busy:
         return []
-    state, job = conversation.session.state, conversation.job
+    state, pending = conversation.session.state, conversation.pending
     began, doing = conversation.following.turn_began if state.turn else time.monotonic(), "Working"
-    if job and job.typed.startswith(("!", "/")):
-        began, doing = job.began, shorten(job.typed, 60)
+    if pending and pending.typed.startswith(("!", "/")):
+        began, doing = pending.began, shorten(pending.typed, 60)
     elif state.waiting:
         doing = f"Waiting for you: {state.waiting[0].approval.title}"
     elif step := next((step for step in state.plan if step.status == "in_progress"), None):
@@ -34,7 +34,7 @@ def activity(conversation: Controller, width: int) -> list[Text]:
     elif state.thought and not state.said:
         doing = "Thinking"
     elsewhere = state.turn and state.turn.prompt.process != conversation.engine.process
-    if state.turn and elsewhere and not (job or state.waiting or conversation.session.running):
+    if state.turn and elsewhere and not (pending or state.waiting or conversation.session.running):
         doing += f" (in {transcript.surface_name(state.turn.prompt.surface)})"
     now = time.monotonic()
     minutes, seconds = divmod(int(now - began), 60)
@@ -42,7 +42,7 @@ def activity(conversation: Controller, width: int) -> list[Text]:
     facts += " · Esc interrupts" if width >= 40 else ""
     spinner = _SPINNER[int(now / SPIN_SECONDS) % len(_SPINNER)]
     rows = [Text(), line((f"{spinner} ", ACCENT), styles.cut(doing, width - len(facts) - 2), (facts, DIM))]
-    rows += transcript.output_tail(job.output, width) if job else []
+    rows += transcript.output_tail(pending.output, width) if pending else []
     waiting = [
         ("next step" if q.steer else "queued", typed_text(q.prompt.content)) for q in state.queue.values()
     ]

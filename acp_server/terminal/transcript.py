@@ -11,6 +11,7 @@ from acp_server.agent.door.core import Review, Session
 from acp_server.agent.door.views.draft import HOW_TO_ANSWER
 from acp_server.agent.door.views.edit import edit_lines
 from acp_server.agent.door.views.ending import ending_of
+from acp_server.agent.door.views.notices import COMPACTED, moved_to
 from acp_server.messages import NO_OUTPUT, Attachment, Image, ToolCall, ToolResult, typed_text
 from acp_server.terminal import approval_rows, markdown, styles
 from acp_server.terminal.page import Page
@@ -84,11 +85,9 @@ class Transcript:
             case ev.TurnEnded():
                 self._end_turn(event)
             case ev.Moved(root):
-                page.add(styles.notice(f"This session now works in {root}.", width))
+                page.add(styles.notice(moved_to(root), width))
             case ev.Compacted() if self._session.state.turn:  # /compress has a reply of its own
-                page.add(
-                    styles.notice("The earlier context was summarised; the full history is kept.", width)
-                )
+                page.add(styles.notice(COMPACTED, width))
 
     def live(self) -> list[Text]:
         width, state = self._page.width, self._session.state
@@ -195,12 +194,11 @@ class Transcript:
         if review.undecided or not others:  # one row for all its hunks; until then the dialog counts them
             return []
         counts = Counter(verdict_word(approval, one.verdict) for one in answers)
-        what = " and ".join(f"{word} {count}" for word, count in sorted(counts.items()))
-        what = (
-            next(iter(counts))
-            if list(counts.values()) == [len(approval.items)]
-            else f"{what} of {len(approval.items)}"
-        )
+        if list(counts.values()) == [len(approval.items)]:  # all got the same answer
+            what = next(iter(counts))
+        else:
+            tally = " and ".join(f"{word} {count}" for word, count in sorted(counts.items()))
+            what = f"{tally} of {len(approval.items)}"
         return styles.notice(f"{what.capitalize()} from {' and '.join(others)}: {approval.title}", width)
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from acp_server.errors import BatonError
-from acp_server.plans import Create, Delete, Edit, FileItem, Move
+from acp_server.plans import Create, Delete, Edit, FileItem, Move, paths_of
 from acp_server.text import Texts, digest
 from acp_server.tools.access import guards_change
 from acp_server.tools.tool import ToolContext
@@ -49,7 +49,14 @@ class ChangeSet(Struct):
         """A copy to go back to if a call fails halfway."""
         files = {path: replace(change) for path, change in self.files.items()}
         return replace(
-            self, files=files, others=[*self.others], unread={*self.unread}, guarded={*self.guarded}
+            self,
+            files=files,
+            others=self.others.copy(),
+            unread=self.unread.copy(),
+            guarded=self.guarded.copy(),
+            renames=self.renames.copy(),
+            warnings=self.warnings.copy(),
+            notes=self.notes.copy(),
         )
 
     def locate(self, named: str) -> str:
@@ -103,6 +110,4 @@ class ChangeSet(Struct):
         return [*items, *self.others], conflicts
 
     def _moved_or_deleted(self) -> set[str]:
-        return {item.path for item in self.others} | {
-            item.to for item in self.others if isinstance(item, Move)
-        }
+        return {path for item in self.others for path in paths_of(item)}

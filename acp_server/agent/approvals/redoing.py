@@ -26,7 +26,7 @@ from acp_server.agent.turn import queue, toolset
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.messages import Reply, Text, UserMessage, typed_text
-from acp_server.plans import Approval, Create, Edit, FileItem, Item, Undo
+from acp_server.plans import Approval, Create, Edit, FileItem, Item, Undo, file_of
 from acp_server.text import fenced, lines_of
 from acp_server.tools.access import need_to_read
 from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
@@ -71,10 +71,8 @@ async def redo(
     if not (comment := comment.strip()):
         raise BatonError("The comment is empty", "nothing was sent", "say what should be different", "usage")
     run, approval = RunContext(engine, session, surface), review.approval
-    item, found = (
-        versions.waiting_text(review, number),
-        await versions.sides(run.files, session, review, number),
-    )
+    item = versions.waiting_text(review, number)
+    found = await versions.sides(run.files, session, review, number)
     if isinstance(approval.purpose, Undo):
         raise BatonError("This cannot be redone here", "it is no proposal", "say it in a prompt", "usage")
     if found.conflict:
@@ -146,9 +144,9 @@ async def _background(run: RunContext, review: Review) -> list[str]:
         if isinstance(one, UserMessage) or (isinstance(one, Reply) and one.text)
     )
     approval, waiting = review.approval, review.undecided
-    paths = {getattr(item, "path", ""): item for item in approval.items}
+    paths = {file_of(item): item for item in approval.items}
     hidden = {path for path, item in paths.items() if not _may_send(run, approval, item)}
-    numbers = [number for number in waiting if getattr(approval.items[number], "path", "") not in hidden]
+    numbers = [number for number in waiting if file_of(approval.items[number]) not in hidden]
     change = await plan_text(run.session, review, numbers, masked=True)
     held = "The files that you read have it" if approval.is_draft else "The files do not have it yet"
     return [

@@ -10,7 +10,18 @@ from acp_server.agent.draft.record import Update
 from acp_server.agent.edits.users_versions import differences
 from acp_server.agent.session.state import Review
 from acp_server.agent.turn.run_context import RunContext
-from acp_server.plans import Create, Delete, DraftReview, Edit, FileItem, Item, Move, Replace, is_conflict
+from acp_server.plans import (
+    Create,
+    Delete,
+    DraftReview,
+    Edit,
+    FileItem,
+    Item,
+    Move,
+    Replace,
+    file_of,
+    is_conflict,
+)
 from acp_server.text import plural
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files.contents import Content
@@ -32,13 +43,12 @@ async def take_in(run: RunContext, review: Review) -> None:
     update, items = Update(), review.approval.items
     for _, old, new in review.revisions[review.revisions_taken_in :]:
         await _revision(run, old, new, update)
-    accepted = {n for n in answered if n in review.results and review.results[n].result == "done"}
+    accepted = set(review.done).intersection(answered)
     rejected = {n for n in answered if review.decisions[n].verdict == "rejected"}
     by_path: dict[str, list[int]] = {}
     for number, item in enumerate(items):
-        if is_conflict(
-            item
-        ):  # the draft does not hold it, so what settling it writes is like the user's typing
+        # The draft does not hold a conflict, so what settling one writes is like the user's typing.
+        if is_conflict(item):
             continue
         if isinstance(item, Edit):
             by_path.setdefault(item.path, []).append(number)
@@ -49,10 +59,9 @@ async def take_in(run: RunContext, review: Review) -> None:
         if not (accepted | rejected).isdisjoint(numbers):
             await _hunks(run, review, path, numbers, accepted, rejected, update)
     over = rejected | {number for number in answered if is_conflict(items[number])}
-    for path in {from_storable(getattr(items[number], "path", "")) for number in over}:
-        if await run.draft.record.set_aside(
-            path
-        ):  # what was rejected or settled must not come back from there
+    for path in {from_storable(file_of(items[number])) for number in over}:
+        # What was rejected or settled must not come back from the changes that were set aside.
+        if await run.draft.record.set_aside(path):
             update.aside[path] = []
     if not review.undecided and _is_closed_by_user(review):
         update.aside |= {path: [] for path in run.draft.record.paths_set_aside()}
@@ -163,7 +172,7 @@ def _rejections(run: RunContext, review: Review, numbers: Sequence[int]) -> str:
 def conclusion(review: Review, purpose: DraftReview) -> list[ev.Event]:
     """Nothing for a review that was only replaced by a newer one."""
     total = len(review.approval.items)
-    done = sum(finished.result == "done" for finished in review.results.values())
+    done = len(review.done)
     if all(decision.verdict == "withdrawn" for decision in review.decisions.values()):
         return []
     if not review.results:

@@ -38,7 +38,7 @@ async def check_proposed(run: RunContext, changes: ChangeSet, need: Need, ruling
     check = checks.proposed = await _start(run, items, changes.texts, changes.renames, run.sees_draft)
     check.notes = changes.notes
     await _wait(run, check)
-    return replace(need, errors=_marks(run, check), warnings=(*need.warnings, *changes.warnings))
+    return replace(need, errors=_new_errors(run, check), warnings=(*need.warnings, *changes.warnings))
 
 
 async def errors_of_draft(
@@ -51,12 +51,12 @@ async def errors_of_draft(
     check = await _start(run, items, texts, {}, on_draft=False)
     try:
         await _wait(run, check)
-        return _marks(run, check)
+        return _new_errors(run, check)
     finally:
         check.cancel()
 
 
-def _marks(run: RunContext, check: PlanCheck) -> tuple[NewError, ...]:
+def _new_errors(run: RunContext, check: PlanCheck) -> tuple[NewError, ...]:
     found = [error for outcome in check.outcomes if isinstance(outcome, Findings) for error in outcome.added]
     return tuple(
         NewError(_cause(check.items, one), relative(one.path, run.state.cwd), one.line, one.message)
@@ -66,9 +66,9 @@ def _marks(run: RunContext, check: PlanCheck) -> tuple[NewError, ...]:
 
 async def check_landed(run: RunContext, review: Review) -> Sequence[str]:
     """Wait for what is left of the time that an edit may take, and return what else the model should know."""
-    checks, results = run.resources.get(PlanChecks), review.results
+    checks = run.resources.get(PlanChecks)
     proposed, checks.proposed = checks.proposed, None
-    done = [review.approval.items[number] for number in sorted(results) if results[number].result == "done"]
+    done = [review.approval.items[number] for number in sorted(review.done)]
     items = [
         replace(one, conflict=False) if isinstance(one, Edit) else one
         for one in done
@@ -121,7 +121,7 @@ async def _start(
     # A check may outlast the turn, and with it the right to touch the draft. So that is read now.
     context = replace(run.context(""), files=run.files)
     for extensions, own in _by_server(context, items):
-        before, after = await _states(run, run.view if on_draft else run.files, own, texts)
+        before, after = await _texts_before_and_after(run, run.view if on_draft else run.files, own, texts)
         drafted = await _drafted(run, extensions) if on_draft else {}
         moves = {item.path: item.to for item in own if isinstance(item, Move)}
         if after:
@@ -149,7 +149,7 @@ def _by_server(
     ]
 
 
-async def _states(
+async def _texts_before_and_after(
     run: RunContext, files: Files, items: Sequence[FileItem], texts: Mapping[str, str]
 ) -> tuple[dict[str, str | None], dict[str, str | None]]:
     """The texts before and after, from the plan itself, so that what the user types is in neither."""
@@ -196,9 +196,7 @@ async def _ask(context: ToolContext, change: Change) -> Findings | BatonError:
 
 
 def _cause(items: Sequence[FileItem], error: Diagnostic) -> int:
-    """The item that most likely causes an error: the one that wrote its line, else the one that shares most words
-    with it.
-    """
+    """The item that likely causes an error: the one that wrote its line, else that shares most words with it."""
     said = set(_WORDS.findall(error.message))
     named, shift, scores = said.union(_WORDS.findall(error.source)), 0, []
     for number, item in enumerate(items):

@@ -17,7 +17,7 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Seen, ToolEnded
 from acp_server.messages import ToolCall, ToolResult
-from acp_server.plans import Create, Edit, FileItem, Move
+from acp_server.plans import Create, Edit, FileItem, Move, file_of
 from acp_server.text import digest
 from acp_server.tools.write_file import WriteFile
 from acp_server.workspace.diff import hunks
@@ -31,16 +31,16 @@ async def report(run: RunContext, review: Review) -> None:
     """End the review's calls, each with exactly what became of its file."""
     by_path: dict[str, list[int]] = {}
     for number, item in enumerate(review.approval.items):
-        by_path.setdefault(getattr(item, "path", ""), []).append(number)
+        by_path.setdefault(file_of(item), []).append(number)
     calls = [call for name in review.approval.calls if (call := run.turn.open_calls.get(name))]
     unnamed = [path for path in by_path if not any(path in call.paths for call in calls)]
     texts: dict[str, str] = {}
     ended, told = [], dict[str, str]()
     for call in calls:
         # Some tools name no path, and a link may lead elsewhere than when the call was made.
-        if not (
-            paths := [path for path in call.paths if path in by_path] or unnamed[: 1 if call.paths else None]
-        ):
+        named = [path for path in call.paths if path in by_path]
+        paths = named or (unnamed[:1] if call.paths else unnamed.copy())
+        if not paths:
             ended.append(ToolEnded(ToolResult(call.id, NO_CHANGE)))
             continue
         accounts, known = [], []
@@ -51,32 +51,33 @@ async def report(run: RunContext, review: Review) -> None:
             told[path], seen = await _file_report(run, review, by_path[path], call, texts)
             accounts.append(told[path])
             known += [seen] if seen else []
-        unnamed.sort(key=told.__contains__)
+        unnamed.sort(key=lambda path: path in told)  # so that the next such call gets another
         numbers = [number for path in paths for number in by_path[path]]
         own = [item for n in numbers if isinstance(item := review.approval.items[n], FileItem)]
-        edit = outcome(review, numbers, title_of(own, run.state.cwd), "" if paths[1:] else size_of(own))
-        result = ToolResult(call.id, "\n".join(accounts), all(_fate(review, number) for number in numbers))
-        ended.append(ToolEnded(result, tuple(known), replace(edit, hunks=()) if paths[1:] else edit))
+        is_one_file, failed = len(paths) == 1, all(_why_not_applied(review, number) for number in numbers)
+        edit = outcome(review, numbers, title_of(own, run.state.cwd), size_of(own) if is_one_file else "")
+        result = ToolResult(call.id, "\n".join(accounts), failed)
+        ended.append(ToolEnded(result, tuple(known), edit if is_one_file else replace(edit, hunks=())))
     await run.session.append(*ended, texts=texts)
 
 
 async def _file_report(
     run: RunContext, review: Review, numbers: list[int], call: ToolCall, texts: dict[str, str]
 ) -> tuple[str, Seen | None]:
-    fates = {number: _fate(review, number) for number in numbers}
+    reasons = {number: _why_not_applied(review, number) for number in numbers}
     # A patch may edit a file and then move it.
-    moves = {n: fates.pop(n) for n in numbers[1:] if isinstance(review.approval.items[n], Move)}
-    account = "\n".join(_account(review, part, run.state.cwd) for part in (fates, moves) if part)
+    moves = {n: reasons.pop(n) for n in numbers[1:] if isinstance(review.approval.items[n], Move)}
+    account = "\n".join(_account(review, part, run.state.cwd) for part in (reasons, moves) if part)
     edited = await differences(run, review, numbers)
     account += "".join(f"\n{one.account}" for one in edited)
     if seen := await _now_seen(run, review, numbers[0], call, texts, edited):
-        account += _reformatting(review, numbers, shown=seen.whole and not any(fates.values()))
+        account += _reformatting(review, numbers, shown=seen.whole and not any(reasons.values()))
         account += await _unread_changes(run, review, numbers, seen.path, texts[seen.digest])
         account += await syntax_note(run.session, review, numbers[0])
     return account, seen
 
 
-def _fate(review: Review, number: int) -> str:
+def _why_not_applied(review: Review, number: int) -> str:
     """Why an item was not applied; empty if it was."""
     finished = review.results.get(number)
     if finished is None:
@@ -86,18 +87,18 @@ def _fate(review: Review, number: int) -> str:
     return "" if finished.result == "done" else f"NOT applied ({finished.result}): {finished.detail}"
 
 
-def _account(review: Review, fates: dict[int, str], cwd: str) -> str:
-    own = [item for number in fates if isinstance(item := review.approval.items[number], FileItem)]
+def _account(review: Review, reasons: dict[int, str], cwd: str) -> str:
+    own = [item for number in reasons if isinstance(item := review.approval.items[number], FileItem)]
     title = title_of(own, cwd)
-    if len(set(fates.values())) == 1:
-        if fate := next(iter(fates.values())):
-            return f"{title}: {fate}"
-        drafted = " to the draft" if all(review.decisions[number].drafted for number in fates) else ""
+    if len(set(reasons.values())) == 1:
+        if reason := next(iter(reasons.values())):
+            return f"{title}: {reason}"
+        drafted = " to the draft" if all(review.decisions[number].drafted for number in reasons) else ""
         return f"{title}: applied{drafted}" + (f" ({size})" if (size := size_of(own)) else "")
     rows = [f"{title}: only partly applied. Read the file again before you edit it."]
-    for number, edit in applying.edits_of(review, fates).items():
-        rows.append(f"Hunk at line {edit.hunk.start + 1}: {fates[number] or 'applied'}")
-        if fates[number]:  # only the model's own lines, as the old ones may be secret
+    for number, edit in applying.edits_of(review, reasons).items():
+        rows.append(f"Hunk at line {edit.hunk.start + 1}: {reasons[number] or 'applied'}")
+        if reasons[number]:  # only the model's own lines, as the old ones may be secret
             rows += (f"  +{line.rstrip()[:200]}" for line in edit.hunk.new[:10])
     return "\n".join(rows)
 
@@ -146,11 +147,9 @@ async def _now_seen(
     texts: dict[str, str],
     edited: Sequence[Difference],
 ) -> Seen | None:
-    """The file as the model now knows it: with its own edits, but without what the user has typed since it read the
-    file.
-    """
+    """The file as the model now knows it: with its own edits, but not what the user has typed since it read it."""
     item = review.approval.items[number]
-    if isinstance(item, Create) and not _fate(review, number):
+    if isinstance(item, Create) and not _why_not_applied(review, number):
         formatting = review.begun[number].reformatted if number in review.begun else ()
         text, whole = hunks.apply(hunks.with_lf(item.text), formatting), True
     elif isinstance(item, Edit) and (done := list(applying.landed(review, item.path).values())):

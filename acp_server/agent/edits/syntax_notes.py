@@ -5,7 +5,7 @@ import asyncio
 from acp_server.agent.edits import applying
 from acp_server.agent.session.session import Session
 from acp_server.agent.session.state import Review
-from acp_server.plans import Create
+from acp_server.plans import Create, file_of
 from acp_server.tools.editing.syntax import is_checked, new_faults
 
 
@@ -15,7 +15,7 @@ async def syntax_note(session: Session, review: Review, number: int) -> str:
     What the user typed meanwhile is left out.
     """
     item = review.approval.items[number]
-    if not is_checked(path := getattr(item, "path", "")):
+    if not is_checked(path := file_of(item)):
         return ""
     if isinstance(item, Create):
         before, after = "", item.text

@@ -11,7 +11,7 @@ from acp_server import events as ev
 from acp_server.agent.session.state import State
 from acp_server.events import Event
 from acp_server.messages import Attachment, Image
-from acp_server.plans import Approval, Create, Edit, Item, Replace
+from acp_server.plans import Approval, Create, Edit, Item, Replace, file_of
 from acp_server.text import lines_of
 from acp_server.workspace.secrets.guard import is_secret, runs_by_itself
 from acp_server.workspace.secrets.masking import Secrets
@@ -131,10 +131,10 @@ def to_review(secrets: Secrets, approval: Approval, item: Item, masked_base: Seq
 
 def is_secret_file(approval: Approval, item: Item) -> bool:
     """Whether the item's file is secret. If it was reached by a link called `.env`, only the approval shows that."""
-    if not (path := getattr(item, "path", "")):
+    if not (path := file_of(item)):
         return False
-    alone = len({getattr(other, "path", "") for other in approval.items}) == 1 if approval.guarded else False
-    return is_secret(path) or (alone and not runs_by_itself(path))
+    is_why_guarded = approval.guarded and len(set(map(file_of, approval.items))) == 1
+    return is_secret(path) or (is_why_guarded and not runs_by_itself(path))
 
 
 def secret_versions(events: Iterable[Event]) -> Iterator[str]:

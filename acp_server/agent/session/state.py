@@ -36,6 +36,11 @@ class Review(Struct):
         return sorted(self.to_finish)
 
     @property
+    def done(self) -> list[int]:
+        """The items that were carried out, in the order in which that happened."""
+        return [number for number, finished in self.results.items() if finished.result == "done"]
+
+    @property
     def not_taken_in(self) -> list[int]:
         """Items of a draft's review that have their outcome, which the draft does not show yet."""
         if not self.approval.is_draft:

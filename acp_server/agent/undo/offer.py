@@ -95,7 +95,7 @@ def conclusion(run: RunContext, review: Review, purpose: Undo) -> list[ev.Event]
     """Conclude an undo. A turn counts as undone, and a rewind is made, only if something was really taken back."""
     root, approval = run.state.root, review.approval
     items = {number: item for number, item in enumerate(approval.items) if isinstance(item, FileItem)}
-    done = [items[number] for number, finished in review.results.items() if finished.result == "done"]
+    done = [items[number] for number in review.done]
     missed = {
         relative(item.path, root): finished.detail if (finished := review.results.get(number)) else ""
         for number, item in items.items()
@@ -122,7 +122,7 @@ def conclusion(run: RunContext, review: Review, purpose: Undo) -> list[ev.Event]
 
 def _walked(review: Review, purpose: Undo, names: Sequence[str], failures: Sequence[str]) -> list[ev.Event]:
     approval, total = review.approval, len(review.approval.items)
-    reverted = [number for number, finished in review.results.items() if finished.result == "done"]
+    reverted = review.done
     if not reverted:
         return [ev.CommandReplied("/changes", "\n".join(["Nothing was reverted.", *failures]))]
     edited = sum(bool(review.decisions[number].version) for number in reverted)

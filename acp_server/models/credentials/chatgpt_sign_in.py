@@ -1,19 +1,18 @@
 """Signing in with ChatGPT in a browser. Each user registers a client of their own, so Baton has no client id."""
 
-import asyncio
 import base64
 import hashlib
 import secrets
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import jwt
 from msgspec.structs import replace
 
+from acp_server import browser_redirect
 from acp_server.errors import BatonError
 from acp_server.models.credentials import chatgpt
 from acp_server.models.keys import ChatGptAccount, store_account, stored_account
@@ -23,7 +22,6 @@ from acp_server.text import printable
 ISSUER = "https://auth.openai.com"
 USAGE_PAGE = "https://chatgpt.com/settings/usage"
 PLAN_SCOPE = "chatgpt.tokens.use.direct"
-WAIT_SECONDS = 600
 _SCOPES = f"openid profile email offline_access resource.invoke {PLAN_SCOPE}"
 _NEW_CLIENT = "dynamic_agent_client"  # OpenAI's entry point for a first registration
 _CALLBACK = "/auth/callback"
@@ -56,8 +54,6 @@ async def sign_in(
         "code_challenge_method": "S256",
     } | ({} if account.client_id else {"agent_name_hint": "Baton"})
     redirect, answer = await _authorize(server.authorization_endpoint, query, show)
-    if "code" not in answer:
-        raise _failure(printable(answer.get("error_description") or answer.get("error", "no code came back")))
     client_id = answer.get("client_id", account.client_id)
     if client_id in ("", _NEW_CLIENT) or account.client_id not in ("", client_id):
         raise _failure("OpenAI issued no client id, or another than before")
@@ -81,33 +77,14 @@ async def _authorize(
     page: str, query: dict[str, str], show: Callable[[str], object]
 ) -> tuple[str, dict[str, str]]:
     """The address that the browser came back to, and what it brought."""
-    state = secrets.token_urlsafe()
-    answers = asyncio.Queue[dict[str, str]]()
-
-    async def visit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with suppress(
-            OSError, ValueError, IndexError, EOFError, asyncio.LimitOverrunError, asyncio.CancelledError
-        ):
-            address = urlsplit((await reader.readuntil(b"\r\n\r\n")).decode().split()[1])
-            answer = dict(parse_qsl(address.query))
-            if address.path == _CALLBACK and answer.get("state") == state:
-                writer.write(
-                    b"HTTP/1.0 200 OK\r\ncontent-type: text/plain\r\n\r\nYou can go back to Baton now."
-                )
-                answers.put_nowait(answer)
-            else:
-                writer.write(b"HTTP/1.0 404 Not Found\r\n\r\n")
-        writer.close()
-
-    listener = await asyncio.start_server(visit, "127.0.0.1", 0)
-    try:
-        redirect = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}{_CALLBACK}"
-        show(f"{page}?{urlencode(query | {'state': state, 'redirect_uri': redirect})}")
-        return redirect, await asyncio.wait_for(answers.get(), WAIT_SECONDS)
-    except TimeoutError:
-        raise _failure(f"the browser did not come back within {WAIT_SECONDS // 60} minutes") from None
-    finally:
-        listener.close()
+    async with browser_redirect.listening(_CALLBACK) as redirect:
+        state, address = secrets.token_urlsafe(), f"http://127.0.0.1:{redirect.port}{_CALLBACK}"
+        redirect.states.append(state)
+        show(f"{page}?{urlencode(query | {'state': state, 'redirect_uri': address})}")
+        try:
+            return address, await redirect.answer()
+        except BatonError as error:
+            raise _failure(printable(error.summary)) from None
 
 
 def _verified(token: str, keys: bytes, issuer: str, client_id: str) -> dict[str, Any]:

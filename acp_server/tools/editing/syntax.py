@@ -25,8 +25,7 @@ def is_checked(path: str) -> bool:
 
 
 def new_faults(path: str, before: str, after: str) -> list[SyntaxFault]:
-    """The syntax errors, but only if there are more than before. A parser may not know a project's dialect or macros,
-    so old errors prove nothing.
+    """The syntax errors, but only if there are more than before.
 
     A parser may not know a project's dialect or macros, so old errors prove nothing.
     """
@@ -88,9 +87,8 @@ def _yaml(text: str) -> list[SyntaxFault]:
     import yaml
 
     try:
-        list(
-            yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        )  # builds nothing, so any tag will do
+        # Parsing builds no objects, so any tag will do.
+        list(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except yaml.YAMLError as error:
         is_template = re.search(r"(?<!\$)\{[{%]", text)
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark and not is_template:

@@ -1,8 +1,6 @@
-"""Signing in to an MCP server. The SDK speaks OAuth; this keeps the tokens and hears the browser come back."""
+"""Signing in to an MCP server. The SDK speaks OAuth; this keeps the tokens and sends the user to the browser."""
 
-import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from urllib.parse import parse_qsl, urlsplit
 
 from mcp import Client, types
@@ -14,13 +12,12 @@ from mcp.shared.auth import (
     OAuthToken,
 )
 
-from acp_server import __version__
+from acp_server import __version__, browser_redirect
 from acp_server.errors import BatonError
 from acp_server.settings import McpServer, NetworkSettings
 from acp_server.tools.mcp import sign_ins
 from acp_server.tools.mcp.transport import Process, Unauthorized, connect
 
-WAIT_SECONDS = 600
 _CALLBACK = "/callback"
 
 
@@ -81,56 +78,29 @@ async def sign_in(
     keeper: sign_ins.SignInKeeper, server: McpServer, network: NetworkSettings, show: Callable[[str], None]
 ) -> None:
     """`show` gets the page that the user must open."""
-    answers, states = asyncio.Queue[dict[str, str]](), list[str]()
+    async with browser_redirect.listening(_CALLBACK, server.callback_port) as redirect:
 
-    async def visit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with suppress(
-            OSError, ValueError, IndexError, EOFError, asyncio.LimitOverrunError, asyncio.CancelledError
-        ):
-            address = urlsplit((await reader.readuntil(b"\r\n\r\n")).decode().split()[1])
-            answer = dict(parse_qsl(address.query))
-            if address.path == _CALLBACK and answer.get("state") in states:
-                writer.write(
-                    b"HTTP/1.0 200 OK\r\ncontent-type: text/plain\r\n\r\nYou can go back to Baton now."
-                )
-                answers.put_nowait(answer)
-            else:
-                writer.write(b"HTTP/1.0 404 Not Found\r\n\r\n")
-        writer.close()
+        async def send_user(page: str) -> None:
+            if urlsplit(page).scheme not in ("http", "https"):
+                raise BatonError("its sign-in page is not a web address")
+            redirect.states.append(dict(parse_qsl(page.rpartition("?")[2]))["state"])
+            show(page)
 
-    async def send_user(page: str) -> None:
-        if urlsplit(page).scheme not in ("http", "https"):
-            raise BatonError("its sign-in page is not a web address")
-        states.append(dict(parse_qsl(page.rpartition("?")[2]))["state"])
-        show(page)
+        async def wait_for_user() -> AuthorizationCodeResult:
+            answer = await redirect.answer()
+            return AuthorizationCodeResult(code=answer["code"], state=answer["state"], iss=answer.get("iss"))
 
-    async def wait_for_user() -> AuthorizationCodeResult:
-        try:
-            answer = await asyncio.wait_for(answers.get(), WAIT_SECONDS)
-        except TimeoutError:
-            raise BatonError(f"the browser did not come back within {WAIT_SECONDS // 60} minutes") from None
-        if "code" not in answer:
-            raise BatonError(answer.get("error_description") or answer.get("error", "no code came back"))
-        return AuthorizationCodeResult(code=answer["code"], state=answer["state"], iss=answer.get("iss"))
-
-    listener = await asyncio.start_server(visit, "127.0.0.1", server.callback_port)
-    try:
         # Servers that want a client registered by hand tell their users to enter `localhost`.
         host = "localhost" if server.callback_port else "127.0.0.1"
-        about = _about_us(f"http://{host}:{listener.sockets[0].getsockname()[1]}{_CALLBACK}")
+        about = _about_us(f"http://{host}:{redirect.port}{_CALLBACK}")
         known = about | {"client_id": server.client_id}
         client = OAuthClientInformationFull.model_validate(known) if server.client_id else None
-        storage, metadata = (
-            _Storage(keeper, server.url, client, anew=True),
-            OAuthClientMetadata.model_validate(about),
-        )
+        storage = _Storage(keeper, server.url, client, anew=True)
+        metadata = OAuthClientMetadata.model_validate(about)
         provider = OAuthClientProvider(server.url, metadata, storage, send_user, wait_for_user)
+        transport = connect(server, "", Process(), network, provider)
         baton = types.Implementation(name="baton", version=__version__)
         mode = "legacy" if server.transport == "sse" else "auto"
-        async with Client(
-            connect(server, "", Process(), network, provider), client_info=baton, mode=mode
-        ) as met:
-            if not states:  # some let anyone connect, and ask only then
-                await met.list_tools()
-    finally:
-        listener.close()
+        async with Client(transport, client_info=baton, mode=mode) as connected:
+            if not redirect.states:  # some let anyone connect, and ask only then
+                await connected.list_tools()

@@ -43,9 +43,8 @@ def with_stand_ins(layout: Layout, folder: Path, confine: Confine) -> Layout:
                 stand_ins[path] = str(copy)
     hidden = [path for path, access in rules.items() if access == "none" and is_within(path, layout.roots)]
     for top, paths in _by_checkout(hidden):
-        with suppress(
-            BatonError, OSError, subprocess.SubprocessError
-        ):  # git then reports what it cannot read
+        # Without the copy, git reports the files that it cannot read.
+        with suppress(BatonError, OSError, subprocess.SubprocessError):
             index = _index_of(top)
             if (copy := _marked_index(index, top, paths, folder, confine)).stat().st_size:
                 stand_ins[index] = str(copy)
@@ -78,9 +77,8 @@ def _marked_index(index: str, top: Path, paths: Sequence[str], folder: Path, con
         for older in private_folder(folder).glob(f"index-{_name(index)}-*"):
             older.unlink()
         (partial := copy.with_suffix(".part")).write_bytes(done.stdout)
-        os.utime(
-            partial, ns=(status.st_atime_ns, status.st_mtime_ns)
-        )  # git compares it with the files' times
+        # Git compares the index's time with those of the files.
+        os.utime(partial, ns=(status.st_atime_ns, status.st_mtime_ns))
         partial.replace(copy)
     return copy
 
