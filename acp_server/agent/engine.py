@@ -18,6 +18,7 @@ from acp_server.agent.session.session import Session
 from acp_server.concurrency import Tasks, uninterrupted
 from acp_server.config import load_settings
 from acp_server.errors import BatonError
+from acp_server.events import PLATFORMS, Origin
 from acp_server.models.client import Models
 from acp_server.settings import McpServer, Settings
 from acp_server.store import log, sessions
@@ -52,7 +53,13 @@ class Surface(Struct):
     tools: "tuple[Tool[Any], ...]" = ()  # beside the usual ones
     most_steps: int = 0  # in place of `agent.max_steps`
     is_done: Callable[[], object] | None = None  # ends the turn once a call has given what was wanted
+    in_background: bool = False  # it is a task's, in the resident process
     id: str = field(default_factory=lambda: os.urandom(6).hex())
+
+    @property
+    def origin(self) -> Origin:
+        """Where the commands that it runs were typed."""
+        return "chat" if self.source in PLATFORMS else "local"
 
 
 class Engine:

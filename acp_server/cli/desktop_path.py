@@ -15,7 +15,7 @@ from acp_server.errors import BatonError
 
 _SAVED = "shell-path"
 _FIRST_SECONDS, _LATER_SECONDS = 0.3, 5.0  # before the shell is asked, so that it does not slow the start
-_PATIENCE_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 _SYSTEM = frozenset(("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"))
 # Used until the shell has answered.
 _USUAL = ("~/.local/bin", "~/.cargo/bin", "/opt/homebrew/bin", "/usr/local/bin")
@@ -76,7 +76,7 @@ async def _path_of(shell: str, inherited: list[str]) -> str:
         )
         try:
             with suppress(subprocess.TimeoutExpired):
-                await asyncio.to_thread(process.wait, _PATIENCE_SECONDS)
+                await asyncio.to_thread(process.wait, _TIMEOUT_SECONDS)
         finally:
             process.kill()
             process.wait()

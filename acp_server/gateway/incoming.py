@@ -20,7 +20,7 @@ OWN_COMMANDS = {"sethome": "Make this chat the one that /handoff moves sessions 
 _NAMES = {*OWN_COMMANDS, "start", *(command.name for command in commands.BUILT_IN)}
 _COMMAND = re.compile(r"[/!](\w+)(?:\s+(.*))?", re.DOTALL)  # Slack and Element keep "/" for themselves
 _STOP_SECONDS = 10
-_PATIENCE_SECONDS = 2  # a command that takes longer goes on while the platform's other messages are read
+_COMMAND_SECONDS = 2  # a command that takes longer goes on while the platform's other messages are read
 
 
 def command_in(text: str) -> tuple[str, str]:
@@ -171,7 +171,7 @@ async def _command(
             except Exception as error:
                 await conversation.say(outgoing.error_text(explained(error)))
 
-    await asyncio.wait([task], timeout=_PATIENCE_SECONDS)
+    await asyncio.wait([task], timeout=_COMMAND_SECONDS)
     if task.done():
         await finish()
     else:

@@ -20,7 +20,7 @@ from acp_server.models.dialects import headers_for
 from acp_server.models.endpoints import Endpoint, find_endpoint, section
 from acp_server.settings import Settings
 
-_PATIENCE, _KEPT_SECONDS = 1, 60
+_TIMEOUT_SECONDS, _KEPT_SECONDS = 1, 60
 _MOST_BYTES = 4 * 2**20
 _OWNERS = {"library": "ollama", "organization_owner": "lmstudio", "llamacpp": "llamacpp"}
 _PORTS = {11434: "ollama", 1234: "lmstudio"}
@@ -64,7 +64,7 @@ async def _ask(settings: Settings, endpoint: Endpoint, name: str) -> int:
         return msgspec.json.decode(body) if response.status == 200 else None
 
     try:
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             models = _at(await get(endpoint, "/models"), "data")
             entry = _named(models, "id", name) or (_at(models, 0) if _at(models, 1) is None else None)
             if window := _count(_at(entry, "max_model_len")) or _count(_at(entry, "meta", "n_ctx")):

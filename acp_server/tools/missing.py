@@ -11,7 +11,7 @@ from acp_server.tools.tool import ToolContext
 from acp_server.workspace.files.holders import not_found
 from acp_server.workspace.roots import relative
 
-_PATIENCE_SECONDS = 2
+_TIMEOUT_SECONDS = 2
 _MOST_SUGGESTED = 3
 
 
@@ -22,7 +22,7 @@ async def missing(context: ToolContext, path: str) -> BatonError:
     """
     names: list[str] = []
     with suppress(BatonError, TimeoutError):
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             names = list((await listing_of(context, context.cwd)).files())
     files, folder = context.files, os.path.dirname(path)
     beside = {name: os.path.join(folder, name) for name in await files.names_in(folder)}

@@ -9,7 +9,7 @@ from acp_server.errors import BatonError
 from acp_server.text import well_formed
 from acp_server.workspace.diff.hunks import with_lf
 from acp_server.workspace.files import disk
-from acp_server.workspace.roots import is_within
+from acp_server.workspace.roots import is_in_git_folder, is_within
 from acp_server.workspace.secrets.guard import is_secret
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def _case_variants(folder: str | Path, name: str) -> list[str]:
 def read(path: str, within: str | None) -> Guide | None:
     """Read an instruction file. Links must stay `within` that folder, or a cloned repository could link to a secret."""
     real = os.path.realpath(path)
-    if within and (not is_within(real, [within]) or is_secret(real) or ".git" in Path(real).parts):
+    if within and (not is_within(real, [within]) or is_secret(real) or is_in_git_folder(real, within)):
         raise BatonError(f"{path} was not read", "it links to a secret or to a file outside the workspace")
     file = disk.read_text(real)
     return Guide(well_formed(real), with_lf(file.text)) if file and file.text.strip() else None

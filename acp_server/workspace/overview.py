@@ -12,7 +12,7 @@ from acp_server.workspace import programs
 _MOST_CHARACTERS = 300  # of each list
 _MOST_ENTRIES = 2000
 _SMALL_INDEX = 200_000  # bytes, which is about 2,000 files
-_PATIENCE = 5  # seconds
+_TIMEOUT_SECONDS = 5
 
 
 def git_folder(workspace: str) -> str:
@@ -59,7 +59,11 @@ def changes(folder: str, workspace: str) -> str:
         command = [program, "-C", folder, f"--work-tree={workspace}", *words]
         return os.fsdecode(
             subprocess.check_output(
-                command, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=_PATIENCE
+                command,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_TIMEOUT_SECONDS,
             )
         )
 

@@ -19,4 +19,6 @@ async def test_a_prompt_from_a_chat_app_is_refused(world, model, app):
     await until(lambda: "cannot be used from a chat app" in chat.text, "the refusal")
     await chat.say("/compress")
     await until(lambda: chat.text.count("cannot be used from a chat app") == 2, "the second refusal")
+    await chat.say("/review")
+    await until(lambda: chat.text.count("cannot be used from a chat app") == 3, "the third refusal")
     assert not model.requests and not model.asides

@@ -30,6 +30,7 @@ from acp_server.plans import Approval, Create, Edit, FileItem, Item, Undo, file_
 from acp_server.text import fenced, lines_of
 from acp_server.tools.access import need_to_read
 from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
+from acp_server.workspace.diff.hunks import with_line_ends_of
 from acp_server.workspace.secrets.masking import MASK
 
 MOST_STEPS = 12
@@ -89,7 +90,7 @@ async def redo(
         await answering.answer(engine, session, surface, review, answering.Answer(False, (number,), comment))
         return Redone("dropped", reply)
     new = (
-        replace(item, text=text.replace("\n", "\r\n") if "\r\n" in item.text else text)
+        replace(item, text=with_line_ends_of(item.text, text))
         if isinstance(item, Create)
         else replace(item, hunk=replace(item.hunk, new=tuple(lines_of(text))))
     )

@@ -8,6 +8,7 @@ from acp_server.agent.git.repository import Repository
 from acp_server.agent.session.between_turns import between_turns
 from acp_server.agent.turn.runner import close_abandoned
 from acp_server.messages import typed_text
+from acp_server.models.providers import require_owner
 from acp_server.store import findings as stored_findings
 from acp_server.text import fenced, shorten, well_formed
 from acp_server.workspace.roots import relative
@@ -47,6 +48,7 @@ async def review(call: CommandCall) -> CommandResult:
             if row.workspace == state.workspace:
                 await (await engine.open(row.session)).append(ev.Reviewed(()))
         return CommandResult("The findings are cleared.")
+    require_owner(call.surface.origin, state.model)
     async with between_turns(engine, call.session, call.surface, "review") as run:
         if not state.waiting:
             await close_abandoned(run, "its process ended")

@@ -102,7 +102,7 @@ async def _land_group(run: RunContext, review: Review, group: list[int]) -> None
         else:
             if isinstance(first, Create) and version:
                 text = await run.session.text(version.after)
-                first = replace(first, text=text.replace("\n", "\r\n") if "\r\n" in first.text else text)
+                first = replace(first, text=hunks.with_line_ends_of(first.text, text))
             await _finish(run, review, group, *await whole_files.land(run, review, group[0], first))
     except (BatonError, OSError) as error:
         await _finish(run, review, group, "failed", str(error))
@@ -178,7 +178,7 @@ def _as_proposed(review: Review, numbers: Sequence[int], base: str, first: Edit 
 def _exact_bytes(snapshot: Snapshot) -> tuple[Stored | None, dict[str, str]]:
     """Keep the bytes of a file with mixed line ends, since its text does not say how a replaced line ended."""
     file = snapshot.on_disk
-    if file is None or snapshot.unsaved or file.text.count("\r\n") in (0, file.text.count("\n")):
+    if file is None or snapshot.unsaved or not hunks.has_mixed_line_ends(file.text):
         return None, {}
     data = file.encode(file.text)
     return Stored(digest(data), stat.S_IFREG), {digest(data): as_string(data)}

@@ -17,7 +17,7 @@ from acp_server.store import log
 from acp_server.workspace.files import contents
 from acp_server.workspace.files.contents import Content, reads_the_same
 from acp_server.workspace.files.merge import merge
-from acp_server.workspace.roots import is_within
+from acp_server.workspace.roots import is_in_git_folder, is_within
 
 _SUBMODULE = 0o160000
 
@@ -45,7 +45,7 @@ async def on_top_of(
     }
     submodules = [os.path.join(git.top, name) for name, blob in tree.items() if blob.mode == _SUBMODULE]
     paths = {path for path in touched if is_within(path, [git.top]) and not is_within(path, submodules)}
-    paths = {path for path in paths if ".git" not in name_of(path).lower().split("/")}
+    paths = {path for path in paths if not is_in_git_folder(path, git.top)}
     left_out += (f"{path} is not in this repository" for path in sorted(touched - paths))
     asked = os.fsencode("".join(f"./{name_of(path)}\0" for path in paths if name_of(path) not in tree))
     for name in await git.names("check-ignore", "-z", "--stdin", feed=asked, fine=(0, 1)):
@@ -56,11 +56,8 @@ async def on_top_of(
     ours, entangled = _replayed(turns, committed)
     found: dict[str, Content | None] = {}
     for path in sorted(paths):
-        name, before, now = (
-            name_of(path),
-            committed[path],
-            _as_in_git(await contents.present(run.files, path)),
-        )
+        name, before = name_of(path), committed[path]
+        now = _as_in_git(await contents.present(run.files, path))
         if now and now.data is None:
             raise BatonError("Nothing was committed", f"{name} has unsaved changes", "save it first")
         if _is_same(before, now):

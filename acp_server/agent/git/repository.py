@@ -13,7 +13,7 @@ from acp_server.errors import BatonError
 from acp_server.workspace import programs
 from acp_server.workspace.files.contents import Content, on_disk
 
-_PATIENCE = 120  # seconds
+_TIMEOUT_SECONDS = 120
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
@@ -52,7 +52,7 @@ class Repository(NamedTuple):
                 capture_output=True,
                 cwd=self.top,
                 env=self.environment,
-                timeout=_PATIENCE,
+                timeout=_TIMEOUT_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise BatonError(f"git {words[0]} failed", str(error), "see `git status`") from error

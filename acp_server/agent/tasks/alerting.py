@@ -92,14 +92,15 @@ class Alerter:
             case ev.Proposed() if _question(state):
                 self.stop()
                 self._timer = asyncio.get_running_loop().call_later(0, self._remind)
-            case ev.TurnEnded(stop=stop) if stop not in ("cancelled", "interrupted") and not self._patience():
-                self._raise_alert("done" if stop == "completed" else "failed")
+            case ev.TurnEnded(stop=stop) if stop not in ("cancelled", "interrupted"):
+                if not self._seconds_until_away():
+                    self._raise_alert("done" if stop == "completed" else "failed")
 
     def stop(self) -> None:
         if self._timer:
             self._timer.cancel()
 
-    def _patience(self) -> float:
+    def _seconds_until_away(self) -> float:
         """Seconds until the user counts as elsewhere. Idle time decides only where no window tells its focus."""
         run, idle = self._run, time.monotonic() - self._user_at
         allowed = run.settings.notify.after_seconds
@@ -113,8 +114,8 @@ class Alerter:
         """A user who saw the question come is called only if they then leave it unanswered."""
         if not _question(self._run.state):
             return
-        if patience := self._patience():
-            again = min(patience, max(self._run.settings.notify.after_seconds, 1))
+        if seconds := self._seconds_until_away():
+            again = min(seconds, max(self._run.settings.notify.after_seconds, 1))
             self._timer = asyncio.get_running_loop().call_later(again, self._remind)
         else:
             self._raise_alert("waiting")

@@ -49,9 +49,8 @@ async def hand_over(run: RunContext, task: str, show: Callable[[str], None]) -> 
         await theirs.draft.record.save(Update(dict(start)))
 
     async def merge_and_show() -> str:
-        show(
-            outcome := await _merge_back(run, theirs, start)
-        )  # the turn may be cut off while other parts run
+        outcome = await _merge_back(run, theirs, start)
+        show(outcome)  # stored at once, since the turn may be cut off while other sub-agents run
         return outcome
 
     surface.admit = copy_draft
@@ -153,11 +152,9 @@ def _outcome(merged: list[str], clashes: list[str]) -> str:
     told = [f"Merged into your draft: {', '.join(merged[:_MOST_NAMED])}{more}."] if merged else []
     told += clashes[:_MOST_NAMED]
     told += [f"{len(clashes) - _MOST_NAMED:,} more files clash."] if len(clashes) > _MOST_NAMED else []
-    return (
-        "\n".join([*told, "Read these again before you edit them, and test the whole."])
-        if told
-        else "It changed nothing."
-    )
+    if not told:
+        return "It changed nothing."
+    return "\n".join([*told, "Read these again before you edit them, and test the whole."])
 
 
 async def _dispose(theirs: RunContext) -> None:

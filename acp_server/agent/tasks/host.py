@@ -104,7 +104,13 @@ class TaskHost:
 
     def _own(self, surface: Surface) -> Surface:
         """A copy of the surface with nothing that ties it to the caller, who is about to disconnect."""
-        return Surface(surface.name, environment=surface.environment, mcp=surface.mcp, admit=self._admit)
+        return Surface(
+            surface.name,
+            environment=surface.environment,
+            mcp=surface.mcp,
+            admit=self._admit,
+            in_background=True,
+        )
 
     def _run(
         self, session: Session, surface: Surface, work: Coroutine[Any, Any, object]

@@ -12,7 +12,6 @@ from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session
 from acp_server.agent.tasks.request import METHOD, TaskRequest, TaskSession
 from acp_server.errors import BatonError
-from acp_server.events import PLATFORMS
 from acp_server.messages import Block, Text
 from acp_server.resident import workers
 from acp_server.resident.link import Link
@@ -44,7 +43,7 @@ def _request(
         dict(os.environ if surface.environment is None else surface.environment),
         dict(surface.mcp),
         tuple(content),
-        "chat" if surface.source in PLATFORMS else "local",
+        surface.origin,
         plan_only=session.state.turn_mode == "plan",
     )
 

@@ -54,7 +54,7 @@ def why_it_died(session: Session) -> str:
 
 
 def why_it_left(session: Session, surface: Surface) -> str:
-    if surface.admit:
+    if surface.in_background:
         return "the background process was stopped"
     if session.state.turn and session.state.turn.prompt.origin == "chat":
         return "the gateway was stopped"

@@ -103,12 +103,13 @@ async def _inherit(run: RunContext) -> Stop:
     """Go on with a turn that its holder promised to this surface."""
     if not _is_parked(run):  # its last holder may have died before it let go
         await run.session.append(*await _wind_up(run, _PROCESS_ENDED), ev.Noted(_MOVED))
-    if run.surface.admit:
+    if run.surface.in_background:
         await run.session.append(ev.Notice("The turn goes on in the background."))
-        await run.surface.admit(run.session)
     else:
         said = f"The process that ran this turn has left it, so it goes on in {run.surface.name}."
         await run.session.append(ev.TurnMoved("window"), ev.Notice(said))
+    if run.surface.admit:
+        await run.surface.admit(run.session)
     return await work(run)
 
 

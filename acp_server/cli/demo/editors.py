@@ -13,7 +13,7 @@ from acp_server.cli.demo.stage import BATON, Stage
 from acp_server.errors import BatonError
 from acp_server.text import shorten
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 @asynccontextmanager
@@ -63,7 +63,7 @@ async def accept_as_code_action(stage: Stage, show: Callable[[str], None]) -> No
 
     await editor.start_io(*BATON, "lsp", env=stage.environment, cwd=stage.root)
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             await _accept(editor, stage, marked, show)
             await editor.shutdown_async(None)
     except TimeoutError as error:

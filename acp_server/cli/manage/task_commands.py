@@ -20,11 +20,8 @@ from acp_server.store.database import Store
 
 _SHORT_ID = 6
 _NARROWEST_TABLE = 100  # columns; a narrower window gets two lines a task
-_ENTER_SCREEN, _LEAVE_SCREEN, _CLEAR = (
-    "\x1b[?1049h",
-    "\x1b[?1049l",
-    "\x1b[H\x1b[J",
-)  # xterm's alternate screen
+_ENTER_SCREEN, _LEAVE_SCREEN = "\x1b[?1049h", "\x1b[?1049l"  # xterm's alternate screen
+_CLEAR = "\x1b[H\x1b[J"
 
 
 async def list_tasks(args: Namespace, store: Store) -> None:

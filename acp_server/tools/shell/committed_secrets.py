@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from acp_server.workspace.secrets import shapes
 from acp_server.workspace.secrets.masking import Secrets, is_distinctive
 
-MOST_COMMITS, MOST_VALUES, PATIENCE = 5000, 300, 3.0
+MOST_COMMITS, MOST_VALUES, TIMEOUT_SECONDS = 5000, 300, 3.0
 _PRINTS_FILES = r"(?s)\bgit\b.*\b(?:log|show|diff|grep|cat-file|blame|archive|format-patch|whatchanged)\b"
 _NAMES = ("*.env", "*.env.*", "*.envrc", "*.tfvars", "*.npmrc", "*secrets.*", "*credentials*", "*.dev.vars")
 LISTING = [
@@ -29,7 +29,7 @@ def with_committed(secrets: Secrets, listing: Sequence[str], environment: Mappin
         return secrets
     try:
         output = subprocess.run(
-            listing, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE
+            listing, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_SECONDS
         ).stdout
     except subprocess.TimeoutExpired as late:
         output = late.stdout or b""

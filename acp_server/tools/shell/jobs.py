@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from acp_server.concurrency import cancel_all
 from acp_server.errors import BatonError
 from acp_server.home import private_folder
 from acp_server.tools.shell.virtual_screen import rendered
@@ -44,10 +45,7 @@ class Jobs:
         return bool(self.running())
 
     async def close(self) -> None:
-        if tasks := self.running():
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
+        await cancel_all(self.running())
 
 
 class JobOutput(Struct):

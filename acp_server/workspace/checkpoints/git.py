@@ -10,7 +10,7 @@ from pathlib import Path
 from acp_server.errors import BatonError
 from acp_server.workspace import programs
 
-PATIENCE = 60.0  # seconds for one git command
+TIMEOUT_SECONDS = 60.0  # for one git command
 
 
 class GitFailed(BatonError):
@@ -108,7 +108,7 @@ class Git:
             self._running = process
             try:
                 self.check_not_stopped()
-                output, complaint = process.communicate(feed, PATIENCE)
+                output, complaint = process.communicate(feed, TIMEOUT_SECONDS)
             finally:
                 process.terminate()
         self.check_not_stopped()

@@ -31,6 +31,15 @@ def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
+def with_line_ends_of(other: str, text: str) -> str:
+    """`text`, which has LF line ends, with CRLF if `other` has any."""
+    return text.replace("\n", "\r\n") if "\r\n" in other else text
+
+
+def has_mixed_line_ends(text: str) -> bool:
+    return 0 < text.count("\r\n") < text.count("\n")
+
+
 def diff(before: str, after: str) -> list[Hunk]:
     return [] if before == after else diff_lines(lines_of(before), lines_of(after))
 

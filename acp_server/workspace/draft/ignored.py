@@ -9,7 +9,7 @@ from pathlib import Path
 
 from acp_server.errors import BatonError
 from acp_server.workspace import programs
-from acp_server.workspace.checkpoints.git import PATIENCE, Git
+from acp_server.workspace.checkpoints.git import TIMEOUT_SECONDS, Git
 from acp_server.workspace.checkpoints.ignore import Tracked, outer_rules
 from acp_server.workspace.draft.folder import Folder, child, is_folder, parent, parents
 from acp_server.workspace.roots import workspace_of
@@ -144,7 +144,7 @@ class DraftIgnoreRules:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             )
-            self._git = process, threading.Timer(PATIENCE, process.kill)
+            self._git = process, threading.Timer(TIMEOUT_SECONDS, process.kill)
             self._git[1].daemon = True
             self._git[1].start()
         return self._git[0]

@@ -14,7 +14,14 @@ from acp_server.plans import Hunk
 from acp_server.store import buffers
 from acp_server.store.database import Store
 from acp_server.text import Decoded, digest, well_formed
-from acp_server.workspace.diff.hunks import apply, diff, distance, with_lf
+from acp_server.workspace.diff.hunks import (
+    apply,
+    diff,
+    distance,
+    has_mixed_line_ends,
+    with_lf,
+    with_line_ends_of,
+)
 from acp_server.workspace.diff.reformatting import is_restyled
 from acp_server.workspace.files import disk, in_place
 from acp_server.workspace.files.client_files import ClientFiles, OutOfStep, WriteRefused, survives
@@ -22,7 +29,7 @@ from acp_server.workspace.files.differences import Differences
 from acp_server.workspace.files.editor_buffers import Buffer, Editor, RemoteEditor
 from acp_server.workspace.roots import check_links, check_roots, is_within
 
-PATIENCE_SECONDS = 2.0  # for reads; a write waits for as long as its holder lives
+READ_TIMEOUT_SECONDS = 2.0  # a write waits for as long as its holder lives
 
 
 class Snapshot(Struct, frozen=True):
@@ -50,7 +57,7 @@ class Files(Struct, frozen=True):
     async def read(self, path: str) -> Snapshot | None:
         """None if there is no such file. Falls back to the disk, and says so, rather than wait."""
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(READ_TIMEOUT_SECONDS):
                 return await self._snapshot(path, writing=False)
         except TimeoutError:
             note = "The editor did not answer, so this is the text on disk; it may lack unsaved changes."
@@ -84,7 +91,7 @@ class Files(Struct, frozen=True):
                 return False
             check_links(path)
             text = apply(snapshot.text, hunks)
-            await holder.write(path, text.replace("\n", "\r\n") if file and "\r\n" in file.text else text)
+            await holder.write(path, with_line_ends_of(file.text, text) if file else text)
             if written := disk.read_text(path):
                 saved = with_lf(written.text)
                 holder.took_in(path, saved, text if written == file else saved)
@@ -153,7 +160,7 @@ class Files(Struct, frozen=True):
         """New errors in a file that we changed, from the editors that have it open."""
         editors = await self._editors(path, only_unsaved=False)
         try:
-            async with asyncio.timeout(2 * PATIENCE_SECONDS):
+            async with asyncio.timeout(2 * READ_TIMEOUT_SECONDS):
                 found = await asyncio.gather(*(editor.problems(path) for editor in editors.values()))
         except TimeoutError:
             return []
@@ -173,6 +180,7 @@ class Files(Struct, frozen=True):
         return {*saved, *(name.partition(os.sep)[0] for name in unsaved)}
 
     def is_drafted(self, path: str) -> bool:
+        """Whether a draft has changed it. Only `DraftView`, which stands in for this class, has a draft."""
         return False
 
     async def differences(self, start: str, *, include_ignored: bool = False) -> Differences:
@@ -222,9 +230,9 @@ def _is_exact(buffer: Buffer, file: Decoded) -> bool:
 
     If not, it is yet to be reloaded, or the editor misread the encoding or evened out the line ends.
     """
-    crlf_lines = file.text.count("\r\n")
-    mixed = 0 < crlf_lines < file.text.count("\n")
-    return buffer.text == with_lf(file.text) and (not mixed or buffer.crlf_lines == crlf_lines)
+    if buffer.text != with_lf(file.text):
+        return False
+    return not has_mixed_line_ends(file.text) or buffer.crlf_lines == file.text.count("\r\n")
 
 
 def editor_readings(file: Decoded) -> list[str]:

@@ -36,6 +36,15 @@ async def test_instructions_that_link_out_of_the_workspace_are_not_sent(model, w
     assert "private words" not in await system_prompt(model, editor)
 
 
+def test_a_worktree_kept_below_a_git_folder_has_its_instructions(model, world):
+    worktree = world.folder / "bare" / ".git" / "trees" / "main"
+    world.write(worktree / ".git", "gitdir: ../../worktrees/main\n")
+    world.write(worktree / "AGENTS.md", "Use tabs.")
+    model.script("Hello.")
+    world.run("chat", "Hi", cwd=worktree)
+    assert "Use tabs." in model.last.system
+
+
 async def test_the_system_prompt_is_steady_until_a_boundary(model, world, launch):
     model.otherwise = "Hello."
     world.write(world.home / "MEMORY.md", "Old memory.")

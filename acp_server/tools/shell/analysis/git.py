@@ -10,7 +10,7 @@ from acp_server.tools.shell.analysis.wrappers import Words
 from acp_server.workspace.roots import is_within
 from acp_server.workspace.secrets.guard import is_secret
 
-PATIENCE = 2.0  # seconds for each question to git; past them, the user is asked instead
+TIMEOUT_SECONDS = 2.0  # for each question to git; after that, the user is asked instead
 MAX_SUBMODULES = 32
 
 Git = Callable[..., str]
@@ -107,7 +107,7 @@ def _without_pager(words: Words) -> Words:
 
 def _ask(env: Mapping[str, str], cwd: str, *words: str, feed: str = "") -> str:
     done = subprocess.run(
-        ["git", *words], cwd=cwd, env=env, input=feed.encode(), capture_output=True, timeout=PATIENCE
+        ["git", *words], cwd=cwd, env=env, input=feed.encode(), capture_output=True, timeout=TIMEOUT_SECONDS
     )
     done.check_returncode()
     return os.fsdecode(done.stdout)
