@@ -13,6 +13,7 @@ from wcmatch import glob
 from acp_server.agent.approvals.proposing import review_of
 from acp_server.agent.hooks.running import label, run_hook
 from acp_server.agent.session.state import Review
+from acp_server.agent.turn.aliases import tool_named
 from acp_server.agent.turn.arguments import Invocation, failure
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.turn.toolset import NAMES
@@ -26,6 +27,8 @@ from acp_server.workspace.roots import relative
 MOST_RETURNS = 3  # how often in one turn a turn_end hook sends the model back to work
 _SAVE_CHECKS, _SAVE_SECONDS = 6, 0.05  # editors that save by themselves need a moment
 _GLOB = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE | glob.SPLIT
+_ALSO_MEANT = {"NotebookEdit": "edit_file"}  # usual in hooks, though its calls have no match here
+_THEIR_ARGUMENTS = {"old_text": "old_string", "new_text": "new_string"}
 _NO_OVERLAY = "commands cannot see the draft on this computer"
 
 
@@ -39,28 +42,40 @@ def _covers(run: RunContext, hook: Hook, path: str) -> bool:
     return not hook.files or glob.globmatch(name, hook.files, flags=_GLOB)
 
 
-def _check_tool_names(run: RunContext, hook: Hook) -> None:
-    """A name that no tool has, such as another agent's `Bash`, would turn a guard off without a word."""
-    known = sorted({*NAMES, *run.tools, "apply_patch"})
-    for pattern in map(str.strip, hook.tools.split("|")):
+def _patterns(run: RunContext, hook: Hook) -> dict[str, str]:
+    """Each of the hook's `tools`, and what it means here. An unknown one would turn a guard off without a word."""
+    known = sorted({*NAMES, *run.tools, "apply_patch", "multi_edit"})
+    patterns = {}
+    for given in map(str.strip, hook.tools.split("|")):
+        pattern = patterns[given] = _ALSO_MEANT.get(given) or tool_named(given.replace(".*", "*"), known)
         if not (pattern.startswith(("mcp_", "*")) or any(fnmatchcase(name, pattern) for name in known)):
             advice = f"correct its `tools`; there are {', '.join(NAMES)}"
-            raise BatonError(f"The hook {label(hook)} names no tool", f"there is no tool `{pattern}`", advice)
+            raise BatonError(f"The hook {label(hook)} names no tool", f"there is no tool `{given}`", advice)
+    return patterns
 
 
-def _files_for(run: RunContext, hook: Hook, one: Invocation) -> list[str]:
-    """A run for each of the call's files, or one run with no file. A patch counts as the tools that it stands for."""
-    _check_tool_names(run, hook)
+def _runs(run: RunContext, hook: Hook, one: Invocation) -> list[tuple[dict[str, Any], str]]:
+    """The facts and the file of each run: one for each of the call's files, or one with no file.
+
+    A patch counts as the tools that it stands for.
+    """
     names = {one.call.name, *(part.call.name for part in one.parts)}
-    if not any(fnmatchcase(name, pattern.strip()) for name in names for pattern in hook.tools.split("|")):
+    patterns = _patterns(run, hook)
+    matched = [given for given in patterns if any(fnmatchcase(name, patterns[given]) for name in names)]
+    if not matched:
         return []
-    if not one.call.paths:
-        return [] if hook.files else [""]
-    return [path for path in one.call.paths if _covers(run, hook, path)]
+    files = [path for path in one.call.paths if _covers(run, hook, path)]
+    alias = "" if matched[0] == patterns[matched[0]] or "*" in matched[0] else matched[0]
+    return [(_facts(one, alias, file), file) for file in (files if one.call.paths or hook.files else [""])]
 
 
-def _facts(one: Invocation) -> dict[str, Any]:
-    return {"tool_name": one.call.name, "tool_input": to_builtins(one.arguments)}
+def _facts(one: Invocation, alias: str, file: str) -> dict[str, Any]:
+    """A script that was written for another agent tests for that agent's names."""
+    given = to_builtins(one.arguments)
+    if alias:
+        given = given | {theirs: given[ours] for ours, theirs in _THEIR_ARGUMENTS.items() if ours in given}
+        given |= {"file_path": file} if file else {}
+    return {"tool_name": alias or one.call.name, "tool_input": given}
 
 
 async def before_tools(run: RunContext, invocations: Sequence[Invocation]) -> None:
@@ -72,8 +87,8 @@ async def before_tools(run: RunContext, invocations: Sequence[Invocation]) -> No
         if review_of(run, one.call.id):  # it passed before the turn was parked
             continue
         hooks = _listed(run.settings.hooks.before_tool)
-        for hook, file in ((each, path) for each in hooks for path in _files_for(run, each, one)):
-            if complaint := (await run_hook(run, hook, "before_tool", _facts(one), file)).complaint:
+        for hook, (facts, file) in ((each, it) for each in hooks for it in _runs(run, each, one)):
+            if complaint := (await run_hook(run, hook, "before_tool", facts, file)).complaint:
                 await run.session.append(failure(one.call, f"Not run. {complaint}"))
                 break
 
@@ -89,10 +104,10 @@ async def after_tools(run: RunContext, invocations: Sequence[Invocation]) -> Non
             continue
         results = (message for message in reversed(run.state.messages) if isinstance(message, ToolResult))
         result = next(result for result in results if result.call == one.call.id)
-        facts = _facts(one) | {"tool_response": result.text, "failed": result.failed}
+        outcome = {"tool_response": result.text, "failed": result.failed}
         for hook in _listed(run.settings.hooks.after_tool):
-            for file in _files_for(run, hook, one):
-                await _run_and_tell(run, hook, "after_tool", facts, file)
+            for facts, file in _runs(run, hook, one):
+                await _run_and_tell(run, hook, "after_tool", facts | outcome, file)
 
 
 def _written(review: Review) -> list[str]:

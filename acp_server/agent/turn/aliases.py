@@ -30,7 +30,7 @@ _TOOLS = {
 _ARGUMENTS = {
     "path": "file_path filename file absolute_path target_file notebook_path relative_path dir dir_path directory "
     "target_directory folder source old_path",
-    "to": "destination new_path",
+    "to": "destination new_path new_name",
     "old_text": "old_string old_str old search",
     "new_text": "new_string new_str new replace replacement",
     "content": "contents file_text text",
@@ -68,11 +68,16 @@ def _meant(name: str, known: Collection[str], aliases: dict[str, str]) -> str:
     )
 
 
+def tool_named(name: str, known: Collection[str]) -> str:
+    """Our name for a tool. An unknown name comes back as it is."""
+    return _meant(name, [*known, *_TOOLS], _TOOLS)
+
+
 def real_tool(name: str, given: Arguments, known: Collection[str]) -> tuple[str, Arguments]:
     """The tool that a call means, whose rules it then falls under. An unknown name comes back as it is."""
     if name in _EDITOR_TOOLS and (real := _EDITOR_COMMANDS.get(str(given.get("command")))):
         return real, {key: value for key, value in given.items() if key != "command"}
-    real = _meant(name, [*known, *_TOOLS], _TOOLS)
+    real = tool_named(name, known)
     if real == "edit_file" and "edits" in given:
         return "multi_edit", given
     if real == "shell":

@@ -100,6 +100,23 @@ async def test_a_hook_may_answer_in_json_as_other_agents_hooks_do(editor, model,
 
 
 def test_a_guard_for_a_tool_that_does_not_exist_stops_the_turn(model, world):
-    world.configure('hooks.before_tool = { tools = "Bash", command = "exit 2" }')
+    world.configure('hooks.before_tool = { tools = "shel", command = "exit 2" }')
     model.script(shell("touch made"))
-    assert "no tool `Bash`" in world.run("chat", "--yes", "Go").stderr and not world.exists("made")
+    assert "no tool `shel`" in world.run("chat", "--yes", "Go").stderr and not world.exists("made")
+
+
+async def test_a_guard_written_for_another_agent_works(editor, model, world):
+    world.write("a.txt", "one\n")
+    world.configure("""[hooks]
+        before_tool = [
+          { tools = "Bash", command = "cat; exit 2" },
+          { tools = "Edit|MultiEdit|NotebookEdit|Write|mcp__git__.*", command = "cat; exit 2" },
+        ]
+    """)
+    steps = shell("touch made") + edit("a.txt", "one", "two") + write("b.txt") + read("a.txt")
+    await turn(await editor.new(mode="accept-edits"), steps)
+    ran, edited, written = (json.loads(text[text.index("{") :]) for text in model.last.results[:3])
+    assert [one["tool_name"] for one in (ran, edited, written)] == ["Bash", "Edit", "Write"]
+    assert (ran["tool_input"]["command"], edited["tool_input"]["new_string"]) == ("touch made", "two")
+    assert written["tool_input"]["file_path"] == str(world.root / "b.txt")
+    assert "one" in model.last.results[3] and not world.exists("made") and not world.exists("b.txt")
