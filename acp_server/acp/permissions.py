@@ -9,8 +9,8 @@ from acp_server.acp.connection import Json
 from acp_server.acp.path_aliases import PathAliases
 from acp_server.agent.door.approvals import Answer, options
 from acp_server.agent.door.core import Review, Session
-from acp_server.agent.door.views.approval import UNSETTLED, as_shown, card_of, item_title
-from acp_server.plans import Ask, Create, Delete, Edit, FileItem, Move, Replace, RunCommand, Use
+from acp_server.agent.door.views.approval import UNSETTLED, as_shown, card_of, item_title, replaced_texts
+from acp_server.plans import Approval, Ask, Create, Delete, Edit, FileItem, Move, Replace, RunCommand, Use
 from acp_server.text import fenced, printable
 from acp_server.workspace.diff import hunks
 
@@ -75,7 +75,9 @@ async def _content(session: Session, review: Review) -> list[Json]:
             case Delete() if item.base:
                 old = (await session.text(item.base))[:_WHOLE_FILE]
                 content.append({"type": "diff", "path": item.path, "oldText": old, "newText": ""})
-            case Delete() | Replace() | Move():
+            case Replace():
+                content += await _replacement(session, approval, item)
+            case Delete() | Move():
                 shown, _ = as_shown(approval, item)
                 assert isinstance(shown, FileItem)
                 content.append(_verbatim(item_title(shown, session.state.cwd)))
@@ -98,6 +100,17 @@ async def _content(session: Session, review: Review) -> list[Json]:
         ]
     cautions = [_verbatim(*card.notes, *card.warnings)] if card.notes or card.warnings else []
     return cautions + content if card.is_draft else content + cautions  # a draft's diff can be long
+
+
+async def _replacement(session: Session, approval: Approval, item: Replace) -> list[Json]:
+    shown, _ = as_shown(approval, item)
+    assert isinstance(shown, Replace)
+    remark, sides = await replaced_texts(shown, session.data)
+    content = [_verbatim(f"{item_title(shown, session.state.cwd)} ({remark})")]
+    old, new = reversed(sides) if approval.is_walk else sides  # all of a walk's diffs are turned round later
+    if old != new and len(old) + len(new) <= 2 * _WHOLE_FILE:
+        content.append({"type": "diff", "path": item.path, "oldText": old, "newText": new})
+    return content
 
 
 def _verbatim(*lines: str) -> Json:

@@ -1,7 +1,8 @@
 """An approval's plan as text, for every surface that shows one."""
 
 import stat
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from typing import Literal, assert_never
 
 from acp_server.agent.secrets import redaction
@@ -22,11 +23,13 @@ from acp_server.plans import (
     Use,
     Verdict,
 )
-from acp_server.text import lines_of
-from acp_server.workspace.diff.hunks import unified, with_lf
+from acp_server.text import Decoded, lines_of
+from acp_server.workspace.diff.hunks import unified, unified_text, with_lf
+from acp_server.workspace.files.contents import Content
 from acp_server.workspace.roots import relative
 
 Status = Literal["waiting", "accepted", "rejected", "withdrawn", "done", "conflict", "failed", "unknown"]
+Reader = Callable[[str], Awaitable[bytes]]  # the stored bytes that have a digest
 _AS_APPLIED: dict[Status, Status] = {"rejected": "accepted", "accepted": "rejected", "done": "rejected"}
 UNSETTLED = "conflict: your text stays, unless you settle it"
 _KINDS = {stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
@@ -106,6 +109,34 @@ def what_changes(item: Replace) -> str:
     return f"a new {new}" if new else f"the {old} is removed"
 
 
+async def replacement_text(item: Replace, read: Reader, mask: Callable[[str], str]) -> str:
+    remark, (old, new) = await replaced_texts(item, read)
+    return f"({remark})\n{unified_text(mask(old), mask(new))}"
+
+
+async def replaced_texts(item: Replace, read: Reader) -> tuple[str, tuple[str, str]]:
+    """What changes, in words; and the old and the new text, which are empty unless it is a text file."""
+    if item.is_mode_change:
+        return what_changes(item), ("", "")
+    old, new = [
+        one and Content(await read(one.digest) if one.digest else b"", one.mode)
+        for one in (item.before, item.after)
+    ]
+    if new and new.kind == stat.S_IFLNK:
+        return f"{what_changes(item)}, leading to {(new.data or b'').decode(errors='replace')}", ("", "")
+    if any(one and one.text is None for one in (old, new)):
+        return what_changes(item), ("", "")
+    forms = [_form(one.decoded) for one in (old, new) if one and one.decoded]
+    before, after = (one.text or "" if one else "" for one in (old, new))
+    return f"{what_changes(item)}: {' → '.join(dict.fromkeys(forms))}", (before, after)
+
+
+def _form(file: Decoded) -> str:
+    crlf = file.text.count("\r\n")
+    ends = "LF" if not crlf else "CRLF" if crlf == file.text.count("\n") else "mixed line ends"
+    return f"{file.encoding}{' with a BOM' if file.bom else ''}, {ends}"
+
+
 def action(item: FileItem) -> Literal["edit", "create", "delete", "move"]:
     match item:
         case Create() | Replace(before=None):
@@ -147,7 +178,12 @@ async def item_texts(
             bases[name] = lines_of(session.secrets.mask(base, secret_file) if masked else base)
         if masked:
             item = redaction.to_review(session.secrets, review.approval, item, bases[name])
-        texts[number] = item_text(*as_shown(review.approval, item, bases[name]))
+        shown, lines = as_shown(review.approval, item, bases[name])
+        texts[number] = item_text(shown, lines)
+        if isinstance(shown, Replace):
+            secret_file = redaction.is_secret_file(review.approval, shown)
+            mask = partial(session.secrets.mask, secret_file=secret_file) if masked else str
+            texts[number] = await replacement_text(shown, session.data, mask)
     return texts
 
 

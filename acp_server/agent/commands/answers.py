@@ -8,7 +8,11 @@ from acp_server.errors import BatonError
 
 
 async def _answer(call: CommandCall, given: Answer) -> CommandResult:
-    if not (waiting := call.session.state.waiting or call.session.state.open_reviews):
+    state = call.session.state
+    if state.is_unsettled and not (state.turn or state.open_reviews):  # as just after a fork or an import
+        async with between_turns(call.engine, call.session, call.surface, "answer") as run:
+            await standalone.settle(run)
+    if not (waiting := state.waiting or state.open_reviews):
         raise BatonError("Nothing is waiting", "this session has no open approval", "carry on")
     review = waiting[0]
     items = await answer(call.engine, call.session, call.surface, review, given)

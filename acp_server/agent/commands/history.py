@@ -26,9 +26,7 @@ from acp_server.workspace.roots import relative
 from acp_server.workspace.secrets.guard import is_secret
 
 LONGEST_DIFF = 200_000  # characters
-_IN_DRAFT = (
-    "The latest changes are only in the draft: `/reject` discards it, and `/rewind` takes it back a turn."
-)
+_IN_DRAFT = "A draft is waiting: `/accept` or `/reject` it first. `/rewind` takes it back a turn."
 _EARLIER_TURN = "These are from an earlier turn: the commands since changed no file that undo covers."
 
 

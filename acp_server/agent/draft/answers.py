@@ -156,6 +156,11 @@ async def _whole_file(
 def _rejections(run: RunContext, review: Review, numbers: Sequence[int]) -> str:
     whole = len(numbers) == len(review.approval.items)
     rows = [f"The user rejected {'all' if whole else 'part'} of your draft, and it is gone from your files:"]
+    if whole and len(reasons := {review.decisions[number].reason for number in numbers}) == 1:
+        items = (item for item in review.approval.items if isinstance(item, FileItem))
+        titles = list(dict.fromkeys(f"- {item_title(item, run.state.root)}" for item in items))
+        more = [f"- and {len(titles) - _MOST_TOLD:,} more"] if titles[_MOST_TOLD:] else []
+        return "\n".join([*rows, *titles[:_MOST_TOLD], *more, *(f"Why: {one}" for one in reasons if one)])
     for number in numbers[:_MOST_TOLD]:
         item, reason = review.approval.items[number], review.decisions[number].reason
         assert isinstance(item, FileItem)

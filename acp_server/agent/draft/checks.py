@@ -24,7 +24,10 @@ def for_review(draft: DraftState) -> tuple[Check, ...]:
     now = fingerprint(draft)
     current = [one for one in draft.checks if one.text == now and not one.changed_files]
     earlier = [one for one in draft.checks if not one.changed_files] or draft.checks
+    found = current or earlier[-1:]
+    shown = sorted(found, key=lambda one: one.exit_code != 0)[-MOST_SHOWN:]  # a failure is never crowded out
     return tuple(
         Check(one.command, one.exit_code, bool(current), one.may_hide_failure)
-        for one in (current or earlier[-1:])[-MOST_SHOWN:]
+        for one in found
+        if one in shown
     )

@@ -78,9 +78,10 @@ def _edited(content: Content | None, base: str, edits: Sequence[Edit]) -> tuple[
         return content, [False] * len(edits)
     moved = hunks.rebase((edit.hunk for edit in edits), base, content.text)
     placed = [None if edit.conflict else hunk for edit, hunk in zip(edits, moved, strict=True)]
-    edited = content.with_text(hunks.apply(content.text, filter(None, placed)))
+    text = hunks.apply(content.text, filter(None, placed))
+    edited = content.with_text(text)
     if edited.data is None and content.decoded:
-        raise BatonError(
-            f"the file is in {content.decoded.encoding}, which lacks a character of the new text"
-        )
+        encoding = content.decoded.encoding
+        missing = "".join(one for one in dict.fromkeys(text) if not one.encode(encoding, "ignore"))
+        raise BatonError(f"the file is in {encoding}, which has no {missing[:20]!r}")
     return edited, [hunk is not None for hunk in placed]

@@ -142,8 +142,9 @@ async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
 
     if isinstance(item, plans.RunCommand) and not on_real_folder:
         from acp_server.agent.draft.commands import run_in_overlay
+        from acp_server.tools.shell.analysis.purpose import checks_nothing
 
-        is_check = not read_only and not getattr(arguments, "background", False)
+        is_check = not (getattr(arguments, "background", False) or checks_nothing(item.command))
         return await run_in_overlay(run, item.command, work, is_check=is_check)
     async with AsyncExitStack() as watching:
         if may_write:

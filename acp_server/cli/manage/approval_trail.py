@@ -1,6 +1,7 @@
 """An approval with its plan, decisions and results, as `baton approvals` and `baton audit` show it."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -15,11 +16,11 @@ from acp_server.agent.session.state import Review
 from acp_server.agent.transfer.sharing import masked_texts
 from acp_server.cli.manage import output
 from acp_server.errors import BatonError
-from acp_server.plans import Delete, DraftReview, Edit, FileItem
+from acp_server.plans import Delete, DraftReview, Edit, FileItem, Replace
 from acp_server.store import log
 from acp_server.store.audit import Trail
 from acp_server.store.database import Store
-from acp_server.text import lines_of, printable
+from acp_server.text import as_bytes, lines_of, printable
 
 _COLOURS = {"+": output.GREEN, "-": output.RED, "@": output.CYAN}
 
@@ -52,8 +53,17 @@ async def _masked(store: Store, trail: Trail) -> tuple[Trail, list[str]]:
         items[number] = redaction.to_review(known, approval, item, bases.get(getattr(item, "base", ""), []))
     proposed = replace(proposed, approval=replace(proposed.approval, items=tuple(items)))
     steps = [step._replace(event=redaction.to_share(secrets, step.event)) for step in trail.steps]
-    shown = (plan_text.as_shown(approval, item, bases.get(getattr(item, "base", ""))) for item in items)
+    shown = [plan_text.as_shown(approval, item, bases.get(getattr(item, "base", ""))) for item in items]
     plans = [plan_text.item_text(*one) for one in shown]
+
+    async def read(digest: str) -> bytes:
+        return as_bytes(known.unseal(await store.read(log.text, trail.session.id, digest), strict=False))
+
+    for number in review_of(trail).undecided:
+        if isinstance(whole := shown[number][0], Replace):
+            mask = partial(known.mask, secret_file=redaction.is_secret_file(approval, whole))
+            with suppress(BatonError):
+                plans[number] = await plan_text.replacement_text(whole, read, mask)
     return trail._replace(proposed=proposed, steps=steps), plans
 
 

@@ -4,6 +4,8 @@ import os
 import re
 import sys
 
+from acp_server.tools.shell.analysis.parser import parse
+
 _NO_NETWORK = re.compile(
     r"(?i)network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ENOTCACHED|could(?: not|n't) resolve|no such host"
     r"|failure in name resolution|name or service not known|nodename nor servname|dns error|UnknownHost"
@@ -16,7 +18,13 @@ _SOCKET = re.compile(r"(?i)sock|listen|connect|daemon")
 _RETRY_OUTSIDE = "run it again with unsandboxed=true, which asks the user"
 
 
-def explain(output: str, closed: list[str], *, network: bool, in_draft: bool) -> str:
+def _stashes(command: str) -> bool:
+    found = parse(command).commands if "stash" in command else ()
+    actions = [words[2] if words[2:] else "push" for words in found if words[:2] == ("git", "stash")]
+    return any(action in ("push", "save") or action.startswith("-") for action in actions)
+
+
+def explain(command: str, output: str, closed: list[str], *, network: bool, in_draft: bool) -> str:
     """Empty unless the output shows something that the sandbox does. `closed` is what it hid or froze."""
     denied, read_only = "\n".join(_DENIED.findall(output)), "\n".join(_READ_ONLY.findall(output))
     if sys.platform == "darwin":  # Seatbelt has one error for everything
@@ -28,8 +36,13 @@ def explain(output: str, closed: list[str], *, network: bool, in_draft: bool) ->
         )
     if in_draft and re.search(r"(?i)too large for defined data type|EOVERFLOW", output):
         return f"A draft cannot change files of another user or group. If that is needed, {_RETRY_OUTSIDE}."
+    first = " to accept the draft first" if in_draft else ""
+    if _stashes(command):  # git may fail at that without a word
+        return (
+            "Nothing was stashed, as .git is read-only in the sandbox. To try the committed code, unpack "
+            f"`git archive HEAD` in $TMPDIR. To change .git, {_RETRY_OUTSIDE}{first}."
+        )
     if re.search(r"\.git\b|\.lock'", read_only):
-        first = " to accept the draft first" if in_draft else ""
         return (
             ".git is read-only in the sandbox. For files alone, use mv, rm or `git show HEAD:FILE > FILE`. "
             f"To change .git, {_RETRY_OUTSIDE}{first}."

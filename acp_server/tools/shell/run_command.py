@@ -66,6 +66,8 @@ def _need(context: ToolContext, arguments: Shell) -> Need:
 async def _run(context: ToolContext, arguments: Shell) -> ToolOutput:
     from acp_server.tools.shell import jobs, process
     from acp_server.tools.shell.analysis import readonly
+    from acp_server.tools.shell.analysis.purpose import only_shows_files
+    from acp_server.tools.shell.analysis.syntax_tree import may_hide_failure
 
     item, box = _item(context, arguments), None
     argv, environment, secrets = process.shell_argv(item.command), context.environment, context.secrets
@@ -87,8 +89,10 @@ async def _run(context: ToolContext, arguments: Shell) -> ToolOutput:
         return sandboxed.watched(context.overlay, box, running) if box else running
 
     def explain(output: str) -> str:
+        if not box:
+            return ""
         in_draft = context.overlay is not None
-        note = advice.explain(output, box.closed, network=item.network, in_draft=in_draft) if box else ""
+        note = advice.explain(item.command, output, box.closed, network=item.network, in_draft=in_draft)
         return f"[{note}]" if note else ""
 
     if arguments.background:
@@ -106,7 +110,10 @@ async def _run(context: ToolContext, arguments: Shell) -> ToolOutput:
         notes.append(f"[Stopped after {arguments.timeout:g} s. Raise timeout, or run it in the background.]")
     elif ran.code:
         notes.append(f"[Exit code {ran.code}]")
-    text = "\n".join(filter(None, [ran.output.rstrip("\n"), *notes, explain(ran.output) if notes else ""]))
+    hint = explain(ran.output)
+    if hint and not notes and (only_shows_files(item.command) or not may_hide_failure(item.command)):
+        hint = ""  # it worked, or what looks like an error is a file's text
+    text = "\n".join(filter(None, [ran.output.rstrip("\n"), *notes, hint]))
     warnings = await sandboxed.planted(context, box) if box else ()
     return ToolOutput(text or NO_OUTPUT, failed=bool(notes), events=warnings, exit_code=ran.code)
 

@@ -138,13 +138,20 @@ async def test_it_survives_a_kill_and_compaction(launch, model, world):
 async def test_fork_copies_it_and_rewind_takes_it_back(session, world):
     await turn(session, READ, FIRST)
     await turn(session, LAST)
-    assert "only in the draft" in (await session.prompt("/undo")).text
+    assert "A draft is waiting" in (await session.prompt("/undo")).text
     await session.prompt("/rewind 2")
     diff = (await session.prompt("/diff")).text
     assert "+first = 2" in diff and "+last" not in diff
     await session.prompt("/fork")
     await turn(session, READ, LAST)
     assert sorted(len(one["items"]) for one in report(world, "approvals", "list")) == [1, 2]
+    await session.prompt("/accept")
+    assert world.read("a.py") == BOTH
+
+
+async def test_a_forks_draft_can_be_accepted_at_once(session, world):
+    await turn(session, READ, FIRST + LAST)
+    await session.prompt("/fork")
     await session.prompt("/accept")
     assert world.read("a.py") == BOTH
 

@@ -17,6 +17,7 @@ from acp_server.agent.approvals.plan_text import (
     item_texts,
     item_title,
     plan_text,
+    replaced_texts,
     shown_items,
     status,
     verdict_word,
@@ -50,6 +51,7 @@ __all__ = [
     "item_texts",
     "item_title",
     "plan_text",
+    "replaced_texts",
     "shown_items",
     "status",
     "verdict_word",
@@ -155,7 +157,7 @@ def _checked(checks: Sequence[Check]) -> Iterator[str]:
         else:
             yield f"Not checked: the text has changed since {check.command} ran ({ending})"
     if not checks:
-        yield "Not checked: no command ran on this text"
+        yield "Not checked: no test or build ran on this text"
 
 
 def _notes(approval: Approval) -> str:
