@@ -132,16 +132,15 @@ async def _elicit(client: AcpClient, session_id: str, call: str, question: Ask) 
         "requestedSchema": {"type": "object", "properties": fields},
     }
     match await client.connection.request("elicitation/create", request):
-        case {"action": "accept", "content": dict(content)} if text := content.get("answer") or content.get(
-            "choice"
-        ):
-            return Answer(True, text=str(text))
+        case {"action": "accept", "content": dict(content)}:
+            text = content.get("answer") or content.get("choice")
+            return Answer(True, text=str(text)) if text else None
         case {"action": "decline"}:
             return Answer(False)
     return None
 
 
-async def may_pin(client: AcpClient, session_id: str, gone: str, folder: str) -> bool:
+async def agrees_to_repin(client: AcpClient, session_id: str, gone: str, folder: str) -> bool:
     """Ask whether a session whose root is gone should go on in the client's folder."""
     call = {
         "toolCallId": f"pin_{os.urandom(4).hex()}",

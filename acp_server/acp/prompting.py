@@ -69,10 +69,12 @@ async def _prompt(opened: OpenSession, params: wire.PromptParams) -> Json:
 
 async def _offer_to_repin(opened: OpenSession) -> None:
     """The session's root is gone, so ask whether it should go on in the client's folder."""
-    from acp_server.acp.permissions import may_pin
+    from acp_server.acp.permissions import agrees_to_repin
 
     session, folder = opened.session, opened.cwd
-    if os.path.isdir(folder) and await may_pin(opened.client, opened.name, session.state.root, folder):
+    if os.path.isdir(folder) and await agrees_to_repin(
+        opened.client, opened.name, session.state.root, folder
+    ):
         await sessions.repin(opened.engine, session, opened.handle.surface, folder)
 
 

@@ -12,6 +12,7 @@ from acp_server.acp.connection import METHOD_NOT_FOUND, Json, RpcError
 from acp_server.acp.open_session import OpenSession
 from acp_server.agent.door import sessions, settings
 from acp_server.agent.door.core import Surface
+from acp_server.agent.door.views import notices
 from acp_server.errors import BatonError
 from acp_server.workspace.roots import real_folder, workspace_of
 
@@ -107,9 +108,7 @@ async def _open(server: ClientState, params: wire.LoadSession, *, replay: bool) 
         await settings.set_directories(session, directories)
     reply = config_options.session_state(engine, session)
     root = session.state.root
-    notes = (
-        (f"↪ restored workspace dir: {root}",) if root != cwd and sessions.belongs_in(session, cwd) else ()
-    )
+    notes = (notices.restored(root),) if root != cwd and sessions.belongs_in(session, cwd) else ()
     opened = server.opened.get(name)
     with engine.using(session):  # loading it again must not end its jobs
         if not (opened and opened.session is session and session.running):

@@ -1,1 +1,1 @@
-"""The `baton` command and the interactive terminal. They translate, and decide nothing."""
+"""The `baton` command: `main` chooses a subcommand from `commands/`, and loads only that."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from acp_server.agent.door import history, sessions, settings
 from acp_server.agent.door.core import Engine, Session, Surface
+from acp_server.agent.door.views import notices
 from acp_server.errors import BatonError
 from acp_server.workspace.roots import real_folder, workspace_of
 
@@ -58,7 +59,7 @@ def restored(session: Session, coming_from: str) -> list[str]:
     """The notes to show on going to a session's root. Raises if the root is gone."""
     sessions.check_root(session)
     root = session.state.root
-    return [f"↪ restored workspace dir: {root}"] if root != coming_from else []
+    return [notices.restored(root)] if root != coming_from else []
 
 
 def _current_folder() -> str:

@@ -83,17 +83,23 @@ def check_links(path: str, *, follow_last: bool = True) -> None:
         raise BatonError(f"a link now leads {path} to another place")
 
 
-def check_roots(path: str, roots: Iterable[str]) -> None:
-    """Making the folders of `path` must not bring back a root that was renamed or removed, or its parents."""
-    missing, folder = [], os.path.dirname(path)
-    while not os.path.lexists(folder) and folder not in missing:
+def missing_folders(path: str) -> list[str]:
+    """The folders above a path that do not exist, the deepest first."""
+    missing: list[str] = []
+    folder = os.path.dirname(path)
+    while not os.path.lexists(folder) and folder not in missing:  # on Windows, even the drive may be missing
         missing.append(folder)
         folder = os.path.dirname(folder)
+    return missing
+
+
+def check_roots(path: str, roots: Iterable[str]) -> None:
+    """Making the folders of `path` must not bring back a root that was renamed or removed, or its parents."""
+    missing = missing_folders(path)
     for root in roots:
         if is_within(root, missing):
-            raise BatonError(
-                f"The folder {root} is gone", "it was renamed or removed", "ask the user where it is"
-            )
+            advice = "ask the user where it is"
+            raise BatonError(f"The folder {root} is gone", "it was renamed or removed", advice)
 
 
 def is_within(path: str, folders: Iterable[str]) -> bool:

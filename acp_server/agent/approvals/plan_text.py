@@ -177,7 +177,7 @@ async def item_texts(
             base, secret_file = await session.text(name), redaction.is_secret_file(review.approval, item)
             bases[name] = lines_of(session.secrets.mask(base, secret_file) if masked else base)
         if masked:
-            item = redaction.to_review(session.secrets, review.approval, item, bases[name])
+            item = redaction.to_review(session.secrets, item, bases[name])
         shown, lines = as_shown(review.approval, item, bases[name])
         texts[number] = item_text(shown, lines)
         if isinstance(shown, Replace):

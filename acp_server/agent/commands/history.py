@@ -1,4 +1,4 @@
-"""/compress, /diff, /undo, /redo and /rewind."""
+"""/compress, /diff, /changes, /undo, /redo and /rewind."""
 
 import stat
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.agent.turn.runner import close_abandoned
 from acp_server.agent.undo import changes, offer, walk
 from acp_server.errors import BatonError
-from acp_server.events import PLATFORMS, ModelSet, Undone
+from acp_server.events import ModelSet, Undone
 from acp_server.messages import typed_text
 from acp_server.models.providers import require_owner
 from acp_server.plans import Move, Undo
@@ -37,7 +37,7 @@ async def compress(call: CommandCall) -> CommandResult:
     async with between_turns(call.engine, call.session, call.surface, "compress") as run:
         if state.model is None:  # imported, and not prompted since
             await call.session.append(ModelSet(first_model(call.engine, call.session)))
-        require_owner("chat" if call.surface.source in PLATFORMS else "local", state.model)
+        require_owner(call.surface.origin, state.model)
         before = estimate(state.messages)
         await compact(run, call.argument)
     title = f" The session goes on as {state.title}." if state.title else ""
@@ -52,7 +52,7 @@ async def undo_turn(call: CommandCall, *, redo: bool = False) -> CommandResult:
     async with between_turns(call.engine, call.session, call.surface, word) as run:
         await close_abandoned(run, f"the user ran /{word}")
         if run.state.draft.files:
-            return CommandResult(f"Nothing was {word}ne. {_IN_DRAFT}")
+            return CommandResult(f"Nothing was {'redone' if redo else 'undone'}. {_IN_DRAFT}")
         history = await offer.read_history(run)
         if not (stack := history.undone if redo else history.done):
             return CommandResult(f"Nothing to {word}.")

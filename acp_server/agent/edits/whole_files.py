@@ -18,7 +18,7 @@ from acp_server.text import Texts, digest
 from acp_server.workspace.diff import hunks
 from acp_server.workspace.files import contents, disk
 from acp_server.workspace.files.contents import Content, as_stored
-from acp_server.workspace.roots import check_links, from_storable, storable
+from acp_server.workspace.roots import check_links, from_storable, missing_folders, storable
 
 
 class Landed(NamedTuple):
@@ -141,7 +141,4 @@ async def _is_unsaved(run: RunContext, path: str) -> bool:
 
 
 def _first_missing_folder(path: str) -> str:
-    missing = ""
-    while not os.path.lexists(path := os.path.dirname(path)):
-        missing = path
-    return missing
+    return next(reversed(missing_folders(path)), "")

@@ -14,6 +14,7 @@ from acp_server.agent.turn import queue, toolset
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Text
+from acp_server.plans import file_of
 from acp_server.text import digest, lines_of, shorten
 from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
 from acp_server.workspace.roots import is_within
@@ -40,7 +41,7 @@ async def change_to_review(run: RunContext, base: str) -> tuple[str, str]:
     """A name for the change, and its diff. Secret files are left out."""
     if run.state.draft.files and not base and (review := await standalone.offer_draft(run, ask=False)):
         items = review.approval.items
-        numbers = [n for n in review.undecided if not is_secret(getattr(items[n], "path", ""))]
+        numbers = [n for n in review.undecided if not is_secret(file_of(items[n]))]
         return "the draft", await plan_text(run.session, review, numbers)
     git = await Repository.around(run.state.root, run.environment)
     git = git._replace(top=run.state.root)  # the reviewer reads only in the root, and names files from there

@@ -111,7 +111,7 @@ async def after_tools(run: RunContext, invocations: Sequence[Invocation]) -> Non
 
 
 def _written(review: Review) -> list[str]:
-    items = [review.approval.items[n] for n, finished in review.results.items() if finished.result == "done"]
+    items = [review.approval.items[n] for n in review.done]
     moved = {item.path: item.to for item in items if isinstance(item, Move)}
     return [moved.get(item.path, item.path) for item in items if isinstance(item, Edit | Create)]
 

@@ -116,7 +116,7 @@ def to_share(secrets: Secrets, event: Event) -> Event:
     return with_texts(event, secrets.mask)
 
 
-def to_review(secrets: Secrets, approval: Approval, item: Item, masked_base: Sequence[str]) -> Item:
+def to_review(secrets: Secrets, item: Item, masked_base: Sequence[str]) -> Item:
     """Mask an item for a review outside the editor.
 
     New values in a secret file stay visible, so that they can be judged.

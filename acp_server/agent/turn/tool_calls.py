@@ -15,14 +15,14 @@ from acp_server.agent.turn.arguments import Invocation, failure, invocation
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.events import Begun, Event, Finished, ToolEnded
-from acp_server.messages import ToolResult
+from acp_server.messages import LOOKUP_KINDS, ToolResult
 from acp_server.tools.shell.unasked_jobs import UnaskedJobs
 from acp_server.tools.tool import Need, ToolOutput
 
 log = logging.getLogger(__name__)
 MOST_AT_ONCE = 16
 # Edits are gathered past calls of these kinds. Any other may ask the user something, or see the files.
-_PASSED_BY_EDITS = ("read", "search", "think")
+_PASSED_BY_EDITS = (*LOOKUP_KINDS, "think")
 
 
 async def run_calls(run: RunContext) -> None:
@@ -79,12 +79,12 @@ async def _run_batch(run: RunContext, batch: list[Invocation]) -> None:
     elif len(batch) > 1:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(_outcome(run, one)) for one in batch]
-        await _end(run, [(one, task.result()) for one, task in zip(batch, tasks, strict=True)])
+        await _store_results(run, [(one, task.result()) for one, task in zip(batch, tasks, strict=True)])
     else:
-        await _end(run, [(batch[0], await _outcome(run, batch[0]))])
+        await _store_results(run, [(batch[0], await _outcome(run, batch[0]))])
 
 
-async def _end(run: RunContext, outcomes: list[tuple[Invocation, ToolOutput]]) -> None:
+async def _store_results(run: RunContext, outcomes: list[tuple[Invocation, ToolOutput]]) -> None:
     events: list[Event] = []
     texts: dict[str, str] = {}
     for (call, _, _), outcome in outcomes:
@@ -109,6 +109,7 @@ async def _outcome(run: RunContext, one: Invocation) -> ToolOutput:
 
 
 async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
+    """Get a verdict on the call, unless the log has one from before the turn was parked, and then run it."""
     call, _, arguments = one
     review, read_only = review_of(run, call.id), False
     if review is None:
@@ -159,7 +160,7 @@ async def _run_if_allowed(run: RunContext, one: Invocation) -> ToolOutput:
 async def _run_tool(run: RunContext, one: Invocation, answer: str = "") -> ToolOutput:
     call, tool, arguments = one
     assert tool.run
-    if tool.kind not in ("read", "search"):
+    if tool.kind not in LOOKUP_KINDS:
         return await tool.run(run.context(call.id, answer), arguments)
     with run.engine.resources.get(UnaskedJobs).paused() as any_ran:
         review = review_of(run, call.id)
@@ -169,6 +170,7 @@ async def _run_tool(run: RunContext, one: Invocation, answer: str = "") -> ToolO
 
 
 def _is_on_real_folder(run: RunContext, item: plans.Item) -> bool:
+    """Whether it is a command that works on the user's files, and not on a draft's overlay."""
     return isinstance(item, plans.RunCommand) and not (item.sandboxed and run.overlay)
 
 

@@ -36,13 +36,13 @@ async def propose(
     reversal, root = await reverse(run.files, steps, expect_all=expect_all), run.state.root
     left = [f"Conflict in {relative(path, root)}: {well_formed(why)}." for path, why in reversal.left.items()]
     left += (f"Cannot restore: {what}." for one in loaded for what in one.unrecorded)
-    warnings = (*notes, *_some_lines(left))
+    warnings = (*notes, *_first_lines(left))
     if not (items := reversal.plan.in_order()):
         if purpose.walk:
             return "\n".join(["None of those changes can be reverted now.", *warnings])
         return await _nothing_to_do(run, entries, purpose, warnings, reversal if steps else None)
     names = _names(items, root)
-    doubtful = _some(sorted(relative(path, root) for path in reversal.by_commands))
+    doubtful = _listed(sorted(relative(path, root) for path in reversal.by_commands))
     asks = bool(doubtful or (purpose.rewind_to and left))  # the model would forget what stays in place
     about = f"changes to {names[0] if len(names) == 1 else plural(len(names), 'file')}"
     approval = Approval(
@@ -50,7 +50,7 @@ async def propose(
         "edit",
         f"Applied {about}" if purpose.walk else f"{purpose.verb} the {about}",
         "medium" if asks else "low",
-        "\n".join(_some_lines(names)) if purpose.walk else _some(names),
+        "\n".join(_first_lines(names)) if purpose.walk else _listed(names),
         (),
         items,
         warnings=(f"{doubtful}: {_NOT_OURS}.", *warnings) if doubtful else warnings,
@@ -75,8 +75,8 @@ async def _nothing_to_do(
     """`tried` is None where the turns recorded nothing that could be put back."""
     skipped = [ev.Undone(turn, purpose.redo, skipped=True) for turn in purpose.turns]
     if purpose.rewind_to:
-        rewound = _rewound(run, purpose)
-        await run.session.append(*([] if tried else skipped), *_rewinding(run, purpose))
+        rewound = _rewind_reply(run, purpose)
+        await run.session.append(*([] if tried else skipped), *_rewind_events(run, purpose))
         return "\n".join([*warnings, rewound])
     word = purpose.verb.lower()
     if not tried:
@@ -88,7 +88,7 @@ async def _nothing_to_do(
         advice = f"If its changes are on another branch, go there first. `/{word} skip` passes over it."
     else:
         advice = f"`/{word} skip` passes over this turn."
-    return "\n".join([f"Nothing was {word}ne.", *warnings, advice])
+    return "\n".join([f"Nothing was {'redone' if purpose.redo else 'undone'}.", *warnings, advice])
 
 
 def conclusion(run: RunContext, review: Review, purpose: Undo) -> list[ev.Event]:
@@ -104,17 +104,17 @@ def conclusion(run: RunContext, review: Review, purpose: Undo) -> list[ev.Event]
     command = "/rewind" if purpose.rewind_to else f"/{purpose.verb.lower()}"
     failures = [f"Conflict in {name}: {why}." for name, why in missed.items() if why]
     if purpose.walk:
-        return _walked(review, purpose, _names(done, root), _some_lines(failures))
+        return _walked(review, purpose, _names(done, root), _first_lines(failures))
     if not done:
-        return [ev.CommandReplied(command, "\n".join(["Nothing was changed.", *_some_lines(failures)]))]
-    lines = [f"{'Redid' if purpose.redo else 'Undid'} the changes to {_some(_names(done, root))}."]
+        return [ev.CommandReplied(command, "\n".join(["Nothing was changed.", *_first_lines(failures)]))]
+    lines = [f"{'Redid' if purpose.redo else 'Undid'} the changes to {_listed(_names(done, root))}."]
     if kept := [name for name, why in missed.items() if not why]:
-        lines.append(f"You kept changes to {_some(kept)}.")
-    account = "\n".join([*lines, *_some_lines(failures), *purpose.left])
+        lines.append(f"You kept changes to {_listed(kept)}.")
+    account = "\n".join([*lines, *_first_lines(failures), *purpose.left])
     events: list[ev.Event] = [ev.Undone(turn, purpose.redo, approval.id) for turn in purpose.turns]
     if purpose.rewind_to:
-        text = f"{account}\n\n{_rewound(run, purpose)}"
-        return [*events, *_rewinding(run, purpose), ev.CommandReplied(command, text)]
+        text = f"{account}\n\n{_rewind_reply(run, purpose)}"
+        return [*events, *_rewind_events(run, purpose), ev.CommandReplied(command, text)]
     told = ev.Noted(f"The user ran {command}. {account}\nRead these files again before editing.")
     way_back = "\n`/redo` brings them back." if review.asked else ""
     return [*events, told, ev.CommandReplied(command, account + way_back)]
@@ -128,7 +128,7 @@ def _walked(review: Review, purpose: Undo, names: Sequence[str], failures: Seque
     edited = sum(bool(review.decisions[number].version) for number in reverted)
     verb = "Edited" if edited == len(reverted) else "Reverted or edited" if edited else "Reverted"
     partly = len(reverted) < total or bool(edited)
-    account = f"{len(reverted)} of {plural(total, 'change')}, in {_some(names)}."
+    account = f"{len(reverted)} of {plural(total, 'change')}, in {_listed(names)}."
     reasons = dict.fromkeys(filter(None, (review.decisions[number].reason for number in reverted)))
     told = [f"The user {verb.lower()} {account}", *reasons, "Read these files again before editing."]
     way_on = "`/undo` takes back the rest." if partly else "`/redo` brings them back."
@@ -139,14 +139,14 @@ def _walked(review: Review, purpose: Undo, names: Sequence[str], failures: Seque
     ]
 
 
-def _rewinding(run: RunContext, purpose: Undo) -> list[ev.Event]:
+def _rewind_events(run: RunContext, purpose: Undo) -> list[ev.Event]:
     """The draft goes back with the conversation."""
     draft = run.state.draft_before.get(purpose.rewind_to) or ev.Drafted(0, whole=True)
     restored = [draft] if draft.files or run.state.draft.files else []
     return [*restored, ev.Rewound(purpose.rewind_to)]
 
 
-def _rewound(run: RunContext, purpose: Undo) -> str:
+def _rewind_reply(run: RunContext, purpose: Undo) -> str:
     if (mark := run.state.marks.get(purpose.rewind_to)) is None:
         return "The conversation was summarised meanwhile, so it stays as it is."
     return f"Rewound to before: {shorten(typed_text(mark[1].content), 2000)}"
@@ -159,10 +159,10 @@ def _names(items: Iterable[FileItem], root: str) -> list[str]:
     return [relative(path, root) for path in paths if path not in folders]
 
 
-def _some(names: Sequence[str]) -> str:
+def _listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
-def _some_lines(lines: Sequence[str], most: int = 200) -> list[str]:
+def _first_lines(lines: Sequence[str], most: int = 200) -> list[str]:
     return [*lines[:most], *([f"… and {len(lines) - most:,} more."] if len(lines) > most else [])]

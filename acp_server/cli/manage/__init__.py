@@ -1,1 +1,1 @@
-"""What the managing commands share, and the subcommands of `baton sessions`."""
+"""The work behind the managing commands, such as `baton sessions` and `baton setup`, and what they share."""

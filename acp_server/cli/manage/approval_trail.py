@@ -50,7 +50,7 @@ async def _masked(store: Store, trail: Trail) -> tuple[Trail, list[str]]:
     items, known = list(proposed.approval.items), known_secrets(store.home, trail.session.root)
     for number in review_of(trail).undecided:
         item = redaction.from_store(known, approval.items[number])
-        items[number] = redaction.to_review(known, approval, item, bases.get(getattr(item, "base", ""), []))
+        items[number] = redaction.to_review(known, item, bases.get(getattr(item, "base", ""), []))
     proposed = replace(proposed, approval=replace(proposed.approval, items=tuple(items)))
     steps = [step._replace(event=redaction.to_share(secrets, step.event)) for step in trail.steps]
     shown = [plan_text.as_shown(approval, item, bases.get(getattr(item, "base", ""))) for item in items]

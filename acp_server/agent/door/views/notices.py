@@ -1,4 +1,4 @@
-"""What users are told of events that carry no text of their own."""
+"""What users are told of changes to a session that carry no text of their own."""
 
 COMPACTED = "The earlier context was summarised; the full history is kept."
 REWOUND = "The session was rewound; the model has forgotten the last turns above."
@@ -6,3 +6,7 @@ REWOUND = "The session was rewound; the model has forgotten the last turns above
 
 def moved_to(root: str) -> str:
     return f"This session now works in {root}."
+
+
+def restored(root: str) -> str:
+    return f"↪ restored workspace dir: {root}"
