@@ -20,6 +20,7 @@ from acp_server.workspace.checkpoints.repository import Checkpoints
 from acp_server.workspace.files import contents
 from acp_server.workspace.files.times import changed_ns
 from acp_server.workspace.roots import as_listed
+from tests.support.model import call
 from tests.support.world import is_running, until
 
 PYTHON = f"'{Path(sys.executable).as_posix()}'"
@@ -194,3 +195,11 @@ async def test_checkpoints_without_a_watcher_ask_git_only_when_the_rules_change(
         (root / name).write_text("3")
     assert await changed_since(before) == {"a/b/é.log": b"3", "a/out": b"3"}
     await kept.drop()
+
+
+async def test_a_file_that_has_no_place_to_go_fails_and_the_turn_goes_on(model, world, launch):
+    """On Windows the drive is missing, and a drive is its own parent."""
+    path = "Q:/new/a.txt" if sys.platform == "win32" else str(world.write("file", "") / "new" / "a.txt")
+    model.script(call("write_file", path=path, content="a\n"), "It cannot be written.")
+    await (await (await launch()).new()).prompt("Write it")
+    assert "NOT applied" in model.last.results[0]
