@@ -3,9 +3,12 @@
 import re
 import statistics
 import tempfile
+import time
 from datetime import datetime
 
-from tests.support.model import ScriptedModel, Step, say, usage
+from playwright.sync_api import expect
+
+from tests.support.model import Gate, ScriptedModel, Step, say, usage
 from tests.support.steps import read, write
 from tests.support.world import World, wait_until
 from tests.vscode.workbench import Window, workbench
@@ -92,7 +95,7 @@ def _streaming(window: Window, model: ScriptedModel, name: str, pieces: list[str
 
 
 def _large_review(window: Window, world: World) -> dict[str, float]:
-    """From `baton/waiting` reaching the extension to the card on screen. The server's own time is not counted."""
+    """From the end of the model's last reply to the draft's card on screen, and the extension's share of that."""
     names = [f"review/part_{number:02}.py" for number in range(_FILES)]
     before = "".join(
         f"def step_{n}():\n    return {n}\n\n\n# notes\n# on step {n}\n\n" for n in range(_HUNKS_EACH)
@@ -100,16 +103,23 @@ def _large_review(window: Window, world: World) -> dict[str, float]:
     after = before.replace("    return", "    check()\n    log('done')\n    yield")
     for name in names:
         world.write(name, before)
+    gate = Gate()
     world.model.script(
         sum(map(read, names), Step()) + usage(1000, 50),
         sum((write(name, after) for name in names), Step()) + usage(1000, 50),
-        "Reviewed.",
+        say("Drafted.") + gate + usage(1000, 50),
     )
     window.new_session()
+    window.press("Mode: Ask")
+    window.pick("Draft")
     window.edit(world.root / names[0])
     frame = window.frame()
     frame.evaluate(_SHOWN, "Accept all")
     window.ask("Change them all")
+    window.shows("Drafted.")
+    window.page.wait_for_timeout(1000)  # for the rows of the 100 calls to be drawn
+    ended = time.time()
+    gate.open()
     shown = frame.evaluate("window.shown")
     log = max(window.data.glob("logs/**/Baton.log"))
     pattern = rf"(\S+ \S+) \[info\] {_FILES * _HUNKS_EACH} items wait"
@@ -120,9 +130,10 @@ def _large_review(window: Window, world: World) -> dict[str, float]:
     window.page.keyboard.type("# typing above every hunk\n" * 3, delay=80)
     keys = window.page.evaluate("window.recording.abort(), window.times.keys")
     window.press("Reject all")
-    window.shows("Reviewed.")
+    expect(window.status).not_to_contain_text("waiting")
     window.command("View: Revert and Close Editor")
     return {
+        "300 hunks in 50 files shown, from the model's last word, ms": shown - ended * 1000,
         "300 hunks in 50 files shown, from the server's message, ms": shown - told * 1000,
         "key to screen in that review, median, ms": statistics.median(keys),
     }

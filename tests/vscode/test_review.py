@@ -132,7 +132,7 @@ def test_added_lines_are_whole_and_in_place_and_a_reason_reaches_the_model(windo
     window.ask("Append")
     top, box = window.box("import os"), window.box("row_39")
     expect(box.locator("code")).to_contain_text(rows)
-    assert box.locator("code").all_text_contents()[-40:] == [f"+    {row}" for row in rows]
+    assert box.locator("code").all_text_contents()[-40:] == [f" +   {row}" for row in rows]
     fits = (
         "all => all.every((b) => b.scrollHeight <= b.clientHeight + 1 && b.scrollWidth <= b.clientWidth + 1)"
     )
@@ -144,6 +144,13 @@ def test_added_lines_are_whole_and_in_place_and_a_reason_reaches_the_model(windo
     wait_until(lambda: 0 < block.bounding_box()["y"] < window.line("first = 1").bounding_box()["y"])
     last = window.line("last = 1").first.bounding_box()
     assert box.bounding_box()["y"] >= last["y"] + last["height"]
+    keyboard = window.page.keyboard
+    window.line("first = 1").click()
+    for key in ("Control+End", "Alt+F5"):
+        keyboard.press(key)
+    expect(top.get_by_role("button", name="Accept Hunk")).to_be_in_viewport()
+    keyboard.press("Alt+F5")
+    expect(box.get_by_text("row_0")).to_be_in_viewport()
     expect(window.page.locator(".comments-panel")).to_be_hidden()
     expect(window.log.locator(".diff ins", has_text="row_0")).to_contain_text("+    row_0")
 

@@ -9,21 +9,14 @@ const ruler = {
   overviewRulerColor: color("editorOverviewRuler.modifiedForeground"),
   overviewRulerLane: vscode.OverviewRulerLane.Left,
 };
-const rule = {
-  isWholeLine: true,
-  borderStyle: "solid",
-  borderColor: color("editorGutter.addedBackground"),
-  ...ruler,
-};
 
 const STYLES = {
   removedLines: { isWholeLine: true, backgroundColor: color("diffEditor.removedLineBackground"), ...ruler },
   addedLines: { isWholeLine: true, backgroundColor: color("diffEditor.insertedLineBackground"), ...ruler },
   changedLines: { isWholeLine: true, backgroundColor: color("editor.rangeHighlightBackground"), ...ruler },
   removedText: { backgroundColor: color("diffEditor.removedTextBackground"), textDecoration: "line-through" },
-  conflict: { isWholeLine: true, backgroundColor: color("merge.commonContentBackground"), ...ruler },
+  conflict: { isWholeLine: true, backgroundColor: color("mergeEditor.conflictingLines.background"), ...ruler },
   insertion: ruler,
-  insertionAtTop: { ...rule, borderWidth: "2px 0 0 0" },
   proposed: {
     after: {
       color: color("editor.foreground"),
@@ -82,7 +75,7 @@ function marksOf(document: vscode.TextDocument, hunks: HunkView[]): Marks {
     if (hunk.conflict) marks.conflict.push(own);
     else if (swaps) marks.changedLines.push(own);
     else if (hunk.old.length) marks[hunk.applied ? "addedLines" : "removedLines"].push(own);
-    else marks[hunk.line ? "insertion" : "insertionAtTop"].push(own);
+    else marks.insertion.push(own);
     for (const { line, start, end, text } of swaps ?? []) {
       if (start < end) marks.removedText.push({ range: new vscode.Range(line, start, line, end) });
       const after = { contentText: text.replace(/[ \t]/g, "\u00a0") };

@@ -32,6 +32,14 @@ export function registerReview(server: Server, waiting: Waiting, chats: Chats): 
   const editing = new Editing(server, waiting);
   const answer = (option: Option, targets: Target[]) => answerTargets(server, waiting, option, targets);
 
+  let moving: Promise<unknown> = Promise.resolve();
+
+  /** A key that is pressed while the next file is still opening goes on from there. */
+  function move(step: 1 | -1): Promise<unknown> {
+    const go = () => goToChange(waiting, step);
+    return (moving = moving.then(go, go));
+  }
+
   /** A command for one change. Away from any, it only goes to one, so that nothing is answered unseen. */
   function onChange(verb: string, work: (change: Change) => Promise<void>) {
     return async (given?: Target | Box): Promise<unknown> => {
@@ -100,8 +108,8 @@ export function registerReview(server: Server, waiting: Waiting, chats: Chats): 
       rejectFile: (file?: vscode.Uri) => answerFile("reject", file),
       acceptAll: () => answer("accept", waiting.changesOf(approvalOfTab())),
       rejectAll: () => answer("reject", waiting.changesOf(approvalOfTab())),
-      nextHunk: () => goToChange(waiting, 1),
-      previousHunk: () => goToChange(waiting, -1),
+      nextHunk: () => move(1),
+      previousHunk: () => move(-1),
       diffFile: (file = activeFile()) => file && showDiff(fileOf(file)),
       diffAll: () => showAllDiffs(waiting),
       review: async () => (await goToChange(waiting, 1)) || vscode.commands.executeCommand("baton.openChat"),

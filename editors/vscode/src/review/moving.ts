@@ -1,5 +1,6 @@
 // Going from change to change, through every file that has one.
 import * as vscode from "vscode";
+import type { HunkView } from "../protocol";
 import { fileOf, showDiff } from "./diffs";
 import { hunksAt } from "./layout";
 import { keyOf, type Change, type Waiting } from "./waiting";
@@ -54,9 +55,16 @@ export async function goToApproval(waiting: Waiting, approvalId: string): Promis
 }
 
 async function reveal({ uri, hunk, item, applied }: Change): Promise<void> {
-  if (hunk)
-    await vscode.window.showTextDocument(uri, { selection: new vscode.Range(hunk.line, 0, hunk.line, 0) });
+  if (hunk) await revealHunk(uri, hunk);
   else if (item.type === "move")
     await vscode.commands.executeCommand("vscode.open", applied ? vscode.Uri.file(item.to) : uri);
   else await showDiff(uri);
+}
+
+/** Its beginning comes to the top, since a tall box would otherwise run off the screen, above or below. */
+async function revealHunk(uri: vscode.Uri, hunk: HunkView): Promise<void> {
+  const at = (line: number) => new vscode.Range(line, 0, line, 0);
+  const editor = await vscode.window.showTextDocument(uri, { selection: at(hunk.line) });
+  if (hunk.line) editor.revealRange(at(hunk.line - 1), vscode.TextEditorRevealType.AtTop);
+  else await vscode.commands.executeCommand("scrollEditorTop");
 }

@@ -10,7 +10,7 @@ const LONGEST_LINE = 1000;
 /** A guess at the editor's width, which no API tells. */
 const USUAL_COLUMNS = 80;
 /** As wide as the usual gutter, so that the code stands under that of the file. */
-const MARGIN = "    ";
+const MARGIN = "   ";
 /** A word with the space before it, or part of a long one. A line may wrap after each. */
 const PIECE = /\s{0,40}(?:&[^;]+;|\S){1,30}|\s{1,40}/gu;
 
@@ -54,7 +54,7 @@ export function paint({ lines, languages, removed, tabSize, mostRows }: Painting
   let rowsLeft = 0;
   coloredLines(colored ?? escaped(code)).forEach((line, index) => {
     const rows = Math.ceil((shown[index]?.length ?? 0) / USUAL_COLUMNS) || 1;
-    const html = `<div><small><code><span>${removed ? "-" : "+"}${MARGIN}</span>${line}</code></small></div>`;
+    const html = `<div><small><code><span> ${removed ? "-" : "+"}${MARGIN}</span>${line}</code></small></div>`;
     const page = pages.at(-1);
     if (page && rows <= rowsLeft && page.html.length + html.length <= LONGEST_BODY) {
       page.html += html;
