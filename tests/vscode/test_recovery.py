@@ -7,7 +7,7 @@ import signal
 from playwright.sync_api import expect
 
 from tests.support.model import call, say, stall
-from tests.support.world import wait_until
+from tests.support.world import is_running, wait_until
 from tests.vscode.steps import NUMBERS, paste_picture, propose, talk
 from tests.vscode.workbench import MARKS
 
@@ -60,6 +60,12 @@ def test_a_review_and_its_queue_outlive_a_crash(window, world, model):
     window.shows("Baton restarted.")
     expect(window.lens("Accept")).to_have_count(3)
     model.script("First done.", "Second done.")
+    expect(window.log.get_by_text("Queued again: Two")).to_be_visible()
+    expect(queued(window)).to_have_text(["One", "Two"])
+    first = window.server_pid()
+    window.command("Baton: Restart Server")
+    wait_until(lambda: not is_running(first))
+    expect(window.lens("Accept")).to_have_count(3)
     expect(window.log.get_by_text("Queued again: Two")).to_be_visible()
     expect(queued(window)).to_have_text(["One", "Two"])
     window.press("Open diff")

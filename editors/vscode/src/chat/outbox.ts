@@ -9,6 +9,7 @@ import type { ChatView } from "./view";
 export class Outbox {
   /** A webview that is made anew, as when it is moved, asks about these too. */
   private readonly underWay = new Set<string>();
+  private readonly cutOff: Sent[] = [];
   /** One at a time, so that they are queued again in their order. */
   private recovering = Promise.resolve();
 
@@ -33,14 +34,18 @@ export class Outbox {
   recover(sent: Sent): void {
     if (this.underWay.has(sent.id)) return;
     this.underWay.add(sent.id);
-    this.recovering = this.recovering.then(() => this.settle(sent)).catch(report);
+    this.cutOff.push(sent);
+    this.recovering = this.recovering.then(() => this.settleOldest()).catch(report);
   }
 
   /** It stays queued behind a turn that waits for an answer. After one that was cut off, the user decides. */
-  private async settle(sent: Sent): Promise<void> {
+  private async settleOldest(): Promise<void> {
     const { chats } = this;
     await this.until(() => !["starting", "restarting"].includes(this.server.obstacle?.kind ?? ""));
     const conversation = await chats.ensure();
+    // A server that shuts down answers the newest first.
+    const sent = this.cutOff.sort((a, b) => a.order - b.order).shift();
+    if (!sent) return;
     const isInView = () => conversation?.id === sent.sessionId && conversation === chats.shown;
     // The server drops what it finds queued by a process that has gone.
     await this.until(() => !isInView() || conversation?.status?.queue.every(({ id }) => id !== sent.id));

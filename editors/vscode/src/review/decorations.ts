@@ -15,7 +15,11 @@ const STYLES = {
   addedLines: { isWholeLine: true, backgroundColor: color("diffEditor.insertedLineBackground"), ...ruler },
   changedLines: { isWholeLine: true, backgroundColor: color("editor.rangeHighlightBackground"), ...ruler },
   removedText: { backgroundColor: color("diffEditor.removedTextBackground"), textDecoration: "line-through" },
-  conflict: { isWholeLine: true, backgroundColor: color("mergeEditor.conflictingLines.background"), ...ruler },
+  conflict: {
+    isWholeLine: true,
+    backgroundColor: color("mergeEditor.conflictingLines.background"),
+    ...ruler,
+  },
   insertion: ruler,
   proposed: {
     after: {
