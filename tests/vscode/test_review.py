@@ -146,11 +146,16 @@ def test_added_lines_are_whole_and_in_place_and_a_reason_reaches_the_model(windo
     assert box.bounding_box()["y"] >= last["y"] + last["height"]
     keyboard = window.page.keyboard
     window.line("first = 1").click()
-    for key in ("Control+End", "Alt+F5"):
-        keyboard.press(key)
-    expect(top.get_by_role("button", name="Accept Hunk")).to_be_in_viewport()
     keyboard.press("Alt+F5")
+    expect(window.status).to_contain_text("Ln 3,")
+    keyboard.press("Alt+F5")  # on to the card's next file
+    expect(window.tabs.filter(has_text="a.txt (proposed)")).to_have_count(1)
+    keyboard.press("Shift+Alt+F5")
+    expect(window.status).to_contain_text("Ln 3,")
     expect(box.get_by_text("row_0")).to_be_in_viewport()
+    keyboard.press("Shift+Alt+F5")
+    expect(window.status).to_contain_text("Ln 1,")
+    expect(top.get_by_role("button", name="Accept Hunk")).to_be_in_viewport()
     expect(window.page.locator(".comments-panel")).to_be_hidden()
     expect(window.log.locator(".diff ins", has_text="row_0")).to_contain_text("+    row_0")
 

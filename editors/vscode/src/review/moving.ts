@@ -21,14 +21,20 @@ export function changesAtCursor(waiting: Waiting): Change[] {
 /** False if there is no change to go to. */
 export async function goToChange(waiting: Waiting, step: 1 | -1): Promise<boolean> {
   const editor = vscode.window.activeTextEditor;
+  // Files come in the order of the cards. One that is all answered keeps its place there.
+  const paths = new Set(waiting.approvals.flatMap(({ items }) => items.map(({ path }) => path)));
+  const ranks = new Map([...paths].map((path, rank) => [path, rank]));
+  const file = editor && fileOf(editor.document.uri);
+  const path =
+    waiting.changes.find(({ uri }) => uri.toString() === file?.toString())?.item.path ?? file?.fsPath;
   const here = {
-    file: editor ? fileOf(editor.document.uri).toString() : "",
+    file: (path === undefined ? undefined : ranks.get(path)) ?? -1,
     line: editor?.selection.active.line ?? 0,
   };
   const current = changesAtCursor(waiting);
-  const order = (a: typeof here, b: typeof here) => step * (a.file.localeCompare(b.file) || a.line - b.line);
+  const order = (a: typeof here, b: typeof here) => step * (a.file - b.file || a.line - b.line);
   const places = waiting.changes
-    .map((change) => ({ file: change.uri.toString(), line: change.hunk?.line ?? 0, change }))
+    .map((change) => ({ file: ranks.get(change.item.path) ?? 0, line: change.hunk?.line ?? 0, change }))
     .sort(order);
   const next = places.find((place) => !current.includes(place.change) && order(place, here) > 0) ?? places[0];
   if (!next) return false;
