@@ -45,3 +45,4 @@ jobs:
       - run: uv venv --python python
       - run: uv pip install --constraints constraints.txt --editable . --requirements pyproject.toml --group dev
       - run: .venv/Scripts/python -m tests.windows
+        shell: bash # Git's, so that the tests find it and its tools before WSL's

@@ -119,7 +119,7 @@ def main() -> int:
     gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")  # as Git Bash expects too
     try:
         if "_ARGCOMPLETE" in os.environ:  # set by the script that `baton completion` prints
             import_module("acp_server.cli.commands.completion").complete()

@@ -11,7 +11,7 @@ from acp_server.errors import BatonError
 
 _WORTH_COMPRESSING = 1024  # bytes
 _SETUP = """PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-PRAGMA journal_size_limit = 4194304;
+PRAGMA journal_size_limit = 4194304; PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS objects (name TEXT PRIMARY KEY, compressed INTEGER NOT NULL, data BLOB NOT NULL)"""
 
 

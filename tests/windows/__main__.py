@@ -17,7 +17,8 @@ def natively(*words):
 
 def listed():
     lines = Path(__file__).with_name("tests.txt").read_text().splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
+    chosen = [line.replace("! ", "--deselect=") for line in lines if line and not line.startswith("#")]
+    return ["-m", "not real", *chosen]
 
 
 words = [word for word in sys.argv[1:] if word != "--wine"]

@@ -128,7 +128,7 @@ async def test_a_root_below_the_top_obeys_the_ignore_files_above(root, user, sh)
     kept = Checkpoints(user / "state", str(root / "app"))
     before = await kept.take()
     sh("mkdir app/out; touch app/a app/b.log app/out/c beside")
-    assert [change.path for change in await kept.changes(before, await kept.take())] == [f"{root}/app/a"]
+    assert [change.path for change in await kept.changes(before, await kept.take())] == [str(root / "app/a")]
 
 
 async def test_a_home_inside_the_root_is_left_out(root):
@@ -191,7 +191,7 @@ async def test_more_changes_than_the_watcher_can_queue(kept, root, sh):
             one.write(b"a")
             other.write(b"b")
     (root / "last").write_text("2")
-    assert await kept.touched(before, await kept.take()) == [f"{root}/{name}" for name in ("a", "b", "last")]
+    assert await kept.touched(before, await kept.take()) == [str(root / name) for name in ("a", "b", "last")]
 
 
 async def test_a_write_by_another_name_and_a_replaced_root(effect, root, user, sh):
@@ -217,11 +217,11 @@ async def test_what_is_not_kept_is_named(kept, root, sh, monkeypatch):
     after = await kept.take()
     assert await kept.changes(before, after) == []
     assert await kept.unrecorded(before, after) == [
-        (f"{root}/.env", "changed", "it may hold secrets"),
-        (f"{root}/big", "removed", "it is too large"),
-        (f"{root}/grows", "changed", "it is too large"),
-        (f"{root}/new.log", "created", "it is ignored"),
-        (f"{root}/out", "changed", "it is ignored"),
+        (str(root / ".env"), "changed", "it may hold secrets"),
+        (str(root / "big"), "removed", "it is too large"),
+        (str(root / "grows"), "changed", "it is too large"),
+        (str(root / "new.log"), "created", "it is ignored"),
+        (str(root / "out"), "changed", "it is ignored"),
     ]
 
 
@@ -260,7 +260,7 @@ async def test_several_processes_at_once(kept, root, user, sh):
     sh(f"echo 1 > a; {COMMIT}")
     code = """import asyncio, os, pathlib, sys
 from acp_server.workspace.checkpoints.repository import Checkpoints
-kept, mine = Checkpoints(pathlib.Path(sys.argv[1]), sys.argv[2]), f"{sys.argv[2]}/{os.getpid()}"
+kept, mine = Checkpoints(pathlib.Path(sys.argv[1]), sys.argv[2]), os.path.join(sys.argv[2], str(os.getpid()))
 for turn in range(5):
     before = asyncio.run(kept.take())
     pathlib.Path(mine).write_text(str(turn))
