@@ -140,6 +140,7 @@ class Check(Value, frozen=True):
     exit_code: int | None  # None if it was stopped
     current: bool  # it ran on exactly the text that is offered
     may_hide_failure: bool = False  # the exit code is only that of its last part, as of a pipeline
+    changed_files: bool = False  # so it may have tested the text before its own changes
 
     @property
     def passed(self) -> bool | None:

@@ -27,7 +27,7 @@ def for_review(draft: DraftState) -> tuple[Check, ...]:
     found = current or earlier[-1:]
     shown = sorted(found, key=lambda one: one.exit_code != 0)[-MOST_SHOWN:]  # a failure is never crowded out
     return tuple(
-        Check(one.command, one.exit_code, bool(current), one.may_hide_failure)
+        Check(one.command, one.exit_code, bool(current), one.may_hide_failure, one.changed_files)
         for one in found
         if one in shown
     )

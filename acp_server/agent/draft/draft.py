@@ -50,6 +50,12 @@ class Draft:
         """Whether commands may have written what the draft does not hold yet. Background jobs always may."""
         return bool(self._unstored or (self._overlay and self._overlay.may_have_writes))
 
+    async def begin_turn(self) -> None:
+        # While a draft goes on, what the user builds from their own text must not replace what was built from it.
+        if not self._session.state.draft.files:
+            async with self.lock:
+                await self.overlay.drop_outdated_leftovers()
+
     async def entry(self, files: Files, path: str, update: Update) -> DraftedPath:
         """What the user has at a path and what the view shows, as of its last rebase."""
         if entry := update.paths.get(path) or await self.record.get(path):

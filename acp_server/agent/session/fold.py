@@ -14,7 +14,8 @@ _KEPT_OUTPUT, _KEPT_CHECKS, _KEPT_WARNINGS = 8000, 20, 20
 _MODE_NOTES: dict[Mode, str] = {
     "plan": "Plan mode is on: edits and most commands are refused. Study the code, then call propose_plan.",
     "draft": "Draft mode is on: your edits, and all that your commands write, go into a private view of the working "
-    "folder, which the user reviews when you finish. Where there is a sandbox, commands have no network, write only "
+    "folder, which the user reviews when you finish. What commands do to git-ignored files never reaches the user. "
+    "Where there is a sandbox, commands have no network, write only "
     "there and in $TMPDIR, and cannot change .git (no stash, checkout or add). Work to the end, and run the "
     "project's checks last, on the final text, with no pipe to hide their exit code.",
     "auto": "Where there is a sandbox, commands write only in the working folder and $TMPDIR, with no network unless "

@@ -63,6 +63,8 @@ async def _prepare(run: RunContext) -> None:
 
         # The sandbox needs to know which files to protect. They are searched for while the model thinks.
         run.engine.resources.get(GuardedFiles).look_ahead((state.cwd, *state.directories))
+    if state.is_drafting:
+        await run.draft.begin_turn()
 
 
 async def _limit_reached(run: RunContext) -> Stop | None:

@@ -1,4 +1,4 @@
-"""The ignored files that commands left in an upper layer, for the tools that list and search."""
+"""The ignored files that commands left in an upper layer."""
 
 import os
 from collections.abc import Collection
@@ -34,3 +34,16 @@ def add_to(
             todo += ((child(name, last), one) for last, one in upper.listing(name).items())
         elif is_file(status):
             found.sources[path] = os.path.join(layer, name)
+
+
+def drop_outdated(root: str, layer: str, tops: Collection[str]) -> None:
+    """Remove the leftovers that would hide what the user has written since, or a whole folder of theirs."""
+    upper, users = Folder(layer, ours=True), Folder(root, ours=False)
+    todo = [(name, status) for name in tops if (status := upper.status(name))]
+    for name, status in todo:
+        if (theirs := users.status(name)) is None:
+            continue
+        if is_folder(status) and is_folder(theirs) and not is_opaque(upper, name):
+            todo += ((child(name, last), one) for last, one in upper.listing(name).items())
+        elif theirs.st_ctime_ns > status.st_ctime_ns or (is_whiteout(status) and name in tops):
+            upper.remove(name)

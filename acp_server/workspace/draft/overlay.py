@@ -133,6 +133,15 @@ class Overlay:
     async def close(self) -> None:
         await self._in_thread(self._unmount, "Cannot close the draft")
 
+    async def drop_outdated_leftovers(self) -> None:
+        if not self._mount and self._layer.upper.exists():
+            await self._in_thread(self._drop_outdated_leftovers, "Cannot clear the draft's ignored files")
+
+    def _drop_outdated_leftovers(self) -> None:
+        unmounted, lock = layer.take(self._home, self._session, self.root)
+        with lock:
+            leftovers.drop_outdated(self.root, str(unmounted.upper), unmounted.manifest().ignored)
+
     def source(self, path: str) -> str:
         """Where to read a path that was not given: "" if a command deleted that ignored file."""
         name = self._name(path)

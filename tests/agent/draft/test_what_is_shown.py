@@ -54,3 +54,19 @@ async def test_the_model_hears_what_the_sandbox_stopped_even_if_the_exit_code_hi
 async def test_a_character_that_the_encoding_lacks_is_named(session, world):
     world.path("c.txt").write_bytes("Un café à côté, déjà fermé\n".encode("latin-1"))
     assert "has no '→'" in await told(session, read("c.txt"), edit("c.txt", "Un", "→ Un"))
+
+
+async def test_an_earlier_drafts_ignored_files_do_not_hide_the_users(session, world):
+    world.write(".git/info/exclude", "deps/\n")
+    world.write("deps/lib", "installed\n")
+    world.write("build/app", "old\n")
+    await turn(session, READ, FIRST, shell("sh -c 'echo drafted | tee build/app build/cache; rm -r deps'"))
+    await session.prompt("/accept")
+    world.write("build/app", "rebuilt\n")
+    heard = await told(session, read("build/app"), shell("cat deps/lib build/app build/cache"))
+    assert "1\trebuilt" in heard and "installed\nrebuilt\ndrafted" in heard
+
+
+async def test_a_check_that_also_edits_is_named_as_such(session, world):
+    await turn(session, shell("sed -i s/1/2/ b.py && python3 b.py"))
+    assert "python3 b.py changed the text as it ran (exit 0)" in shown(world)

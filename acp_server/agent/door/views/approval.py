@@ -154,6 +154,8 @@ def _checked(checks: Sequence[Check]) -> Iterator[str]:
             ending = "its last part exited 0, but another may have failed"
         if check.current:
             yield f"{_CHECK_SIGNS[check.passed]} Ran on this text: {check.command} ({ending})"
+        elif check.changed_files:
+            yield f"Not checked: {check.command} changed the text as it ran ({ending})"
         else:
             yield f"Not checked: the text has changed since {check.command} ran ({ending})"
     if not checks:

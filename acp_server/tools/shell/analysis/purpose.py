@@ -10,7 +10,7 @@ _SHOWING = re.compile(
     "cat|head|tail|nl|sed|awk|cut|tr|sort|uniq|wc|od|xxd|ls|tree|find|stat|file|du|pwd|cd|echo|printf|which|"
     "grep|rg|xargs|true"
 )
-_ARRANGING = ("mv", "cp", "rm", "mkdir", "rmdir", "touch", "ln", "chmod", "tee", "git")
+_ARRANGING = ("mv", "cp", "rm", "mkdir", "rmdir", "touch", "ln", "chmod", "tee", "git", "sleep", "kill")
 
 
 def _shows(words: Words) -> bool:
