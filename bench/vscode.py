@@ -19,8 +19,8 @@ _MARKDOWN = ["Some **bold** ", "and `code` ", *["and more words "] * 12, "here.\
 _MARKDOWN += ["```python\n", "x = f(1)  # one\n", "```\n\n", "- an item\n", "- another\n\n"]
 
 # When the frame that shows this text has been drawn.
-_SHOWN = """(text) => { window.shown = new Promise((resolve) => new MutationObserver((_, observer) => {
-    if (!document.querySelector("[role=log]").textContent.includes(text)) return;
+_SHOWN = """([place, text]) => { window.shown = new Promise((resolve) => new MutationObserver((_, observer) => {
+    if (!document.querySelector(place).textContent.includes(text)) return;
     observer.disconnect();
     requestAnimationFrame(() => setTimeout(() => resolve(Date.now())));
 }).observe(document.body, { childList: true, subtree: true })) }"""
@@ -61,7 +61,7 @@ def _showing(window: Window) -> tuple[float, float]:
     window.new_session()
     window.command("Baton: Search Sessions")
     window.row("The long session").wait_for()
-    window.frame().evaluate(_SHOWN, f"Question {_MESSAGES // 2}")
+    window.frame().evaluate(_SHOWN, ["[role=log]", f"Question {_MESSAGES // 2}"])
     window.page.evaluate("addEventListener('mouseup', () => (window.chosen = Date.now()), true)")
     log = max(window.data.glob("logs/**/Baton.log"))  # each load of the window has its own
     known = log.stat().st_size
@@ -95,7 +95,7 @@ def _streaming(window: Window, model: ScriptedModel, name: str, pieces: list[str
 
 
 def _large_review(window: Window, world: World) -> dict[str, float]:
-    """From the end of the model's last reply to the draft's card on screen, and the extension's share of that."""
+    """From the end of the model's last reply to the draft's review on screen, so the server's time counts."""
     names = [f"review/part_{number:02}.py" for number in range(_FILES)]
     before = "".join(
         f"def step_{n}():\n    return {n}\n\n\n# notes\n# on step {n}\n\n" for n in range(_HUNKS_EACH)
@@ -114,16 +114,14 @@ def _large_review(window: Window, world: World) -> dict[str, float]:
     window.pick("Draft")
     window.edit(world.root / names[0])
     frame = window.frame()
-    frame.evaluate(_SHOWN, "Accept all")
+    frame.evaluate(_SHOWN, ["[role=log]", "Accept all"])
+    window.page.evaluate(_SHOWN, ["body", f"Replace 1 line with 3 · 1 of {_HUNKS_EACH}"])
     window.ask("Change them all")
     window.shows("Drafted.")
     window.page.wait_for_timeout(1000)  # for the rows of the 100 calls to be drawn
     ended = time.time()
     gate.open()
-    shown = frame.evaluate("window.shown")
-    log = max(window.data.glob("logs/**/Baton.log"))
-    pattern = rf"(\S+ \S+) \[info\] {_FILES * _HUNKS_EACH} items wait"
-    told = datetime.fromisoformat(wait_until(lambda: re.search(pattern, log.read_text()))[1]).timestamp()
+    card, hunks = (place.evaluate("window.shown") - ended * 1000 for place in (frame, window.page))
     window.line("def step_0").first.click()
     window.page.keyboard.press("Control+Home")
     window.page.evaluate(_RECORD)
@@ -133,8 +131,8 @@ def _large_review(window: Window, world: World) -> dict[str, float]:
     expect(window.status).not_to_contain_text("waiting")
     window.command("View: Revert and Close Editor")
     return {
-        "300 hunks in 50 files shown, from the model's last word, ms": shown - ended * 1000,
-        "300 hunks in 50 files shown, from the server's message, ms": shown - told * 1000,
+        "300 hunks in 50 files, from the model's last word to the card, ms": card,
+        "300 hunks in 50 files, from the model's last word to the open file's hunks, ms": hunks,
         "key to screen in that review, median, ms": statistics.median(keys),
     }
 

@@ -50,7 +50,6 @@ export class Waiting {
   constructor(server: Server) {
     server.on("baton/waiting", ({ approvals }) => {
       this.approvals = approvals;
-      server.log.info(`${this.count} items wait`);
       this.settleSoon();
     });
     server.on("baton/hunks", (file) => {
