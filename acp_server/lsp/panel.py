@@ -9,13 +9,14 @@ from acp_server.acp.connection import METHOD_NOT_FOUND, RpcError
 from acp_server.acp.server import AcpServer
 from acp_server.agent.door.alerts import focus_of
 from acp_server.agent.door.core import Engine
+from acp_server.agent.door.views.approval import replaced_texts
 from acp_server.lsp import context, marks
 from acp_server.lsp.annotations import Annotations
 from acp_server.lsp.client import LspClient, Tunnel
 from acp_server.lsp.converter import parsed
 from acp_server.lsp.documents import Documents, real_path_of, saved_text
 from acp_server.lsp.messages import EditorContext, FocusParams, PreviewParams, PreviewResult, QuittingResult
-from acp_server.plans import Create, Delete, Move
+from acp_server.plans import Create, Delete, Move, Replace
 from acp_server.workspace.diff import hunks
 
 
@@ -29,7 +30,7 @@ class Panel:
 
     async def handle(self, method: str, params: Any) -> Any:
         if method == "baton/preview":
-            return self._preview(parsed(params, PreviewParams))
+            return await self._preview(parsed(params, PreviewParams))
         if method == "baton/quitting":
             return QuittingResult(
                 tuple(name for name, one in self.acp.opened.items() if one.handle.would_interrupt)
@@ -55,13 +56,13 @@ class Panel:
                 }
         return params
 
-    def _preview(self, params: PreviewParams) -> PreviewResult:
+    async def _preview(self, params: PreviewParams) -> PreviewResult:
         uri = params.uri
         if (path := real_path_of(uri)) is None:
             raise wire.bad_params(f"`uri` must name a file, and {uri[:200]!r} does not")
         document = self._documents.at(path)
         before = after = document.text if document else saved_text(path) or ""
-        for waiting in self._annotations.waiting.values():
+        for waiting in list(self._annotations.waiting.values()):
             if params.approval_id not in (None, waiting.id):
                 continue
             if path in waiting.by_path:
@@ -74,4 +75,7 @@ class Panel:
                     after = ""
                 elif isinstance(item, Move) and item.to == path:
                     after = saved_text(item.path) or ""
+                elif isinstance(item, Replace) and item.path == path:
+                    _, (old, new) = await replaced_texts(item, waiting.session.data)
+                    after = new if old or new else after  # neither is text, or only the mode changes
         return PreviewResult(before, after)

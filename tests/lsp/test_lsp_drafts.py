@@ -4,6 +4,7 @@ import asyncio
 
 from tests.support.model import Gate, say
 from tests.support.sample_draft import CHECKED, TEXT, change, drafting
+from tests.support.steps import shell
 from tests.support.world import until
 
 
@@ -46,3 +47,14 @@ async def test_a_code_action_works_in_a_draft_where_that_is_the_default(lsp, wor
     await file.choose(9, "Accept hunk")
     await editor.says("Its checks ran on the whole draft, not on this part.")
     assert "LINE 9" in file.text and "LINE 1" not in file.text
+
+
+async def test_a_panel_can_compare_a_file_whose_line_ends_change_too(lsp, world, model):
+    path = world.write("dos.py", b"one\r\ntwo\r\n")
+    world.commit()
+    editor = await lsp(options={"panel": True})
+    model.script(shell("printf 'one\\nthree\\n' > dos.py"), "Ready.")
+    await world.arun("chat", "--mode", "draft", "Tidy")
+    await until(lambda: any(one["approvals"] for one in editor.sent("baton/waiting")))
+    preview = await editor.call("baton/preview", uri=path.as_uri())
+    assert (preview["before"], preview["after"]) == ("one\ntwo\n", "one\nthree\n")
