@@ -44,7 +44,7 @@ def _check(path: Path) -> list[BatonError]:
         with closing(_connect(path, "ro")) as db:
             schema.is_current(db)
             faults = [fault for (fault,) in db.execute("PRAGMA integrity_check(5)") if fault != "ok"]
-            faults = faults or _unreadable_events(db)
+            faults = faults or _unreadable_rows(db)
     except BatonError as error:
         return [error]
     except sqlite3.OperationalError as error:
@@ -56,11 +56,14 @@ def _check(path: Path) -> list[BatonError]:
     return [BatonError(f"The session store {path} is damaged", "\n".join(faults), advice)] if faults else []
 
 
-def _unreadable_events(db: sqlite3.Connection) -> list[str]:
+def _unreadable_rows(db: sqlite3.Connection) -> list[str]:
     """SQLite checks the shape of its pages, not the bytes in them."""
-    rows = db.execute("SELECT session, body FROM events") if schema.is_current(db) else ()
-    bad = sum(_event(db, session, body) is None for session, body in rows)
-    return [f"{plural(bad, 'event')} cannot be read"] if bad else []
+    if not schema.is_current(db):
+        return []
+    events = sum(_event(db, *row) is None for row in db.execute("SELECT session, body FROM events"))
+    versions = sum(_text(db, *row) is None for row in db.execute("SELECT session, digest FROM texts"))
+    counts = {"event": events, "file version": versions}
+    return [f"{plural(count, kind)} cannot be read" for kind, count in counts.items() if count]
 
 
 async def salvage(home: Path) -> str:
@@ -129,6 +132,13 @@ def _event(db: sqlite3.Connection, session: Any, body: Any) -> ev.Event | None:
         return None
 
 
+def _text(db: sqlite3.Connection, session: Any, digest: Any) -> str | None:
+    try:
+        return texts.get(db, session, digest)
+    except sqlite3.DatabaseError:
+        return None
+
+
 def _copy(db: sqlite3.Connection, old: sqlite3.Connection, home: Path) -> tuple[int, int]:
     """Replays the record, which rebuilds the tables that index it."""
     columns = "id, source, root, workspace, input_tokens, output_tokens, pinned, archived"
@@ -155,8 +165,8 @@ def _copy(db: sqlite3.Connection, old: sqlite3.Connection, home: Path) -> tuple[
     query = "UPDATE sessions SET input_tokens = ?, output_tokens = ?, pinned = ?, archived = ? WHERE id = ?"
     db.executemany(query, [(*row[3:], session) for session, row in known.items() if None not in row])
     for session, digest in _rows(old, "texts", "session, digest"):
-        with suppress(sqlite3.DatabaseError):
-            if (text := texts.get(old, session, digest)) is not None:
+        if session in writers and (text := _text(old, session, digest)) is not None:
+            with suppress(sqlite3.IntegrityError):  # its session could not be rebuilt
                 texts.put(db, session, digest, text)
     _copy_other_tables(db, old)
     return len(writers), copied

@@ -6,6 +6,7 @@ A small text's row is zlib data. A large one's is a `_Header` as a line of JSON,
 import sqlite3
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
@@ -36,6 +37,7 @@ class _Header(msgspec.Struct, omit_defaults=True):
     head: int = 0
     tail: int = 0
     chain: int = 0
+    length: int = 0  # of the whole text; zlib checks its own data, and this the numbers above
 
 
 def splice(base: str, new: str) -> Splice:
@@ -60,11 +62,15 @@ def get(db: sqlite3.Connection, session: str, digest: str) -> str | None:
         header, compressed = _parts(row[0])
         text = as_string(zlib.decompress(compressed))
     except (msgspec.DecodeError, zlib.error, UnicodeError, TypeError) as error:
-        raise sqlite3.DatabaseError(f"a version of a file cannot be read: {error}") from error
+        raise _unreadable(str(error)) from error
     if header is None or not header.base:
         return text
-    base = get(db, session, header.base)
-    return None if base is None else Splice(header.head, header.tail, text).applied_to(base)
+    if (base := get(db, session, header.base)) is None:
+        raise _unreadable("the version that it builds on is missing")
+    text = Splice(header.head, header.tail, text).applied_to(base)
+    if header.length not in (0, len(text)):
+        raise _unreadable("it does not fit the version that it builds on")
+    return text
 
 
 def of_session(db: sqlite3.Connection, session: str) -> Iterator[tuple[str, str]]:
@@ -72,17 +78,26 @@ def of_session(db: sqlite3.Connection, session: str) -> Iterator[tuple[str, str]
         yield digest, get(db, session, digest) or ""
 
 
+def _unreadable(why: str) -> sqlite3.DatabaseError:
+    return sqlite3.DatabaseError(f"a version of a file cannot be read: {why}")
+
+
 def _compressed(text: str) -> bytes:
     return zlib.compress(as_bytes(text), 1)
 
 
 def _large_row(db: sqlite3.Connection, session: str, text: str) -> bytes:
-    header = _Header((zlib.crc32(as_bytes(text[:_SAMPLE])), zlib.crc32(as_bytes(text[-_SAMPLE:]))))
-    if earlier := _earlier_version(db, session, header.ends):
-        digest, chain = earlier
-        change = splice(get(db, session, digest) or "", text)
-        if len(change.middle) < len(text) // 2:
-            header, text = _Header(header.ends, digest, change.head, change.tail, chain + 1), change.middle
+    ends = zlib.crc32(as_bytes(text[:_SAMPLE])), zlib.crc32(as_bytes(text[-_SAMPLE:]))
+    with suppress(sqlite3.DatabaseError, msgspec.DecodeError):  # damage to an old version must not spread
+        if earlier := _earlier_version(db, session, ends):
+            digest, chain = earlier
+            head, tail, middle = splice(get(db, session, digest) or "", text)
+            if len(middle) < len(text) // 2:
+                return _row(_Header(ends, digest, head, tail, chain + 1, len(text)), middle)
+    return _row(_Header(ends), text)
+
+
+def _row(header: _Header, text: str) -> bytes:
     return msgspec.json.encode(header) + b"\n" + _compressed(text)
 
 

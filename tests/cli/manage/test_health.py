@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from acp_server.errors import BatonError
-from acp_server.store import health
+from acp_server.store import health, texts
 from tests.cli.manage.seeding import ids, report, seed
 
 
@@ -60,3 +60,29 @@ async def test_a_newer_store_is_not_repaired(world, path):
     world.sql("PRAGMA user_version = 99")
     with pytest.raises(BatonError, match="newer Baton"):
         await health.salvage(world.home)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda row: row[:-6] + b"\xff" * 6,
+        lambda row: row.replace(b'"head":7', b'"head":6'),
+        lambda row: row.replace(b'"base":"first"', b'"base":"f1rst"'),
+        lambda row: row.replace(b'"ends"', b"\0\0\0\0\0\0"),
+    ],
+    ids=["its data", "a number", "its base", "its header"],
+)
+async def test_a_damaged_version_of_a_file_is_found_and_harms_no_other(world, path, damage):
+    first = "".join(f"line {number:04}\n" for number in range(9000))
+    second, third = (first.replace("line 7500", word) for word in ("second", "third"))
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        texts.put(db, "s1", "first", first)
+        texts.put(db, "s1", "second", second)
+        (row,) = db.execute("SELECT data FROM texts WHERE digest = 'second'").fetchone()
+        db.execute("UPDATE texts SET data = ? WHERE digest = 'second'", (damage(row),))
+        texts.put(db, "s1", "third", third)
+    assert (await health.check(world.home))[0].reason == "1 file version cannot be read"
+    await health.salvage(world.home)
+    assert await health.check(world.home) == []
+    with closing(sqlite3.connect(path)) as db:
+        assert dict(texts.of_session(db, "s1")) == {"first": first, "third": third}
