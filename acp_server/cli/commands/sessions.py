@@ -50,7 +50,7 @@ def _add_changes(add: AddAction) -> None:
     delete = add("delete", "session_changes.delete", "Delete sessions for good")
     delete.add_argument("sessions", nargs="+", type=words, metavar="session", help=SESSION_HELP)
     prune = add(
-        "prune", "session_changes.prune", "Delete old sessions, except pinned, running and waiting ones"
+        "prune", "session_changes.prune", "Delete old sessions that are idle and have no pin or draft"
     )
     about = "last active before this: days, 12h, 2w or a date (default: 90)"
     prune.add_argument("--older-than", type=options.moment, default="90", metavar="AGE", help=about)

@@ -65,7 +65,9 @@ async def prune(args: Namespace, store: Store) -> int:
             archived=args.archived or None,
             before=(args.older_than, ""),
         )
-        idle = [row for row in rows if not row.pinned and sessions.activity(args.home, row) == "idle"]
+        # A draft that waits for its review is in no file, so the session holds the only copy of it.
+        unwanted = (row for row in rows if not (row.pinned or row.drafted))
+        idle = [row for row in unwanted if sessions.activity(args.home, row) == "idle"]
         # A sub-agent's session goes with its parent, unless sub-agents were asked for.
         return idle if args.source else [row for row in idle if not row.is_subagent]
 

@@ -169,6 +169,13 @@ def test_prune_takes_only_what_is_old_and_unpinned(world):
     }
 
 
+async def test_prune_leaves_a_draft_that_waits_for_its_review(world, model):
+    model.script(call("write_file", path="new.txt", content="work\n"), "Done.")
+    assert "waits for review" in (await world.arun("chat", "--mode", "draft", "Write it")).stderr
+    assert world.sql("SELECT drafted FROM sessions") == [(1,)] and not world.exists("new.txt")
+    assert "No sessions" in ok(await world.arun("sessions", "prune", "--older-than", "0", "--yes"))
+
+
 @pytest.mark.parametrize("words", ["list", "stats", "search hello"])
 def test_reports_load_neither_the_engine_nor_rich(world, words):
     seed(world, "s")
