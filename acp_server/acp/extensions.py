@@ -11,9 +11,10 @@ from acp_server.acp.client_state import ClientState, Methods
 from acp_server.acp.connection import Json
 from acp_server.acp.views import SessionView, session_view
 from acp_server.acp.wire import Params
-from acp_server.agent.door import approvals, files, providers, sessions, task_host
+from acp_server.agent.door import approvals, files, providers, sessions
 from acp_server.agent.door.core import Engine
 from acp_server.agent.door.views.approval import Status, status
+from acp_server.resident import task_request
 from acp_server.workspace.roots import real_folder, workspace_of
 
 _WATCHED_SESSIONS, _WATCH_SECONDS = 200, 0.2
@@ -240,7 +241,7 @@ REQUESTS: dict[str, tuple[type[Any], type[Any], Any]] = {
     "_baton/unqueue": (UnqueueParams, Params, _unqueue),
     "_baton/tasks": (task_methods.TasksParams, task_methods.TaskList, task_methods.list_tasks),
     "_baton/task": (task_methods.TaskParams, task_methods.TaskResult, task_methods.act),
-    task_host.METHOD: (task_host.TaskRequest, task_methods.TaskResult, task_methods.run_task),
+    task_request.METHOD: (task_request.TaskRequest, task_methods.TaskResult, task_methods.run_task),
     "_baton/files": (FilesParams, FilesResult, _files),
     "_baton/refresh_options": (SessionParams, Params, _refresh_options),
     "_baton/providers": (Params, ProvidersResult, _providers),

@@ -10,6 +10,7 @@ from acp_server.acp.wire import Params
 from acp_server.agent.door import task_host, tasks
 from acp_server.agent.door.core import Surface
 from acp_server.agent.door.tasks import TaskView
+from acp_server.resident.task_request import TaskRequest
 from acp_server.workspace.roots import workspace_of
 
 
@@ -61,5 +62,5 @@ async def act(server: ClientState, params: TaskParams) -> TaskResult:
     return TaskResult(session.id)
 
 
-async def run_task(server: ClientState, request: task_host.TaskRequest) -> TaskResult:
+async def run_task(server: ClientState, request: TaskRequest) -> TaskResult:
     return TaskResult((await task_host.host_of(server.engine).take(request)).id)

@@ -2,10 +2,9 @@
 
 from acp_server.agent.engine import Engine
 from acp_server.agent.tasks.host import TaskHost
-from acp_server.agent.tasks.request import METHOD, TaskRequest
 from acp_server.errors import BatonError
 
-__all__ = ["METHOD", "TaskHost", "TaskRequest"]
+__all__ = ["TaskHost"]
 
 
 def become_host(engine: Engine) -> TaskHost:

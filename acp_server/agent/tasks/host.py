@@ -10,11 +10,11 @@ from acp_server import events as ev
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session import lifecycle
 from acp_server.agent.session.session import Session
-from acp_server.agent.tasks.request import TaskRequest, TaskSession
 from acp_server.agent.turn import handover, prompts, queue
 from acp_server.concurrency import Signal
 from acp_server.errors import BatonError
 from acp_server.messages import Block, typed_text
+from acp_server.resident.task_request import TaskRequest, TaskSession
 from acp_server.store import followers
 from acp_server.text import shorten
 

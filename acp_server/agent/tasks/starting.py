@@ -2,21 +2,15 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Sequence
-
-import msgspec
 
 from acp_server.agent.approvals.self_approval import refuse_the_agent
 from acp_server.agent.engine import Engine, Surface
 from acp_server.agent.session.session import Session
-from acp_server.agent.tasks.request import METHOD, TaskRequest, TaskSession
-from acp_server.errors import BatonError
 from acp_server.messages import Block, Text
-from acp_server.resident import workers
-from acp_server.resident.link import Link
+from acp_server.resident import task_sending
+from acp_server.resident.task_request import TaskRequest, TaskSession
 
-_ANSWER_SECONDS = 60
 _GO_ON = "Go on with the task from where you stopped."
 
 
@@ -50,15 +44,4 @@ def _request(
 
 async def _send(engine: Engine, request: TaskRequest) -> str:
     refuse_the_agent("start a background task")
-
-    def send() -> str:
-        with workers.connect(engine.home) as connection:
-            link = Link(connection)
-            link.deadline = time.monotonic() + _ANSWER_SECONDS
-            return str(link.request(METHOD, msgspec.to_builtins(request))["sessionId"])
-
-    try:
-        return await asyncio.to_thread(send)
-    except TimeoutError as error:
-        reason = f"it said nothing for {_ANSWER_SECONDS} s"
-        raise BatonError("The background process does not answer", reason, "see `baton tasks`") from error
+    return await asyncio.to_thread(task_sending.send, engine.home, request)
