@@ -134,7 +134,8 @@ def find_endpoint(home: Path, settings: Settings, model: ModelRef, overrides: bo
     is_configured = origin(configured_address(settings, provider)) == server
     if provider == "chatgpt":  # an API key for the same host must not be billed in its place
         account, key, source = stored_account(home), "", ""
-        login = "chatgpt" if account.refresh_token and origin(account.base_url) == server else ""
+        is_signed_in = account.access_token or account.refresh_token
+        login = "chatgpt" if is_signed_in and origin(account.base_url) == server else ""
     elif own.api_key_command and is_configured and source not in ("BATON_API_KEY", own.api_key_env or None):
         key, login = "", "command"
     elif not key and is_configured:

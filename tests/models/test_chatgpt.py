@@ -125,6 +125,19 @@ def test_from_signing_in_to_signing_out(world, model, openai):
     assert "not signed in" in world.run("chat", "Hi", env=env).stderr
 
 
+async def test_the_demo_runs_on_the_sign_in_and_leaves_it_working(world, model, openai):
+    world.forget_model()
+    world.configure(
+        f'[model]\nprovider = "chatgpt"\nname = "{NAME}"\n[providers.chatgpt]\nbase_url = "{model.url}"'
+    )
+    store_account(world.home, replace(await openai.sign_in(world.home), expires=0))
+    model.script("I give up.", "Hello.")
+    done = await world.arun("demo")
+    assert "The test still fails" in done.stderr and model.requests, done.stderr
+    assert stored_account(world.home).refresh_token == f"refresh-token-{openai.issued}"
+    assert (await world.arun("chat", "Hi")).stdout == "Hello.\n"
+
+
 async def test_a_token_is_renewed_once_and_a_later_sign_in_keeps_the_registration(tmp_path, openai):
     first = await openai.sign_in(tmp_path)
     store_account(tmp_path, replace(first, expires=0))

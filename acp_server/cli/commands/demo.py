@@ -13,9 +13,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from acp_server.cli.demo.stage import set_stage
+    from acp_server.cli.demo.stage import lend_sign_in, set_stage
     from acp_server.cli.demo.story import tell
 
     with set_stage(args.home, scripted=args.scripted) as stage:
+        if stage.model:
+            await lend_sign_in(args.home, stage.home)
         await tell(stage)
     return 0

@@ -9,10 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import tomlkit
+from msgspec.structs import replace
 
 from acp_server.cli.demo.project import FILES
 from acp_server.cli.demo.scripted import scripted_model
 from acp_server.config import load_settings, read_optional, write_private
+from acp_server.models.credentials import chatgpt
+from acp_server.models.endpoints import find_endpoint
+from acp_server.models.keys import store_account, stored_account
 from acp_server.models.providers import auth_status, default_model
 
 BATON = (sys.executable, "-m", "acp_server")
@@ -42,6 +46,17 @@ def set_stage(users_home: Path, *, scripted: bool) -> Iterator[Stage]:
         else:
             _copy_model_settings(users_home, home)
             yield Stage(root, home, environment, str(default_model(users_home, settings)))
+
+
+async def lend_sign_in(users_home: Path, home: Path) -> None:
+    """Give the scratch home a fresh ChatGPT token, if the user's model needs one.
+
+    A refresh token works only once, so it stays in the user's home, where its successor is kept.
+    """
+    settings = load_settings(users_home)
+    if find_endpoint(users_home, settings, default_model(users_home, settings)).login == "chatgpt":
+        await chatgpt.fetch(users_home, settings.network, rejected=stored_account(users_home).access_token)
+        store_account(home, replace(stored_account(users_home), refresh_token=""))
 
 
 def _copy_model_settings(users_home: Path, home: Path) -> None:
