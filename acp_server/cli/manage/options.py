@@ -19,7 +19,8 @@ from acp_server.workspace.roots import workspace_of
 
 AddAction = Callable[[str, str, str], argparse.ArgumentParser]
 SESSION_HELP = "an id, the start of one, a title, or `latest`"
-_UNITS = {"m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
+# Not "m": whoever prunes what is older than 6m means months, and would lose all but the last six minutes.
+_UNITS = {"min": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
 
 
 def actions(parser: Parser) -> AddAction:
@@ -81,11 +82,13 @@ def count(text: str) -> int:
 
 def moment(text: str) -> float:
     """Parse a time given as an age or a date."""
-    if span := re.fullmatch("([0-9]{1,6})([mhdw]?)", text.lower()):
+    if span := re.fullmatch("([0-9]{1,6})(min|[hdw]?)", text.lower()):
         return time.time() - int(span[1]) * _UNITS[span[2]]
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(text).timestamp()
-    raise argparse.ArgumentTypeError(f"{text!r} is neither an age (90, 12h, 30d, 2w) nor a date (2026-01-31)")
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is neither an age (90, 45min, 12h, 30d, 2w) nor a date (2026-01-31)"
+    )
 
 
 async def find_session(store: Store, name: str) -> SessionRow:

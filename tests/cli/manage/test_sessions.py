@@ -117,6 +117,7 @@ def test_the_sweep_archives_idle_sessions_but_not_pinned_ones(world):
         ("list --limit 0", 2, "whole number"),
         ("list --source pigeon", 2, "telegram"),
         ("prune --older-than soon", 2, "neither an age"),
+        ("prune --older-than 6m --yes", 2, "neither an age"),
         ("delete --yes abc1 nope", 1, "No session 'nope'"),
         ("export", 2, "--all"),
         ("import missing.jsonl", 1, "missing.jsonl"),
