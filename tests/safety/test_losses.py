@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import stat
 
 from tests.support.acp import ALLOW, HOLD
@@ -148,22 +147,19 @@ async def test_what_was_saved_during_a_command_can_be_had_back_after_an_undo(edi
     assert world.read("mine.txt") == "my work\n"
 
 
-async def test_a_steer_runs_once_though_its_sender_sleeps_through_the_turn(launch, model, world):
+async def test_a_steer_runs_once_though_its_sender_hears_nothing_of_the_turn(launch, model, world):
     first, second, gate = await launch(), await launch(), Gate()
     session = await first.new()
     model.script(gate + say("One."))
     model.otherwise = "Two."
     running = session.start("Go.")
     await until(lambda: gate.reached, "the request")
+    # Without its doorbell the turn ends unannounced, so the sender finds the lock free before it reads the log.
+    (doorbell,) = (world.home / "run").glob(f"{first.process.pid}-*")
+    doorbell.unlink()
     steering = (await second.load(session.id)).start("Also this.", steer=True)
     await session.stores("Also this.")
-    await second.sessions()  # its store thread is past the write, so it sleeps holding no lock
-    second.process.send_signal(signal.SIGSTOP)
-    try:
-        gate.open()
-        await running
-        await asyncio.sleep(0.3)  # until its next look at the turn lock is overdue
-    finally:
-        second.process.send_signal(signal.SIGCONT)
+    gate.open()
+    await running
     await steering
     assert model.last.text.count("Also this.") == 1 and len(model.requests) == 2

@@ -1,10 +1,9 @@
 """Approvals and questions, in a real tmux."""
 
-import time
+import re
 
 import pytest
 
-from acp_server.terminal.screen import QUIET_SECONDS
 from tests.support import parts
 from tests.support.model import Gate, call, say
 from tests.support.world import BATON, is_running, wait_until
@@ -78,6 +77,11 @@ def test_a_number_is_the_answer_where_the_choices_are_numbers(pane, model):
     assert model.requests[-1].results == ["The user answered: 2"]
 
 
+def seconds_shown(text):
+    found = re.search(r"(\d+)s · Esc interrupts", text)
+    return int(found[1]) if found else 0
+
+
 def test_a_draft_never_answers_an_approval_that_comes_meanwhile(pane, world, model):
     gate = Gate()
     model.script(say("Wait") + gate + call("shell", command="touch marker"), "Over.")
@@ -87,7 +91,9 @@ def test_a_draft_never_answers_an_approval_that_comes_meanwhile(pane, world, mod
     pane.shows("❯ yes")
     gate.open()
     pane.shows("An approval waits")
-    time.sleep(QUIET_SECONDS * 1.5)
+    # The keys have rested long enough for a dialog once the turn's own clock has moved on twice.
+    asked_at = seconds_shown(pane.text())
+    pane.wait(lambda text: seconds_shown(text) >= asked_at + 2, "the turn's clock")
     pane.press("Enter", "Enter")
     pane.shows("1. Allow")
     pane.send("no")
