@@ -146,13 +146,10 @@ def _set_up(
         if provider == "chatgpt":
             setup_sign_in.sign_in(args.home, settings, args.new_account)
         elif endpoint().login != "command":
-            key = (
-                setup_questions.ask_key(settings, endpoint())
-                if interactive
-                else _piped_key()
-                if args.key_stdin
-                else ""
-            )
+            if interactive:
+                key = setup_questions.ask_key(settings, endpoint())
+            elif args.key_stdin:
+                key = _piped_key()
         elif args.key_stdin:
             raise BatonError(
                 "This provider's key comes from a command", next="remove its `api_key_command`", kind="usage"

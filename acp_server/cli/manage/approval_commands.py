@@ -45,13 +45,9 @@ async def show(args: Namespace, store: Store) -> None:
     await approval_trail.print_trail(store, trail)
     approval = trail.proposed.approval
     if approval_trail.review_of(trail).undecided:
-        option = (
-            " ANSWER"
-            if isinstance(approval.items[0], Ask)
-            else " [--hunk N]"
-            if len(approval.items) > 1
-            else ""
-        )
+        option = " [--hunk N]" if len(approval.items) > 1 else ""
+        if isinstance(approval.items[0], Ask):
+            option = " ANSWER"
         output.say(f"\nAnswer with `baton approvals accept {approval.id}{option}`, or with `reject`.")
         if approval.grants:
             output.say(
