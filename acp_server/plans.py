@@ -184,6 +184,8 @@ class Approval(Value, frozen=True):
     drafted: bool = False  # what is accepted goes into the session's draft
     unread: tuple[str, ...] = ()  # paths that it replaces or removes although the model has not read them
     errors: tuple[NewError, ...] = ()
+    # How and where a command runs, and why it is guarded. None where only the summary was stored.
+    remarks: tuple[str, ...] | None = None
 
     @property
     def is_draft(self) -> bool:

@@ -12,6 +12,7 @@ from acp_server import events as ev
 from acp_server.agent.door import history, sessions
 from acp_server.agent.door.core import Engine, Review, Session
 from acp_server.agent.door.handle import Handle, Submission
+from acp_server.agent.door.views.edit import edit_lines
 from acp_server.agent.door.views.ending import ending_of
 from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Block, Text
@@ -140,11 +141,17 @@ class _Printer:
                 self._mid_line = False
                 self._titles = {call.id: call.title or call.name for call in reply.calls}
             case ev.ToolEnded(result) if title := self._titles.pop(result.call, None):
-                why = result.text.strip().rpartition("\n")[2][:300]
-                where = " (in the draft)" if event.edit and event.edit.status == "drafted" else ""
-                _tell(
-                    f"✗ {title}: {why.removeprefix(f'{title}: ')}" if result.failed else f"✓ {title}{where}"
-                )
+                _tell(_outcome(title, event))
+
+
+def _outcome(title: str, ended: ev.ToolEnded) -> str:
+    result, edit = ended.result, ended.edit
+    if not result.failed:
+        return f"✓ {title} (in the draft)" if edit and edit.status == "drafted" else f"✓ {title}"
+    if edit:
+        return f"✗ {edit_lines(edit)[0]}"
+    last_line = result.text.strip().rpartition("\n")[2]
+    return f"✗ {title}: {last_line[:300]}"
 
 
 async def _prompts(given: str) -> AsyncIterator[list[Block]]:

@@ -72,6 +72,7 @@ class Need(Struct, frozen=True):
     bypasses_draft: bool = False  # a program that works on the real folder, and may change it
     unread: tuple[str, ...] = ()
     errors: tuple[NewError, ...] = ()
+    remarks: tuple[str, ...] | None = None  # what the summary says besides the command
 
 
 class Tool(Struct, Generic[A], frozen=True):

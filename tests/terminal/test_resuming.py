@@ -236,6 +236,12 @@ async def test_joining_a_turn_that_runs_in_an_editor(tmux, launch, world, model)
     assert (await running).stop == "cancelled"
 
 
+def test_a_piped_edit_that_is_denied_is_named_once(world, model):
+    model.script(call("write_file", path="new.txt", content="text\n"), "Sorry.")
+    (row,) = (row for row in world.run(stdin=b"Write it").stderr.splitlines() if row.startswith("✗"))
+    assert row.count("new.txt") == 1 and "nobody can be asked" in row
+
+
 def test_piped_lines_are_prompts_and_approvals_are_denied(world, model):
     model.script(call("shell", command="touch marker"), "One \x1b[2J.", "Two.")
     done = world.run(stdin="\ufeffFirst\r\n\r\n!touch marker".encode())

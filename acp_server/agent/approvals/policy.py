@@ -101,9 +101,9 @@ async def _judge_command(run: RunContext, need: Need, item: plans.RunCommand) ->
         need = replace(need, always_ask=True)
     logs = str(scratch_folder(run.engine.home, run.session.id)) if item.sandboxed else ""
     if guarded := command_rules.touches_guarded(parsed, cwd, str(run.engine.home), logs):
-        need = replace(
-            need, summary=f"{need.summary}\n(guarded: {guarded})", risk="high", always_ask=True, guarded=True
-        )
+        remark = f"(guarded: {guarded})"
+        need = replace(need, summary=f"{need.summary}\n{remark}", remarks=(*(need.remarks or ()), remark))
+        need = replace(need, risk="high", always_ask=True, guarded=True)
     if run.turn.edit_rejected:  # or a command could make the change that the user just turned down
         need = replace(need, always_ask=True)
     rules = {_command_rule(role, words) for words in as_given.commands} or {tool_rule(role, "shell")}

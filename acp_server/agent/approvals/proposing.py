@@ -40,6 +40,7 @@ async def propose(
         drafted=need.drafted,
         unread=need.unread,
         errors=need.errors,
+        remarks=need.remarks,
     )
     offered, lost = tuple(range(len(need.items))), tuple(range(len(need.items), len(items)))
     events: list[Event] = [Proposed(approval, asked=ruling.rule == "ask")]

@@ -59,8 +59,11 @@ def _need(context: ToolContext, arguments: Shell) -> Need:
         notes.append("in the sandbox, with the network")
     if leaves := context.sandbox and not item.sandboxed:
         notes.append("outside the sandbox")
-    summary = arguments.command + (f"\n({', '.join(notes)})" if notes else "")
-    return Need("command", _title(arguments), summary, (item,), changes=True, leaves_sandbox=leaves)
+    remarks = (f"({', '.join(notes)})",) if notes else ()
+    summary = "\n".join([arguments.command, *remarks])
+    return Need(
+        "command", _title(arguments), summary, (item,), changes=True, leaves_sandbox=leaves, remarks=remarks
+    )
 
 
 async def _run(context: ToolContext, arguments: Shell) -> ToolOutput:

@@ -169,8 +169,10 @@ def _notes(approval: Approval) -> str:
         case Edit() | Create() | Delete() | Move() | Replace():
             # The summary says why the risk is raised. In version 1 of the store it held the warnings too.
             return "" if approval.risk == "low" else approval.summary
+        case RunCommand() if approval.remarks is not None:
+            return "\n".join(approval.remarks)
         case RunCommand(command):
-            return approval.summary.removeprefix(command).strip()
+            return "" if approval.summary == command else approval.summary
         case Use() | Ask():
             return ""
         case _:
