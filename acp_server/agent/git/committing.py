@@ -14,6 +14,8 @@ from acp_server.agent.session.session import scratch_folder
 from acp_server.agent.turn.run_context import RunContext
 from acp_server.concurrency import uninterrupted
 from acp_server.errors import BatonError
+from acp_server.store import texts as stored_texts
+from acp_server.text import digest
 from acp_server.tools.shell import process
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.files.merge import merge
@@ -96,9 +98,31 @@ async def _conclude(run: RunContext, git: Repository, old: str, planned: BeforeH
     mixed = [name for name in changed if staged.get(name) not in (before.get(name), after.get(name))]
     try:
         versions = [await git.contents(tree, mixed) for tree in (before, after, staged)]
-        merged = {name: merge(*(version.get(name) for version in versions)).content for name in mixed}
+        merged = {name: await _restaged(run, *(version.get(name) for version in versions)) for name in mixed}
         await git.stage(blobs | await git.stored(merged))
     except BatonError as error:
         advice = "run `git restore --staged` on the commit's files"
         raise BatonError("Committed, but your index does not show it", error.reason, advice) from error
     return note
+
+
+async def _restaged(
+    run: RunContext, before: Content | None, committed: Content | None, staged: Content | None
+) -> Content | None:
+    """What the user had staged of a file, on top of the commit.
+
+    Where the two clash, the staged lines stay, unless the session has since built on them. Those are an earlier
+    state of the commit's own lines, and the user's next commit would bring it back.
+    """
+    merged, outcome = merge(before, committed, staged)
+    if outcome == "conflict" and staged and await _is_superseded(run, staged):
+        return merge(before, staged, committed).content
+    return merged
+
+
+async def _is_superseded(run: RunContext, staged: Content) -> bool:
+    if staged.data == b"":  # as `git add --intent-to-add` leaves it
+        return True
+    if staged.text is None:
+        return False
+    return await run.engine.store.read(stored_texts.get, run.session.id, digest(staged.text)) is not None

@@ -153,3 +153,21 @@ async def test_what_a_hook_generates_or_formats_in_the_index_alone_goes_in(sessi
     world.write("a.py", world.read("a.py").replace("step_2", "mine"))
     assert "amended" not in (await session.prompt("/commit Raise")).text
     assert world.git("show", "HEAD:a.py") == RAISED and committed(world) == ["M", "a.py", "A", "made.txt"]
+
+
+@pytest.mark.parametrize("how", ["--all", "--intent-to-add"])
+async def test_what_was_staged_on_the_way_does_not_stay_staged_to_undo_the_commit(session, world, how):
+    await turn(session, READ, edit("a.py", "first = 1", "first = 2"), write("c.py", "one\n"))
+    world.git("add", how, ".")
+    await turn(session, edit("a.py", "first = 2", "first = 3"), edit("c.py", "one", "two"))
+    await session.prompt("/commit Raise")
+    assert world.git("show", "HEAD:c.py") == "two\n" and world.git("status", "-s") == ""
+
+
+async def test_a_line_that_is_only_in_the_index_stays_there(session, world):
+    world.write("a.py", mine := BODY.replace("first = 1", "first = 9"))
+    world.git("add", "a.py")
+    world.write("a.py", BODY)
+    await turn(session, READ, FIRST)
+    await session.prompt("/commit Raise")
+    assert world.git("show", "HEAD:a.py") == RAISED and world.git("show", ":a.py") == mine
