@@ -27,9 +27,10 @@ _PROCESS_VARIABLES = {
 async def listening(
     engine: Engine, folder: Path, states: Callable[[], list[address.PlatformState]]
 ) -> AsyncIterator[Tasks]:
-    """The caller holds the gateway's lock, so a socket that is already there is a dead one's.
+    """Listen, and yield the tasks that serve the clients.
 
-    Gives its connections."""
+    The caller holds the gateway's lock, so a socket that is already there is a dead one's.
+    """
     path, clients = address.socket_path(folder), Tasks()
 
     async def talk(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

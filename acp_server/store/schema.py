@@ -9,7 +9,7 @@ VERSION = 2
 APPLICATION_ID = 0x4241544E  # "BATN"
 
 # `events` and `texts` are the record. `sessions`, `names` and `approvals` index it, and are written in
-# the same transaction (see log.py).
+# the same transaction (see log.py). bodies.py and texts.py say how large values are packed into them.
 TABLES = """
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,             -- the first id of its line, which never changes

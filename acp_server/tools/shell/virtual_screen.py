@@ -83,9 +83,8 @@ class VirtualScreen:
         elif action in ("B", "E"):
             self._row = min(self._row + steps, len(self._rows) - 1)
         elif action == "K":
-            self._rows[self._row] = (row[: self._column], " " * self._column + row[self._column :], "")[
-                min(number, 2)
-            ]
+            after_erasing = {0: row[: self._column], 1: " " * self._column + row[self._column :]}
+            self._rows[self._row] = after_erasing.get(number, "")
         elif action == "J" and not number:
             self._rows[self._row :] = [row[: self._column]]
 

@@ -107,14 +107,13 @@ def _leave_out_excess(mount: Mount, touched: _Touched) -> list[str]:
 
 def _grouped(mount: Mount, touched: Mapping[str, os.stat_result | None]) -> dict[tuple[str, str], list[str]]:
     """Group files by kind of change, and by the outermost folder that was wholly added or removed, else their own."""
-    kinds = {
-        name: "deleted"
-        if status is None
-        else "changed"
-        if name in mount.known or mount.root.status(name)
-        else "new"
-        for name, status in touched.items()
-    }
+
+    def kind_of(name: str) -> str:
+        if touched[name] is None:
+            return "deleted"
+        return "changed" if name in mount.known or mount.root.status(name) else "new"
+
+    kinds = {name: kind_of(name) for name in touched}
     groups = defaultdict(list)
     for name, kind in kinds.items():
         whole = [folder for folder in parents(name) if kind != "changed" and kinds.get(folder) == kind]
