@@ -5,7 +5,7 @@ import sqlite3
 from acp_server.errors import BatonError
 from acp_server.store.gateway import routes
 
-VERSION = 2
+VERSION = 3
 APPLICATION_ID = 0x4241544E  # "BATN"
 
 # `events` and `texts` are the record. `sessions`, `names` and `approvals` index it, and are written in
@@ -122,6 +122,7 @@ UPDATE sessions SET cached_tokens = (
 );
 ALTER TABLE approvals ADD COLUMN is_draft INTEGER NOT NULL DEFAULT 0;
 """,
+    3: "",  # large texts and plans may be stored as differences, which an earlier Baton would take for damage
 }
 
 

@@ -124,6 +124,13 @@ async def make(world, model):
     baton("sessions", "pin", session)
     baton("--resume", session, stdin="/fork Compacted\n/compress\n")
 
+    world.write("bundle.js", "".join(f"var v{number};" for number in range(9000)))
+    edits = (
+        call("edit_file", path="bundle.js", old_text=f"var v{n};", new_text=f"let v{n};") for n in (5, 77)
+    )
+    model.script(*edits, "Edited.")
+    baton("chat", "--yes", "Edit a long line")
+
     elsewhere = ("--home", world.folder / "elsewhere")
     baton(*elsewhere, "chat", "Imported from another home")
     baton("sessions", "import", "-", stdin=baton(*elsewhere, "sessions", "export", "--all"))

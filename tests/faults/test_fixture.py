@@ -2,6 +2,7 @@
 
 import json
 import lzma
+from itertools import takewhile
 from typing import get_args
 
 import msgspec
@@ -16,6 +17,8 @@ from tests.support.acp import HOLD
 VERSIONS = range(1, VERSION + 1)
 TITLES = {"Every kind of event", "Compacted #2", "Imported from another home"}
 TITLES |= {"Killed in a reply", "Killed in a command", "Waiting for approval"}
+LATER_TITLES = {"In the background", "Review of the changes since main", "Edit a long line"}
+IS_JSON = "hex(substr(body, 1, 1)) = '7B'"  # a large plan is compressed
 
 
 def restore(world, version=VERSION):
@@ -25,8 +28,9 @@ def restore(world, version=VERSION):
     world.write("prices.py", PRICES)
     ((body,),) = world.sql("SELECT body FROM events WHERE kind = 'model_set' LIMIT 1")
     folders = (str(FOLDER), str(world.folder))
+    replace = f"UPDATE events SET body = CAST(replace(CAST(body AS TEXT), ?, ?) AS BLOB) WHERE {IS_JSON}"
     for change in (folders, (json.loads(body)["model"]["base_url"], world.model.url)):
-        world.sql("UPDATE events SET body = CAST(replace(CAST(body AS TEXT), ?, ?) AS BLOB)", *change)
+        world.sql(replace, *change)
     world.sql(
         "UPDATE sessions SET root = replace(root, ?1, ?2), workspace = replace(workspace, ?1, ?2)", *folders
     )
@@ -47,23 +51,33 @@ def test_this_versions_store_has_every_kind_of_event_and_todays_tables(world):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_it_is_listed_searched_and_exported_whole(world, version):
     restore(world, version)
-    written = world.sql("SELECT session, body, life FROM events WHERE kind != 'imported' ORDER BY seq")
-    rows = {row["title"]: row for row in report(world, "sessions", "list")}
-    assert (
-        rows.keys() - {"In the background", "Review of the changes since main"} == TITLES
-        and rows["Every kind of event"]["pinned"]
+    written = world.sql(
+        f"""SELECT session, body, life FROM events WHERE kind != 'imported'
+        AND session NOT IN (SELECT session FROM events WHERE NOT {IS_JSON}) ORDER BY seq"""
     )
+    rows = {row["title"]: row for row in report(world, "sessions", "list")}
+    assert rows.keys() - LATER_TITLES == TITLES and rows["Every kind of event"]["pinned"]
     assert rows["Every kind of event"]["id"] in ids(world, "search", "aardvark")
     assert rows["Every kind of event"]["id"] in ids(world, "search", "合计")
     assert [grant["scope"] for grant in report(world, "grants", "list")] == ["touch"]
     assert "Which currency?" in ok(world.run("audit", "--limit", 100))
     for session in {session for session, _, _ in written}:
         lines = ok(world.run("sessions", "export", "--format", "jsonl", session)).splitlines()
-        exported = [line["event"] for line in map(json.loads, lines) if line["type"] == "event"]
+        own = takewhile(lambda line: line["type"] == "event", map(json.loads, lines[1:]))  # sub-agents follow
+        exported = [line["event"] for line in own]
         assert exported == [
             json.loads(body) for name, body, life in written if name == session and life != "draft"
         ]
     assert all(msgspec.json.decode(body, type=Event) for _, body, _ in written)
+
+
+@pytest.mark.parametrize("version", VERSIONS[2:])
+def test_what_it_holds_as_differences_is_exported_whole(world, version):
+    restore(world, version)
+    exported = ok(world.run("sessions", "export", "--format", "jsonl", "Edit a long line"))
+    first = "".join(f"var v{number};" for number in range(9000))
+    last = first.replace("var v5;", "let v5;").replace("var v77;", "let v77;")
+    assert (exported.count(first), exported.count(last)) == (2, 2), "each is in a plan, and a version"
 
 
 @pytest.mark.parametrize("version", VERSIONS)
