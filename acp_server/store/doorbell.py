@@ -9,6 +9,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from acp_server.concurrency import Signal
@@ -82,6 +83,9 @@ class Doorbell:
         self.join()
         for path in self.folder.iterdir():
             self.is_alive(path.name)
+        # Loading it parses Python, which can fail once if another thread does so too (CPython gh-106905).
+        with suppress(SystemError):
+            import watchfiles  # noqa: F401
         try:
             self._relay_rings(loop, polling=False)
         except (OSError, RuntimeError) as error:

@@ -67,9 +67,10 @@ async def hand_over(run: RunContext, task: str, show: Callable[[str], None]) -> 
     return replace(report, text=f"{report.text}\n\n{outcome}", events=())
 
 
-async def merge_abandoned(run: RunContext, close_turn: Callable[[RunContext], Awaitable[object]]) -> None:
-    """Merge the drafts of the sub-agents that were killed with the session's last process."""
-    for name in await run.engine.store.read(tasks.unmerged_subagents, run.session.id):
+async def merge_abandoned(run: RunContext, close_turn: Callable[[RunContext], Awaitable[object]]) -> bool:
+    """Merge the drafts of the sub-agents that were killed with the session's last process. True if there were any."""
+    killed = await run.engine.store.read(tasks.unmerged_subagents, run.session.id)
+    for name in killed:
         child = await run.engine.open(name)
         if child.state.mode != "draft" or child.state.draft_review or not (lock := child.try_lock()):
             continue  # it only read, or the user has opened it and has its draft to review
@@ -79,6 +80,7 @@ async def merge_abandoned(run: RunContext, close_turn: Callable[[RunContext], Aw
             await tell_of_lost_writes(theirs)
             await close_turn(theirs)
             await _merge_back(run, theirs, await _first_entries(theirs), was_cut_off=True)
+    return bool(killed)
 
 
 async def _first_entries(theirs: RunContext) -> dict[str, DraftedPath]:

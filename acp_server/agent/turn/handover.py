@@ -30,6 +30,10 @@ def heir_of(session: Session, surface: Surface) -> str:
     return next((name for name in followers.of(session.store.home, session.id) if name != surface.id), "")
 
 
+def is_followed(session: Session) -> bool:
+    return bool(followers.of(session.store.home, session.id))
+
+
 def kills_survived(session: Session) -> int:
     moved = session.state.turn and session.state.turn.moved
     return moved.kills if moved else 0

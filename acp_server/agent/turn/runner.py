@@ -93,7 +93,7 @@ async def take_over(run: RunContext, *, resume: bool) -> None:
             and os.path.isdir(run.state.cwd)
         ):
             await _drive(run, _rescue(run))
-        else:
+        elif resume or not handover.is_followed(run.session):  # a follower is about to deal with it
             await close_abandoned(run, _PROCESS_ENDED)
     elif resume and not run.state.waiting and os.path.isdir(run.state.cwd):
         await _drive(run, work(run))
@@ -272,22 +272,25 @@ async def _wind_up(run: RunContext, why: str) -> list[Event]:
 
             await report(run, review)
     await run.checkpointer.close()
-    if any(call.name == delegate.SPEC.name for call in run.turn.open_calls.values()):
+    delegated = [call.id for call in run.turn.open_calls.values() if call.name == delegate.SPEC.name]
+    if delegated:
         from acp_server.agent.tasks.delegation import merge_abandoned
 
-        await merge_abandoned(run, lambda theirs: close_abandoned(theirs, why))
+        if not await merge_abandoned(run, lambda theirs: close_abandoned(theirs, why)):
+            delegated = []
     events: list[Event] = [
-        failure(call, _why_no_result(run, call, why)) for call in run.turn.open_calls.values()
+        failure(call, _why_no_result(run, call, why, has_begun=call.id in delegated))
+        for call in run.turn.open_calls.values()
     ]
     if state.said or state.thought:
         events.append(ev.Replied(Reply("".join(state.said), "".join(state.thought))))
     return events
 
 
-def _why_no_result(run: RunContext, call: ToolCall, why: str) -> str:
+def _why_no_result(run: RunContext, call: ToolCall, why: str, *, has_begun: bool) -> str:
     review = review_of(run, call.id)
     output = run.state.output.get(call.id)
-    if output or (review and review.begun):
+    if has_begun or output or (review and review.begun):
         warning = f"Started, but {why} before it ended; it may have had effects."
         return f"{warning}\n{output}" if output else warning
     unanswered = review and review.decisions[0].verdict == "withdrawn"

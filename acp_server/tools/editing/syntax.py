@@ -37,7 +37,8 @@ def new_faults(path: str, before: str, after: str) -> list[SyntaxFault]:
     try:
         faults = parse(after)
         known = parse(before) if faults and before.strip() else []
-    except (RecursionError, MemoryError, ValueError):  # beyond the parser, which says nothing of the syntax
+    # Beyond the parser, or a clash with another thread's parse (CPython gh-106905). Neither tells of the syntax.
+    except (RecursionError, MemoryError, ValueError, SystemError):
         return []
     if len(faults) <= len(known):
         return []

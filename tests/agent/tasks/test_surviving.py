@@ -48,7 +48,13 @@ async def test_a_turn_that_kills_each_process_stops_at_the_third(launch, world, 
     followers = [await (await launch()).load(session.id) for _ in range(3)]
     gate.open()
     await until(lambda: has(world, session.id, "turn_ended"))
-    (survivor,) = (one for one in followers if is_running(one.editor.process.pid))
+    assert "3 processes in a row" in str(world.sql("SELECT body FROM events WHERE kind = 'turn_ended'"))
+
+    def living():
+        return [one for one in followers if is_running(one.editor.process.pid)]
+
+    await until(lambda: len(living()) == 1, "the third process to be gone")
+    (survivor,) = living()
     await survivor.shows("3 processes in a row ended")
     assert len(model.requests) == 3
 
