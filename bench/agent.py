@@ -26,6 +26,11 @@ def ms_since(start: float) -> float:
     return (time.perf_counter() - start) * 1000
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads, those that have ended too. Linux only."""
+    return time.clock_gettime((~pid << 3) | 2)  # the id that clock_getcpuclockid(3) gives
+
+
 class Agent:
     def __init__(self, process: asyncio.subprocess.Process, started: float) -> None:
         assert process.stdout and process.stdin
@@ -75,13 +80,7 @@ class Agent:
         return kilobytes / 1024
 
     def cpu_seconds(self) -> float:
-        return (
-            sum(
-                int(task.read_text().split()[0])
-                for task in Path(f"/proc/{self.pid}/task").glob("*/schedstat")
-            )
-            / 1e9
-        )
+        return cpu_seconds(self.pid)
 
 
 @asynccontextmanager

@@ -35,7 +35,7 @@ async def _turn(world: World, one: Agent, session: str, *steps: Step) -> float:
 
 async def _server_alone(world: World) -> Figures:
     known = table.located(table.KNOWN[0], str(world.root), world.env)
-    server, path = RunningServer(known, str(world.root)), str(world.path(_USERS[0]))
+    server, path = RunningServer(known, str(world.root), None), str(world.path(_USERS[0]))
     await server.connection.start(known.command, str(world.root), os.environ)
     await server.initialize()
     server.show({path: world.read(path)}, ())

@@ -5,8 +5,8 @@ import statistics
 import sys
 import tempfile
 import time
-from pathlib import Path
 
+from bench.agent import cpu_seconds
 from tests.lsp.agent import Agent, Turn, edits
 from tests.lsp.editor import Editor, File
 from tests.support.model import ScriptedModel
@@ -15,12 +15,6 @@ from tests.support.world import World
 LINES, HUNKS = 10_000, 50
 _PROPOSALS, _KEYSTROKES, _IDLE_SECONDS = 15, 200, 10
 _TEXT = "".join(f"line {number}\n" for number in range(LINES))
-
-
-def _cpu_seconds(pid: int) -> float:
-    """Of all its threads, to the nanosecond. Linux only."""
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
 async def _proposal(
@@ -51,19 +45,19 @@ async def _typing(editor: Editor, file: File, text: str, whole: bool = False) ->
     """The server's CPU time for a keystroke, with all that it does when the typing pauses."""
     await file.server_copy()
     await asyncio.sleep(0.3)
-    before = _cpu_seconds(editor.process.pid)
+    before = cpu_seconds(editor.process.pid)
     for number in range(_KEYSTROKES):
         file.splice(*((0, 1, "") if number % 2 else (0, 0, text)), send=False)
         file.flush(whole=whole)
         await asyncio.sleep(0.2 if number % 20 == 19 else 0.01)
-    return (_cpu_seconds(editor.process.pid) - before) * 1000 / _KEYSTROKES
+    return (cpu_seconds(editor.process.pid) - before) * 1000 / _KEYSTROKES
 
 
 async def _idle(editor: Editor) -> float:
     await asyncio.sleep(0.5)
-    before = _cpu_seconds(editor.process.pid)
+    before = cpu_seconds(editor.process.pid)
     await asyncio.sleep(_IDLE_SECONDS)
-    return (_cpu_seconds(editor.process.pid) - before) / _IDLE_SECONDS * 100
+    return (cpu_seconds(editor.process.pid) - before) / _IDLE_SECONDS * 100
 
 
 async def _measure(world: World) -> dict[str, float]:
