@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 Pair = tuple[int, int]  # a line's number in the old text and in the new one
 
@@ -37,12 +37,16 @@ def matching_lines(old: Sequence[str], new: Sequence[str], left: range, right: r
 
 def _common(old: Sequence[str], new: Sequence[str], left: Sequence[int], right: Sequence[int]) -> list[Pair]:
     """A longest common subsequence of the lines with these numbers."""
-    shared = {old[i] for i in left} & {new[j] for j in right}
-    left, right = [i for i in left if old[i] in shared], [j for j in right if new[j] in shared]
-    codes = {line: code for code, line in enumerate(dict.fromkeys(old[i] for i in left))}
-    one, other = [codes[old[i]] for i in left], [codes[new[j]] for j in right]
-    if one == other:
+    old_lines, new_lines = list(map(old.__getitem__, left)), list(map(new.__getitem__, right))
+    alone = set(old_lines) ^ set(new_lines)
+    (left, old_lines), (right, new_lines) = (
+        _without(alone, left, old_lines),
+        _without(alone, right, new_lines),
+    )
+    if old_lines == new_lines:
         return list(zip(left, right, strict=True))
+    codes = {line: code for code, line in enumerate(dict.fromkeys(old_lines))}
+    one, other = [codes[line] for line in old_lines], [codes[line] for line in new_lines]
     from rapidfuzz.distance import Indel, Levenshtein
 
     if len(one) * len(other) <= _LARGEST_EXACT:
@@ -52,3 +56,8 @@ def _common(old: Sequence[str], new: Sequence[str], left: Sequence[int], right: 
     return [
         (left[run.a + n], right[run.b + n]) for run in steps.as_matching_blocks() for n in range(run.size)
     ]
+
+
+def _without(unwanted: set[str], numbers: Sequence[int], lines: list[str]) -> tuple[list[int], list[str]]:
+    kept = [line not in unwanted for line in lines]
+    return list(compress(numbers, kept)), list(compress(lines, kept))
