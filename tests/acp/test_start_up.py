@@ -51,5 +51,5 @@ async def test_what_a_turn_needs_is_not_loaded_with_the_server(world, launch):
     _, modules = await launch_watched(world, launch)
     loaded = await modules()
     assert "acp_server.acp.server" in loaded
-    of_turns = {"acp_server.agent.turn.run_context", "acp_server.tools.tool", "http.client"}
-    assert not loaded & {*of_turns, *NOT_YET}
+    of_turns = {"acp_server.agent.turn.run_context", "acp_server.workspace.files.holders", "http.client"}
+    assert not loaded & {*of_turns, "acp_server.tools.tool", *NOT_YET}

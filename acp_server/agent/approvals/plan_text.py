@@ -25,7 +25,6 @@ from acp_server.plans import (
 )
 from acp_server.text import Decoded, lines_of
 from acp_server.workspace.diff.hunks import unified, unified_text, with_lf
-from acp_server.workspace.files.contents import Content
 from acp_server.workspace.roots import relative
 
 Status = Literal["waiting", "accepted", "rejected", "withdrawn", "done", "conflict", "failed", "unknown"]
@@ -116,6 +115,8 @@ async def replacement_text(item: Replace, read: Reader, mask: Callable[[str], st
 
 async def replaced_texts(item: Replace, read: Reader) -> tuple[str, tuple[str, str]]:
     """What changes, in words; and the old and the new text, which are empty unless it is a text file."""
+    from acp_server.workspace.files.contents import Content
+
     if item.is_mode_change:
         return what_changes(item), ("", "")
     old, new = [

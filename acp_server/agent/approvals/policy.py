@@ -1,7 +1,6 @@
 """Whether a call is allowed, refused or put to the user: the modes, the role and the grants."""
 
 import asyncio
-import shlex
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -14,7 +13,6 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.events import Role, Rule
 from acp_server.plans import Grant
 from acp_server.store import approvals
-from acp_server.tools.shell.jobs import Jobs
 from acp_server.tools.tool import Need
 from acp_server.workspace.roots import relative, workspace_of
 
@@ -79,7 +77,10 @@ async def _judge_other(run: RunContext, tools: Collection[str], need: Need) -> R
 
 
 async def _judge_command(run: RunContext, need: Need, item: plans.RunCommand) -> tuple[Need, Ruling]:
+    import shlex
+
     from acp_server.tools.shell.analysis import command_rules, readonly
+    from acp_server.tools.shell.jobs import Jobs
 
     role, cwd, env = run.state.role, run.state.cwd, run.environment
     roots, kind = (cwd, *run.state.directories), "network" if item.network else "shell"
