@@ -77,7 +77,7 @@ async def _run(
             await asyncio.gather(process.wait(), listening)
     finally:
         if not ready.done():
-            advice = "check the file, or lower `providers.local.assumed_window` if memory is short"
+            advice = "check the file, or lower `providers.local.context_window` if memory is short"
             # llama.cpp begins each line with a time, a level and a function.
             lines = re.sub(
                 r"(?m)^[\d.]+ [A-Z] (\w+ +)?\S+: ", "", stderr_tail.decode(errors="replace")
