@@ -24,7 +24,7 @@ from acp_server.plans import (
     Verdict,
 )
 from acp_server.text import Decoded, lines_of
-from acp_server.workspace.diff.hunks import unified, unified_text, with_lf
+from acp_server.workspace.diff.hunks import has_mixed_line_ends, unified, unified_text, with_lf
 from acp_server.workspace.roots import relative
 
 Status = Literal["waiting", "accepted", "rejected", "withdrawn", "done", "conflict", "failed", "unknown"]
@@ -133,8 +133,7 @@ async def replaced_texts(item: Replace, read: Reader) -> tuple[str, tuple[str, s
 
 
 def _form(file: Decoded) -> str:
-    crlf = file.text.count("\r\n")
-    ends = "LF" if not crlf else "CRLF" if crlf == file.text.count("\n") else "mixed line ends"
+    ends = "mixed line ends" if has_mixed_line_ends(file.text) else "CRLF" if "\r\n" in file.text else "LF"
     return f"{file.encoding}{' with a BOM' if file.bom else ''}, {ends}"
 
 

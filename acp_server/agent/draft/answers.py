@@ -190,12 +190,8 @@ def conclusion(review: Review, purpose: DraftReview) -> list[ev.Event]:
     if missed := [finished.detail for finished in review.results.values() if finished.result != "done"]:
         said += f" {len(missed)} could not be: {missed[0]}."
     checked = any(check.current for check in purpose.checks)
-    drafted = [n for n, item in enumerate(review.approval.items) if not is_conflict(item)]
-    if (
-        checked
-        and done
-        and any(n not in review.results or review.results[n].result != "done" for n in drafted)
-    ):
+    drafted = {n for n, item in enumerate(review.approval.items) if not is_conflict(item)}
+    if checked and done and drafted.difference(review.done):
         said += " Its checks ran on the whole draft, not on this part."
     elif checked and any(decision.version for decision in review.decisions.values()):
         said += " Its checks ran before your edits."

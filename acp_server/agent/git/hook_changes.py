@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from acp_server import events as ev
 from acp_server.agent.git.repository import Blob, Repository
-from acp_server.text import digest
+from acp_server.text import Texts
 from acp_server.workspace.files import contents
 from acp_server.workspace.files.contents import Content
 from acp_server.workspace.files.merge import merge
@@ -43,7 +43,7 @@ async def without_the_users(before: BeforeHooks, made: Mapping[str, Blob]) -> di
 
 def left_in_files(before: BeforeHooks) -> tuple[tuple[ev.Landing, ...], dict[str, str]]:
     """What hooks that refused a commit have made of its changes, and the texts that those name."""
-    landings, texts = list[ev.Landing](), dict[str, str]()
+    landings, texts = list[ev.Landing](), Texts()
     for name, ours in before.changes.items():
         path = before.git.path_of(name)
         new = merge(before.on_disk[name], contents.on_disk(path), ours).content
@@ -55,6 +55,5 @@ def left_in_files(before: BeforeHooks) -> tuple[tuple[ev.Landing, ...], dict[str
             or is_secret(path)
         ):
             continue
-        landings.append(ev.Landing(path, digest(ours.text), digest(new.text)))
-        texts |= {digest(ours.text): ours.text, digest(new.text): new.text}
+        landings.append(ev.Landing(path, texts.keep(ours.text), texts.keep(new.text)))
     return tuple(landings), texts

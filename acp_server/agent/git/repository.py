@@ -122,7 +122,7 @@ class Repository(NamedTuple):
         needs_quotes = not name.isprintable() or name.startswith('"')
         if content is None or content.kind != stat.S_IFREG or needs_quotes:
             return False
-        there = on_disk(os.path.join(self.top, name))
+        there = on_disk(self.path_of(name))
         return there is not None and there.kind == stat.S_IFREG and there.data == content.data
 
     async def _hashed(self, name: str, content: Content) -> str:

@@ -15,7 +15,7 @@ from acp_server.agent.turn.run_context import RunContext
 from acp_server.errors import BatonError
 from acp_server.messages import Attachment, Text
 from acp_server.plans import file_of
-from acp_server.text import digest, lines_of, shorten
+from acp_server.text import Texts, lines_of, shorten
 from acp_server.tools.tool import Tool, ToolContext, ToolOutput, describe
 from acp_server.workspace.roots import is_within
 from acp_server.workspace.secrets.guard import is_secret
@@ -70,7 +70,7 @@ async def _fork_point(git: Repository, base: str) -> tuple[str, str]:
 async def review(run: RunContext, subject: str, diff: str) -> tuple[list[ev.Finding], str]:
     """The findings, the worst first, and the verdict. They are stored with the reviewer's own session."""
     findings: list[ev.Finding] = []
-    texts: dict[str, str] = {}
+    texts = Texts()
 
     async def report(context: ToolContext, given: ReportFinding) -> ToolOutput:
         path = os.path.realpath(os.path.join(context.cwd, given.path))
@@ -81,7 +81,7 @@ async def review(run: RunContext, subject: str, diff: str) -> tuple[list[ev.Find
             raise BatonError(f"{given.path} has only {count} lines", next="read it, and give the right line")
         if len(findings) >= MOST_FINDINGS:
             raise BatonError(f"The limit is {MOST_FINDINGS} findings", next="give your verdict")
-        texts[name := digest(snapshot.text)] = snapshot.text
+        name = texts.keep(snapshot.text)
         findings.append(ev.Finding(path, given.line, name, given.severity, shorten(given.message, 2000)))
         return ToolOutput("Noted.")
 

@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from acp_server.messages import Image, Reply, ToolCall, ToolResult, Usage, UserMessage
+from acp_server.messages import Image, Reply, ToolCall, ToolResult, Usage
 from acp_server.models import stream
+from acp_server.models.dialects.block_messages import block_messages
 from acp_server.models.dialects.layout import rebuild
 from acp_server.models.duplicate_calls import PartialCall
 from acp_server.models.failures import ErrorEvent
@@ -19,7 +20,6 @@ from acp_server.models.history import (
     call_id,
     call_name,
     has_image,
-    parts,
     plain,
     result_parts,
 )
@@ -77,12 +77,7 @@ def thinking_fields(target: Target, request: Request) -> dict[str, Any]:
 
 
 def translate(unit: Unit, target: Target) -> list[Any]:
-    if isinstance(unit, UserMessage):
-        return [{"role": "user", "content": [_block(part) for part in parts(unit.content, target)]}]
-    if isinstance(unit, Reply):
-        spoken = unit.text.strip() or unit.calls
-        return [{"role": "assistant", "content": _reply(unit, target)}] if spoken else []
-    return [{"role": "user", "content": [_result(result, target) for result in unit]}]
+    return block_messages(unit, target, _block, _reply, _result)
 
 
 def _block(part: str | Image) -> dict[str, Any]:

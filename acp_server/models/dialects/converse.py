@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from acp_server.messages import Image, Reply, ToolCall, ToolResult, ToolSpec, Usage, UserMessage
+from acp_server.messages import Image, Reply, ToolCall, ToolResult, ToolSpec, Usage
 from acp_server.models import stream
 from acp_server.models.dialects import anthropic
+from acp_server.models.dialects.block_messages import block_messages
 from acp_server.models.dialects.event_stream import Frames
 from acp_server.models.dialects.layout import rebuild
 from acp_server.models.duplicate_calls import PartialCall
@@ -22,7 +23,6 @@ from acp_server.models.history import (
     call_id,
     call_name,
     encode,
-    parts,
     result_parts,
 )
 from acp_server.models.request import OnDelta, Request
@@ -67,12 +67,7 @@ def _tool(tool: ToolSpec) -> dict[str, Any]:
 
 
 def translate(unit: Unit, target: Target) -> list[Any]:
-    if isinstance(unit, UserMessage):
-        return [{"role": "user", "content": [_block(part) for part in parts(unit.content, target)]}]
-    if isinstance(unit, Reply):
-        spoken = unit.text.strip() or unit.calls
-        return [{"role": "assistant", "content": _reply(unit, target)}] if spoken else []
-    return [{"role": "user", "content": [_result(result, target) for result in unit]}]
+    return block_messages(unit, target, _block, _reply, _result)
 
 
 def _block(part: str | Image) -> dict[str, Any]:
